@@ -5,17 +5,22 @@ mod account;
 mod args;
 mod commands;
 mod progress;
+mod report;
 mod table;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
+pub use textassay_analysis as analysis;
 pub use textassay_core::*;
 pub use textassay_corpus as corpus;
 pub use textassay_pipeline as pipeline;
 // These crates register components, and no code here names them.
-use {textassay_augmenters as _, textassay_linear as _, textassay_sentences as _};
+use {
+    textassay_augmenters as _, textassay_funnel as _, textassay_linear as _,
+    textassay_sentences as _,
+};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

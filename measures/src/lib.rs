@@ -8,6 +8,7 @@ mod agreement;
 mod calibration;
 mod confusion;
 mod estimate;
+pub mod prevalence;
 mod ranking;
 
 pub use agreement::{lead, lead_of, logit_correlation};

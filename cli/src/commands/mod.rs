@@ -2,9 +2,15 @@
 
 pub mod augment;
 pub mod check;
+pub mod completions;
 pub mod evaluate;
+pub mod filter;
 pub mod list;
+pub mod man;
 pub mod predict;
+pub mod profile;
+pub mod quantify;
+pub mod sample;
 pub mod score;
 pub mod train;
 
@@ -19,6 +25,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Command::Train(command) => command.run(),
         Command::Augment(command) => command.run(),
         Command::Evaluate(command) => command.run(),
+        Command::Filter(command) => command.run(),
+        Command::Sample(command) => command.run(),
+        Command::Quantify(command) => command.run(),
+        Command::Profile(command) => command.run(),
+        Command::Completions(command) => command.run(),
+        Command::Man(command) => command.run(),
         Command::List(command) => command.run(),
         Command::Check(command) => command.run(),
     }

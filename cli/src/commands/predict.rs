@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use textassay_core::Result;
-use textassay_pipeline::{PredictRequest, Shard, predict};
+use textassay_pipeline::predict::{PredictRequest, Shard, predict};
 
 use crate::account;
 use crate::args::{Columns, Machine, Precision, Reading, Settings, TaskFlags, Writing};

@@ -1,17 +1,19 @@
 //! The commands, and the flags that several of them share.
 
+mod reading;
+
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use textassay_core::{Context, Device, Options, Registry, Result, Task, bail, ensure};
-use textassay_corpus::{Corpus, Format, ReadOptions};
+use textassay_core::{Context, Device, Options, Registry, Result, Task, ensure};
 use textassay_hub::Hub;
-use textassay_pipeline::{Destination, Host, Override, TaskChoice, Texts, read_toml};
+use textassay_pipeline::{Destination, Host, Override, TaskChoice, read_toml};
 use textassay_tasks::TaskFile;
 
+pub use self::reading::{Columns, Reading};
 use crate::commands;
 use crate::progress::Reporter;
 
@@ -33,79 +35,24 @@ pub enum Command {
     Train(commands::train::Train),
     /// Write noisy copies of every row
     Augment(commands::augment::Augment),
+    /// Keep the best rows of scored files
+    Filter(commands::filter::Filter),
     /// Measure a scored file against true labels
     Evaluate(commands::evaluate::Evaluate),
+    /// Draw a random sheet for a person to label
+    Sample(commands::sample::Sample),
+    /// Estimate how common each class is
+    Quantify(commands::quantify::Quantify),
+    /// Describe what a corpus is like
+    Profile(commands::profile::Profile),
     /// Show the tasks, backbones, augmenters, losses, recipes and devices
     List(commands::list::List),
     /// Run the conformance suite on a component
     Check(commands::check::Check),
-}
-
-/// How a file is laid out, where that cannot be told from the file.
-#[derive(Args)]
-#[command(next_help_heading = "Reading")]
-pub struct Reading {
-    /// csv, tsv, jsonl, txt or parquet [default: by extension]
-    #[arg(long)]
-    format: Option<Format>,
-    /// Such as utf-8 or windows-1252 [default: detected]
-    #[arg(long)]
-    encoding: Option<String>,
-    /// The character between cells, or `tab` [default: detected]
-    #[arg(long, value_parser = delimiter)]
-    delimiter: Option<u8>,
-    /// Whether the first row names the columns [default: detected]
-    #[arg(long, value_parser = PossibleValuesParser::new(["yes", "no"]).map(|answer| answer == "yes"))]
-    header: Option<bool>,
-    /// Lines to pass over at the top
-    #[arg(long, value_name = "N")]
-    skip: Option<usize>,
-}
-
-fn delimiter(text: &str) -> Result<u8> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        &[byte] => Ok(byte),
-        _ => bail!("give one ASCII character, or `tab`"),
-    }
-}
-
-impl Reading {
-    pub fn open(self, paths: &[PathBuf]) -> Result<Corpus> {
-        let Self { format, encoding, delimiter, header, skip } = self;
-        Corpus::open(paths, &ReadOptions { format, encoding, delimiter, header, skip })
-    }
-}
-
-/// Which columns a model reads.
-#[derive(Args)]
-#[command(next_help_heading = "Reading")]
-pub struct Columns {
-    /// The text column, by name or position from 0; several are joined [default: `text`, else the one with prose]
-    #[arg(long, value_name = "COLUMN")]
-    text: Vec<String>,
-    /// A column that states each row's language
-    #[arg(long, value_name = "COLUMN")]
-    pub language: Option<String>,
-}
-
-impl Columns {
-    /// The text columns named. A comma separates names, unless it is part of one.
-    pub fn text(&self, corpus: &Corpus) -> Vec<String> {
-        let split = |names: &String| match corpus.column(names) {
-            Ok(_) => vec![names.clone()],
-            Err(_) => names.split(',').map(|name| name.trim().to_owned()).collect(),
-        };
-        self.text.iter().flat_map(split).collect()
-    }
-
-    /// Finds the columns, and shows the user what will be read.
-    pub fn of(&self, corpus: Corpus, host: &Host) -> Result<Texts> {
-        let text = self.text(&corpus);
-        let texts = Texts::new(corpus, &text, self.language.as_deref(), &[])?;
-        crate::account::introduce(&texts, host)?;
-        Ok(texts)
-    }
+    /// Print the completion script for a shell
+    Completions(commands::completions::Completions),
+    /// Print or install the manual pages
+    Man(commands::man::Man),
 }
 
 /// Where rows go.

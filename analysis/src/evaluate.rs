@@ -1,0 +1,1 @@
+//! A scored file against true labels.

@@ -1,0 +1,1 @@
+//! A random sheet for a person to label.

@@ -1,0 +1,1 @@
+//! Funnelling: a classifier for each language, under one that serves them all.

@@ -1,0 +1,1 @@
+//! What a finished model makes of a corpus, for `profile`.

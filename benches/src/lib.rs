@@ -26,7 +26,7 @@ pub const LENGTH: usize = 64;
 
 /// Opens a classifier, to be trained for one epoch with the default settings.
 pub fn open(model: &str, precision: Precision, device: Device) -> Result<Transformer> {
-    let context = Context { downloader: Arc::new(Hub::new(None)), device };
+    let context = Context::new(Arc::new(Hub::new(None)), device);
     let options = TransformerOptions { precision, epochs: 1, batch: ROWS, ..Default::default() };
     Transformer::build(options, &Start::Checkpoint(model.to_owned()), &context)
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::{Loss, Matrix, Row};
+use crate::{Label, Loss, Matrix, Row, softmax};
 
 /// The registered backbone that is asked to open a Hugging Face checkpoint.
 pub const CHECKPOINT_BACKBONE: &str = "transformer";
@@ -36,6 +36,21 @@ pub trait Backbone: Send + Sync {
 
     /// Writes into an empty folder all that [`Start::Saved`] needs.
     fn save(&self, folder: &Path) -> Result<()>;
+
+    /// For each class, the `count` features that speak most for it, strongest first. Empty if the
+    /// model has none that a person could read.
+    fn strongest_features(&self, _count: usize) -> Result<Vec<Vec<Feature>>> {
+        Ok(Vec::new())
+    }
+}
+
+/// Something in a text that a model goes by.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Feature {
+    /// Such as a word.
+    pub name: String,
+    /// How much it speaks for a class.
+    pub weight: f32,
 }
 
 /// What a backbone is built from.
@@ -101,8 +116,22 @@ pub enum Target {
     Class(usize),
     /// A probability for each class.
     Distribution(Vec<f32>),
+    /// For a several-of-n task: a probability for each class, each on its own.
+    Several(Vec<f32>),
     /// Whatever the backbone itself says of this other row at that moment, taken without gradient.
     Anchor(Row),
+}
+
+impl Target {
+    /// What a loss is told. `logits` is asked what the backbone now says of an anchor.
+    pub fn label(&self, logits: impl FnOnce(&Row) -> Vec<f32>) -> Label {
+        match self {
+            Self::Class(class) => Label::Class(*class),
+            Self::Distribution(probabilities) => Label::Distribution(probabilities.clone()),
+            Self::Several(probabilities) => Label::Several(probabilities.clone()),
+            Self::Anchor(row) => Label::Distribution(softmax(&logits(row))),
+        }
+    }
 }
 
 /// Watches training, and may stop it.

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 
 use crate::{
-    Augmenter, Backbone, Example, Loss, LossInput, LossOutput, Matrix, Observer, Preserves,
-    Reading, Row, Target,
+    Augmenter, Backbone, Example, Feature, Loss, LossInput, LossOutput, Matrix, Observer,
+    Preserves, Reading, Row, Target,
 };
 
 /// A component whose faults come out as errors that name it.
@@ -94,7 +94,7 @@ impl Backbone for Checked<dyn Backbone> {
             ensure!(!examples.is_empty(), "there are no examples to learn from");
             let fits = |example: &Example| match &example.target {
                 Target::Class(class) => *class < classes,
-                Target::Distribution(probabilities) => probabilities.len() == classes,
+                Target::Distribution(each) | Target::Several(each) => each.len() == classes,
                 Target::Anchor(_) => true,
             };
             ensure!(
@@ -108,6 +108,18 @@ impl Backbone for Checked<dyn Backbone> {
 
     fn save(&self, folder: &Path) -> Result<()> {
         self.blame(|| self.inner.save(folder))
+    }
+
+    fn strongest_features(&self, count: usize) -> Result<Vec<Vec<Feature>>> {
+        self.blame(|| {
+            let features = self.inner.strongest_features(count)?;
+            let (lists, classes) = (features.len(), self.classes().len());
+            ensure!(
+                lists == 0 || lists == classes,
+                "it returned {lists} lists of features for {classes} classes"
+            );
+            Ok(features)
+        })
     }
 }
 

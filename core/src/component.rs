@@ -107,6 +107,13 @@ pub struct Entry<K: Kind + ?Sized> {
     build: Arc<Build<K>>,
 }
 
+impl<K: Kind + ?Sized> Clone for Entry<K> {
+    fn clone(&self) -> Self {
+        let (name, about, origin) = (self.name.clone(), self.about.clone(), self.origin.clone());
+        Self { name, about, origin, fill: self.fill.clone(), build: self.build.clone() }
+    }
+}
+
 impl<K: Kind + ?Sized> Entry<K> {
     /// An entry from its two functions: `fill` checks options and adds the defaults to them.
     pub fn new(

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::{Backbone, Shelf};
+
 /// The downloader and the device, as the user chose them.
 #[derive(Clone)]
 pub struct Context {
@@ -13,12 +15,19 @@ pub struct Context {
     pub downloader: Arc<dyn Downloader>,
     /// Where models run.
     pub device: Device,
+    /// What a composite backbone may be built from. In a loaded plugin, that library's own.
+    pub backbones: Shelf<dyn Backbone>,
 }
 
 impl Context {
+    /// A context with no backbones.
+    pub fn new(downloader: Arc<dyn Downloader>, device: Device) -> Self {
+        Self { downloader, device, backbones: Shelf::default() }
+    }
+
     /// The CPU, and no downloads.
     pub fn offline() -> Self {
-        Self { downloader: Arc::new(NoDownloads), device: Device::Cpu }
+        Self::new(Arc::new(NoDownloads), Device::Cpu)
     }
 
     /// The files of `model`, which is a folder or else a hub id.

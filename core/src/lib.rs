@@ -22,19 +22,19 @@ pub mod words;
 pub use anyhow::{Context as ErrorContext, Error, Result, anyhow, bail, ensure};
 pub use augmenter::{Augmenter, Preserves};
 pub use backbone::{
-    Backbone, CHECKPOINT_BACKBONE, ENCODER_BACKBONE, ENGLISH_ENCODER, Example, Observer, Reading,
-    Start, Step, Target, TokenCount,
+    Backbone, CHECKPOINT_BACKBONE, ENCODER_BACKBONE, ENGLISH_ENCODER, Example, Feature, Observer,
+    Reading, Start, Step, Target, TokenCount,
 };
 pub use calibration::{Calibration, HeldBack, KnownTeacher};
 pub use classes::Classes;
 pub use component::{BackboneComponent, Component, Entry, Kind, Origin};
 pub use context::{Context, Device, Downloader, ModelFiles, Repository};
 pub use loss::{Label, Loss, LossInput, LossOutput};
-pub use matrix::{Matrix, argmax, log_softmax, softmax};
+pub use matrix::{Matrix, argmax, log_softmax, sigmoid, softmax};
 pub use options::{NoOptions, Options};
 pub use registry::{Linked, Registry, Shelf};
 pub use row::Row;
-pub use task::{ReferenceSet, Task, TeacherSource};
+pub use task::{ReferenceSet, Task, TaskKind, TeacherSource};
 
 #[doc(hidden)]
 pub use inventory;

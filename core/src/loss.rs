@@ -21,6 +21,9 @@ pub enum Label {
     Class(usize),
     /// A probability for each class.
     Distribution(Vec<f32>),
+    /// A probability for each class, each on its own: the logits are independent log odds. A loss
+    /// that does not serve several-of-n tasks returns an error for it.
+    Several(Vec<f32>),
 }
 
 /// One batch.

@@ -113,6 +113,11 @@ pub fn softmax(logits: &[f32]) -> Vec<f32> {
     log_softmax(logits).into_iter().map(f32::exp).collect()
 }
 
+/// The probability that `log_odds` stand for.
+pub fn sigmoid(log_odds: f32) -> f32 {
+    1.0 / (1.0 + (-log_odds).exp())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

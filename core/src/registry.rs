@@ -40,6 +40,12 @@ impl<K: Kind + ?Sized> Default for Shelf<K> {
     }
 }
 
+impl<K: Kind + ?Sized> Clone for Shelf<K> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
 impl<K: Kind + ?Sized> Shelf<K> {
     /// Adds an entry, unless its name is taken.
     pub fn add(&mut self, entry: Entry<K>) -> Result<()> {

@@ -6,13 +6,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::Preserves;
 
-/// A question with a fixed set of answers, of which each row gets one.
+/// A question with a fixed set of answers.
 pub trait Task: Send + Sync {
     /// The name, which is also the prefix of the output's columns.
     fn name(&self) -> String;
 
     /// The class names, in the order of the output's columns.
     fn classes(&self) -> Vec<String>;
+
+    /// How many of the classes a row has, and whether their order means anything.
+    fn kind(&self) -> TaskKind {
+        TaskKind::One
+    }
 
     /// Other spellings that data sets and checkpoints use, each with the class that it means.
     fn aliases(&self) -> BTreeMap<String, String> {
@@ -43,6 +48,27 @@ pub trait Task: Send + Sync {
     /// is raised from the classes' names, and so has adapted to the corpus already.
     fn recipe(&self) -> Option<String> {
         None
+    }
+}
+
+/// What an answer is made of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TaskKind {
+    /// One of the classes.
+    #[default]
+    One,
+    /// Any number of the classes, none included. Each logit is the log odds of its own class.
+    Several,
+    /// One of the classes, which are listed from low to high, so that a near miss costs less.
+    Ordered,
+}
+
+impl std::str::FromStr for TaskKind {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> anyhow::Result<Self> {
+        Ok(serde_json::from_value(name.into())?)
     }
 }
 

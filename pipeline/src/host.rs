@@ -46,8 +46,8 @@ impl Host {
     /// A quiet host, with no known teachers, plugins or cache.
     pub fn new(registry: Registry, context: Context) -> Self {
         Self {
+            context: Context { backbones: registry.backbones.clone(), ..context },
             registry,
-            context,
             teachers: Vec::new(),
             progress: Arc::new(Quiet),
             plugins: Vec::new(),

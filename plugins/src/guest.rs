@@ -46,9 +46,10 @@ impl Guest {
                 encode(&OptionsText::new(&self.fill(&offer, &given.parse()?)?)?)
             }
             Request::Build { handle, offer, options, start, device } => {
-                let context = Context { downloader: Arc::new(host), device };
-                let order = Order { name: &offer.name, options: options.parse()?, context };
                 let registry = self.registry()?;
+                let backbones = registry.backbones.clone();
+                let context = Context { downloader: Arc::new(host), device, backbones };
+                let order = Order { name: &offer.name, options: options.parse()?, context };
                 match offer.implements {
                     Trait::Task => encode(&TaskFacts::of(&*order.build(&registry.tasks, &())?)),
                     Trait::Augmenter => {
@@ -90,6 +91,9 @@ impl Guest {
             }),
             Request::Save(handle, folder) => {
                 self.backbones.ask(handle, |model| model.save(&folder))
+            }
+            Request::Features(handle, count) => {
+                self.backbones.ask(handle, |model| model.strongest_features(count))
             }
             Request::Drop(handle) => {
                 self.augmenters.remove(handle);

@@ -15,7 +15,7 @@ pub mod testing;
 pub use host::load;
 
 /// The version of the C interface and its messages. A library with another is refused.
-pub const INTERFACE_VERSION: u32 = 1;
+pub const INTERFACE_VERSION: u32 = 2;
 
 /// Offers components to `--plugin`: `export!(Augmenter: Typos, Loss: Focal);`
 ///

@@ -8,7 +8,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use textassay_core::{
     Device, Example, Label, Loss, LossInput, LossOutput, Matrix, Options, Preserves, Repository,
-    Result, Row, Start, Step, Task, TeacherSource,
+    Result, Row, Start, Step, Task, TaskKind, TeacherSource,
 };
 
 /// The host's number for a component that lives in a plugin.
@@ -42,6 +42,8 @@ pub enum Request<'a> {
     Learn(Handle, Cow<'a, [Example]>),
     /// `()`.
     Save(Handle, Cow<'a, Path>),
+    /// `Vec<Vec<Feature>>`.
+    Features(Handle, usize),
     /// `()`.
     Drop(Handle),
 }
@@ -114,6 +116,7 @@ impl<'a> Batch<'a> {
 pub struct TaskFacts {
     name: String,
     classes: Vec<String>,
+    kind: TaskKind,
     aliases: BTreeMap<String, String>,
     descriptions: BTreeMap<String, String>,
     good_class: Option<String>,
@@ -127,6 +130,7 @@ impl TaskFacts {
         Self {
             name: task.name(),
             classes: task.classes(),
+            kind: task.kind(),
             aliases: task.aliases(),
             descriptions: task.descriptions(),
             good_class: task.good_class(),
@@ -146,6 +150,10 @@ impl Task for TaskFacts {
 
     fn classes(&self) -> Vec<String> {
         self.classes.clone()
+    }
+
+    fn kind(&self) -> TaskKind {
+        self.kind
     }
 
     fn aliases(&self) -> BTreeMap<String, String> {

@@ -9,7 +9,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use serde::de::DeserializeOwned;
 use textassay_core::{
-    Augmenter, Backbone, Context, Example, Loss, LossInput, LossOutput, Observer, Options,
+    Augmenter, Backbone, Context, Example, Feature, Loss, LossInput, LossOutput, Observer, Options,
     Preserves, Reading, Result, Row, Start, anyhow, bail,
 };
 
@@ -121,5 +121,9 @@ impl Backbone for Remote<Vec<String>> {
 
     fn save(&self, folder: &Path) -> Result<()> {
         self.plugin.ask(&Request::Save(self.handle, folder.into()))
+    }
+
+    fn strongest_features(&self, count: usize) -> Result<Vec<Vec<Feature>>> {
+        self.plugin.ask(&Request::Features(self.handle, count))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
-use textassay_core::{Preserves, ReferenceSet, Result, Task, TeacherSource, ensure};
+use textassay_core::{Preserves, ReferenceSet, Result, Task, TaskKind, TeacherSource, ensure};
 
 /// A task as its file states it. `docs/tasks.md` describes the keys.
 #[derive(Clone, Debug, Deserialize)]
@@ -12,6 +12,8 @@ use textassay_core::{Preserves, ReferenceSet, Result, Task, TeacherSource, ensur
 pub struct TaskFile {
     name: Option<String>,
     classes: Vec<String>,
+    #[serde(default)]
+    kind: TaskKind,
     #[serde(default)]
     aliases: BTreeMap<String, String>,
     #[serde(default)]
@@ -62,6 +64,10 @@ impl Task for TaskFile {
 
     fn classes(&self) -> Vec<String> {
         self.classes.clone()
+    }
+
+    fn kind(&self) -> TaskKind {
+        self.kind
     }
 
     fn aliases(&self) -> BTreeMap<String, String> {

@@ -198,8 +198,7 @@ impl Plugins {
         let reporter = Arc::new(Reporter::new());
         let watcher = reporter.clone();
         let hub = Hub::new(Some(Arc::new(move |transfer| watcher.transfer(transfer))));
-        let mut host =
-            Host::new(registry, Context { downloader: Arc::new(hub), device: Device::Cpu });
+        let mut host = Host::new(registry, Context::new(Arc::new(hub), Device::Cpu));
         host.teachers = textassay_tasks::known_teachers()?;
         host.progress = reporter;
         host.plugins = self.plugin;

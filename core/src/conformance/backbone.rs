@@ -206,7 +206,7 @@ impl Loss for CrossEntropy {
         for ((row, label), &weight) in output.gradient.rows_mut().zip(labels).zip(weights) {
             let target = match label {
                 Label::Class(class) => (0..row.len()).map(|c| f32::from(c == *class)).collect(),
-                Label::Distribution(probabilities) => probabilities.clone(),
+                Label::Distribution(each) | Label::Several(each) => each.clone(),
             };
             let sound = target.len() == row.len() && super::close(target.iter().sum::<f32>(), 1.0);
             ensure!(sound, "it gave the loss the label {label:?} for {} classes", row.len());

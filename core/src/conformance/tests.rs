@@ -224,6 +224,7 @@ impl Backbone for Votes {
             let label = match target {
                 Target::Class(class) => Label::Class(*class),
                 Target::Distribution(p) => Label::Distribution(p.clone()),
+                Target::Several(p) => Label::Several(p.clone()),
                 Target::Anchor(_) if self.0.is("no anchors") => continue,
                 Target::Anchor(other) => Label::Distribution(softmax(logits(other)?.values())),
             };

@@ -137,7 +137,7 @@ impl Backbone for Encoder {
     ) -> Result<()> {
         let anchors = examples.iter().filter_map(|example| match &example.target {
             Target::Anchor(row) => Some(row),
-            Target::Class(_) | Target::Distribution(_) => None,
+            _ => None,
         });
         let rows: Vec<&Row> = examples.iter().map(|example| &example.row).chain(anchors).collect();
         let batches = rows.len().div_ceil(BATCH);

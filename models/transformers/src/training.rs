@@ -3,9 +3,7 @@
 use burn::tensor::{IndexingUpdateOp, Tensor};
 use rayon::prelude::*;
 use textassay_core::random::{Generator, SliceRandom};
-use textassay_core::{
-    Example, Label, Loss, LossInput, Matrix, Observer, Result, Step, Target, softmax,
-};
+use textassay_core::{Example, Label, Loss, LossInput, Matrix, Observer, Result, Step, Target};
 
 use crate::batches::{batches, pick};
 use crate::checkpoint::Config;
@@ -146,12 +144,8 @@ impl Training<'_> {
         let anchors: Vec<_> = anchors.filter(|anchor| !anchor.is_empty()).collect();
         let answers = logits(self.model, &anchors, self.kernels)?;
         let mut answers = answers.rows();
-        let label = |lesson: &Lesson| match &lesson.example.target {
-            Target::Class(class) => Label::Class(*class),
-            Target::Distribution(probabilities) => Label::Distribution(probabilities.clone()),
-            Target::Anchor(_) => {
-                Label::Distribution(softmax(answers.next().expect("one for each")))
-            }
+        let label = |lesson: &Lesson| {
+            lesson.example.target.label(|_| answers.next().expect("one for each").to_vec())
         };
         Ok(batch.iter().map(label).collect())
     }

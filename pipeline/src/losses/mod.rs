@@ -17,10 +17,14 @@ impl Term {
     fn cross_entropy(label: &Label, classes: usize) -> Self {
         let target = match label {
             Label::Class(class) => (0..classes).map(|other| f32::from(other == *class)).collect(),
-            Label::Distribution(probabilities) => probabilities.clone(),
+            Label::Distribution(each) | Label::Several(each) => each.clone(),
         };
         Self { target, scale: 1.0, floor: 0.0 }
     }
+}
+
+fn log_sigmoid(logit: &f32) -> f32 {
+    logit.min(0.0) - (-logit.abs()).exp().ln_1p()
 }
 
 /// Sums the terms of a batch. `term` sees a row's label and log-probabilities, and may mask it out.
@@ -28,11 +32,19 @@ fn sum(input: &LossInput, term: impl Fn(&Label, &[f32]) -> Option<Term>) -> Loss
     let gradient = Matrix::zeros(input.logits.len(), input.logits.columns());
     let mut output = LossOutput { value: 0.0, weight: 0.0, gradient };
     for (row, (label, &weight)) in input.labels.iter().zip(input.weights).enumerate() {
-        let logs = log_softmax(input.logits.row(row));
+        let logits = input.logits.row(row);
+        let is_several = matches!(label, Label::Several(_));
+        let logs =
+            if is_several { logits.iter().map(log_sigmoid).collect() } else { log_softmax(logits) };
         let Some(Term { target, scale, floor }) = term(label, &logs) else { continue };
         let pairs = || target.iter().zip(&logs);
-        let value: f64 =
+        let mut value: f64 =
             pairs().filter(|&(&p, _)| p > 0.0).map(|(&p, &log)| -f64::from(p * log)).sum();
+        if is_several {
+            // Each class also answers for its absence, whose log-probability is less by the logit.
+            let absent = pairs().zip(logits).map(|((p, log), logit)| (1.0 - p) * (logit - log));
+            value += absent.map(f64::from).sum::<f64>();
+        }
         output.value += f64::from(weight * scale) * (value - f64::from(floor));
         output.weight += f64::from(weight);
         for (slope, (p, log)) in output.gradient.row_mut(row).iter_mut().zip(pairs()) {
@@ -64,6 +76,15 @@ mod tests {
         let output = loss("cross-entropy", json!({}), Label::Class(0), 0.0);
         assert!((output.value - 5f64.ln()).abs() < 1e-6);
         assert!((output.gradient.row(0)[0] + 0.8).abs() < 1e-6);
+    }
+
+    #[test]
+    fn several_classes_are_each_judged_alone() {
+        // The logits stand for 0.5 and 0.8.
+        let output = loss("cross-entropy", json!({}), Label::Several(vec![1.0, 0.0]), 0.0);
+        assert!((output.value - 10f64.ln()).abs() < 1e-6);
+        let slopes = output.gradient.row(0);
+        assert!((slopes[0] + 0.5).abs() < 1e-6 && (slopes[1] - 0.8).abs() < 1e-6);
     }
 
     #[test]

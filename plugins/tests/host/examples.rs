@@ -124,8 +124,7 @@ fn a_plugin_downloads_through_the_host_long_after_it_was_built() {
             Ok(Some(format!("cached-{}", files[0]).into()))
         }
     }
-    let (registry, context) =
-        (loaded(&["faulty"]), Context { downloader: Arc::new(Cache), device: Device::Cpu });
+    let (registry, context) = (loaded(&["faulty"]), Context::new(Arc::new(Cache), Device::Cpu));
     let augmenter =
         registry.augmenters.get("downloads").unwrap().build(&Options::new(), &(), &context);
     drop((registry, context));

@@ -52,7 +52,7 @@ impl Head {
         let rows: Vec<_> = examples.par_iter().map(|example| vector(&example.row)).collect();
         let anchor = |example: &Example| match &example.target {
             Target::Anchor(row) => vector(row),
-            Target::Class(_) | Target::Distribution(_) => Vec::new(),
+            _ => Vec::new(),
         };
         let (columns, anchors) =
             (Columns::new(&rows, features), examples.par_iter().map(anchor).collect());

@@ -2,7 +2,7 @@
 
 use argmin_math::ArgminDot;
 use rayon::prelude::*;
-use textassay_core::{Label, Loss, LossInput, Matrix, Result, Target, softmax};
+use textassay_core::{Label, Loss, LossInput, Matrix, Result, Target};
 
 use super::Data;
 use super::descent::Point;
@@ -48,14 +48,12 @@ impl<'a> Objective<'a> {
 
     /// Sets the labels, which for anchors are what `weights` say, and evaluates `weights` on them.
     pub fn label(&mut self, weights: Vector) -> Result<Point> {
-        let label = |&i: &usize| match &self.data.examples[i].target {
-            Target::Class(class) => Label::Class(*class),
-            Target::Distribution(probabilities) => Label::Distribution(probabilities.clone()),
-            Target::Anchor(_) => {
+        let label = |&i: &usize| {
+            self.data.examples[i].target.label(|_| {
                 let mut logits = vec![0.0; self.data.classes];
                 write_logits(&self.data.anchors[i], &weights, CONSTANT, &mut logits);
-                Label::Distribution(softmax(&logits))
-            }
+                logits
+            })
         };
         self.labels = self.members.par_iter().map(label).collect();
         self.evaluate(weights)

@@ -28,7 +28,7 @@ impl Loss for CrossEntropy {
             for (class, log) in log_softmax(logits).into_iter().enumerate() {
                 let wanted = match &input.labels[i] {
                     Label::Class(own) => f32::from(*own == class),
-                    Label::Distribution(probabilities) => probabilities[class],
+                    Label::Distribution(each) | Label::Several(each) => each[class],
                 };
                 output.value -= f64::from(weight * wanted * log);
                 output.gradient.row_mut(i)[class] = weight * (log.exp() - wanted);

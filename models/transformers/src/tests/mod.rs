@@ -69,7 +69,7 @@ impl Loss for CrossEntropy {
             for (class, log) in log_softmax(row).into_iter().enumerate() {
                 let target = match label {
                     Label::Class(right) => f32::from(class == *right),
-                    Label::Distribution(probabilities) => probabilities[class],
+                    Label::Distribution(each) | Label::Several(each) => each[class],
                 };
                 output.value -= f64::from(weight * target * log);
                 row[class] = weight * (log.exp() - target);

@@ -2,7 +2,7 @@
 //! that a rare class is not drowned by the easy rows of a common one.
 
 use textassay_core::{
-    Component, Context, Label, Loss, LossInput, LossOutput, Result, log_softmax, options,
+    Component, Context, Label, Loss, LossInput, LossOutput, Result, bail, log_softmax, options,
 };
 
 /// The loss, which is also its own options.
@@ -38,6 +38,7 @@ impl Loss for Focal {
                 let target = match label {
                     Label::Class(right) => f32::from(class == *right),
                     Label::Distribution(probabilities) => probabilities[class],
+                    Label::Several(_) => bail!("it does not serve several-of-n tasks"),
                 };
                 let doubt = (-log.exp_m1()).max(1e-12);
                 let share = weight * target * doubt.powf(self.gamma);

@@ -6,9 +6,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use textassay_core::random::{self, SliceRandom};
 use textassay_core::{
-    Backbone, BackboneComponent, Context, ErrorContext, Example, Label, Loss, LossInput, Matrix,
-    Observer, Reading, Result, Row, Start, Step, Target, TokenCount, bail, ensure, options,
-    softmax,
+    Backbone, BackboneComponent, Context, ErrorContext, Example, Loss, LossInput, Matrix, Observer,
+    Reading, Result, Row, Start, Step, TokenCount, bail, ensure, options,
 };
 
 const BUCKETS: usize = 1 << 16;
@@ -89,11 +88,8 @@ impl Trigrams {
         loss: &dyn Loss,
         progress: f32,
     ) -> Result<Option<f32>> {
-        let label = |example: &&Example| match &example.target {
-            Target::Class(class) => Label::Class(*class),
-            Target::Distribution(probabilities) => Label::Distribution(probabilities.clone()),
-            Target::Anchor(row) => Label::Distribution(softmax(self.logits([row]).values())),
-        };
+        let label =
+            |example: &&Example| example.target.label(|row| self.logits([row]).values().to_vec());
         let output = loss.evaluate(&LossInput {
             logits: &self.logits(batch.iter().map(|example| &example.row)),
             labels: &batch.iter().map(label).collect::<Vec<_>>(),

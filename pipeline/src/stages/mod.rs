@@ -117,6 +117,6 @@ pub fn score(request: ScoreRequest, host: &Host) -> Result<Summary> {
         students: standing.students,
         ..Summary::new(&standing.scorer.card, tally, clock, host)
     };
-    run.finish(&summary)?;
+    run.finish(&summary, "")?;
     Ok(summary)
 }

@@ -68,10 +68,14 @@ impl Run {
         textassay_corpus::write_atomically(&folder.join("recipe.toml"), recipe.as_bytes())
     }
 
-    /// Saves the summary, and removes what earlier and interrupted runs left.
-    pub fn finish(self, summary: &Summary) -> Result<()> {
+    /// Saves the summary and the report's `page`, unless that is empty, and removes what earlier
+    /// and interrupted runs left.
+    pub fn finish(self, summary: &Summary, page: &str) -> Result<()> {
         let Some((folder, _)) = &self.folder else { return Ok(()) };
         folder::write_json(&folder.join("summary.json"), summary)?;
+        if !page.is_empty() {
+            textassay_corpus::write_atomically(&folder.join("report.html"), page.as_bytes())?;
+        }
         let stages = folder.join("stages");
         let unfinished =
             folder::names(folder)?.into_iter().filter(|name| name.starts_with(folder::UNFINISHED));

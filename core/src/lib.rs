@@ -30,7 +30,7 @@ pub use classes::Classes;
 pub use component::{BackboneComponent, Component, Entry, Kind, Origin};
 pub use context::{Context, Device, Downloader, ModelFiles, Repository};
 pub use loss::{Label, Loss, LossInput, LossOutput};
-pub use matrix::{Matrix, argmax, log_softmax, sigmoid, softmax};
+pub use matrix::{Matrix, argmax, log_softmax, nth_smallest, sigmoid, softmax};
 pub use options::{NoOptions, Options};
 pub use registry::{Linked, Registry, Shelf};
 pub use row::Row;

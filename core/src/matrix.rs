@@ -100,6 +100,12 @@ pub fn argmax(values: &[f32]) -> usize {
     (1..values.len()).fold(0, |best, i| if values[i] > values[best] { i } else { best })
 }
 
+/// The value that has `rank` others below it, if there are that many.
+pub fn nth_smallest(values: impl IntoIterator<Item = f32>, rank: usize) -> Option<f32> {
+    let mut values = Vec::from_iter(values);
+    (rank < values.len()).then(|| *values.select_nth_unstable_by(rank, f32::total_cmp).1)
+}
+
 /// The logarithms of the probabilities that `logits` stand for.
 pub fn log_softmax(logits: &[f32]) -> Vec<f32> {
     let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);

@@ -49,6 +49,11 @@ pub trait Task: Send + Sync {
     fn recipe(&self) -> Option<String> {
         None
     }
+
+    /// The recipe to use in its place on a GPU, where a costlier one is within reach.
+    fn gpu_recipe(&self) -> Option<String> {
+        None
+    }
 }
 
 /// What an answer is made of.

@@ -123,6 +123,7 @@ pub struct TaskFacts {
     teacher: Option<TeacherSource>,
     needs: Preserves,
     recipe: Option<String>,
+    gpu_recipe: Option<String>,
 }
 
 impl TaskFacts {
@@ -137,6 +138,7 @@ impl TaskFacts {
             teacher: task.teacher(),
             needs: task.needs(),
             recipe: task.recipe(),
+            gpu_recipe: task.gpu_recipe(),
         }
     }
 }
@@ -178,5 +180,9 @@ impl Task for TaskFacts {
 
     fn recipe(&self) -> Option<String> {
         self.recipe.clone()
+    }
+
+    fn gpu_recipe(&self) -> Option<String> {
+        self.gpu_recipe.clone()
     }
 }

@@ -21,6 +21,7 @@ pub struct TaskFile {
     good: Option<String>,
     needs: Option<Vec<Need>>,
     recipe: Option<String>,
+    gpu_recipe: Option<String>,
     teacher: Option<String>,
     reference: Option<ReferenceSet>,
 }
@@ -45,9 +46,8 @@ impl TaskFile {
         let beside = |name: &str| path.parent().unwrap_or(path).join(name);
         // These may be names or hub ids, which stay as they are.
         let teacher = self.teacher.as_mut().filter(|name| beside(name).exists());
-        for name in
-            teacher.into_iter().chain(self.recipe.as_mut().filter(|name| beside(name).is_file()))
-        {
+        let recipes = self.recipe.iter_mut().chain(&mut self.gpu_recipe);
+        for name in teacher.into_iter().chain(recipes.filter(|name| beside(name).is_file())) {
             *name = beside(name).to_string_lossy().into_owned();
         }
         if let Some(reference) = self.reference.as_mut().filter(|set| set.dataset.is_none()) {
@@ -96,6 +96,10 @@ impl Task for TaskFile {
 
     fn recipe(&self) -> Option<String> {
         self.recipe.clone()
+    }
+
+    fn gpu_recipe(&self) -> Option<String> {
+        self.gpu_recipe.clone()
     }
 }
 

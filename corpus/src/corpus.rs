@@ -140,6 +140,15 @@ impl Corpus {
         Ok(column)
     }
 
+    /// Fails if some file lacks the column, so that it would be empty in all of that file's rows.
+    pub fn ensure_in_every_file(&self, column: usize) -> Result<()> {
+        let Some(part) = self.parts.iter().find(|part| !part.positions.contains(&column)) else {
+            return Ok(());
+        };
+        let (file, name) = (&part.source.name, &self.columns()[column]);
+        bail!("{file} has no column `{name}`; give the files the same header")
+    }
+
     /// Reads the rows again, in order. A file that has changed since [`Self::open`] is an error.
     pub fn records(&self) -> Result<Records> {
         self.parts.iter().try_for_each(|part| part.source.check_unchanged())?;

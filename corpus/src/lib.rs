@@ -8,6 +8,7 @@ mod compression;
 mod corpus;
 mod formats;
 mod lines;
+mod lists;
 mod output;
 mod record;
 mod records;
@@ -16,7 +17,7 @@ mod target;
 
 pub use corpus::Corpus;
 pub use formats::{Format, ReadOptions};
-pub use output::{ColumnTaken, Output, Written};
+pub use output::{ColumnTaken, Output, Selection, Written};
 pub use record::{Record, Value};
 pub use records::Records;
 pub use target::write_atomically;

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::columns::Names;
 use crate::compression::{Compression, Compressor};
 use crate::corpus::Corpus;
 use crate::formats::{self, Encoder, Format};
@@ -33,6 +34,15 @@ pub struct Written {
     pub escaped: usize,
 }
 
+/// What an [`Output`] will hold, if not each of the corpus's rows once and whole.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// The corpus's columns to write, in this order.
+    pub columns: Option<Vec<usize>>,
+    /// How many rows will be written, so that a format with too little room fails early.
+    pub rows: Option<usize>,
+}
+
 /// A file or stream of rows. Dropped without [`Self::finish`], it leaves an old file untouched.
 pub struct Output {
     name: String,
@@ -43,6 +53,8 @@ pub struct Output {
     sink: Option<Compressor<BufWriter<Sink>>>,
     /// Encoded, and not yet handed to the sink.
     pending: String,
+    /// For each of the corpus's columns, its position in the output.
+    kept: Vec<Option<usize>>,
     /// The positions of the added columns.
     added: std::ops::Range<usize>,
     rows: usize,
@@ -53,9 +65,26 @@ impl Output {
     /// format is that of the path's extension; standard output (`None`) takes the input's.
     /// An added name that is already a column fails with [`ColumnTaken`].
     pub fn create(corpus: &Corpus, path: Option<&Path>, added: &[String]) -> Result<Self> {
+        Self::select(corpus, path, added, &Selection::default())
+    }
+
+    /// As [`Self::create`], for some of the columns or another number of rows. An added column may
+    /// have the name of one that is left out.
+    pub fn select(
+        corpus: &Corpus,
+        path: Option<&Path>,
+        added: &[String],
+        selection: &Selection,
+    ) -> Result<Self> {
         let path = path.filter(|path| *path != Path::new("-"));
         let name = path.map_or("standard output".to_owned(), |path| path.display().to_string());
-        let mut names = corpus.columns.names.clone();
+        let all = corpus.columns();
+        let (mut names, mut kept) = (Names::default(), vec![None; all.len()]);
+        for column in selection.columns.clone().unwrap_or_else(|| (0..all.len()).collect()) {
+            ensure!(column < all.len(), "{} has no column {column}", corpus.name());
+            kept[column] = Some(names.intern(&all[column])?);
+        }
+        let own = names.list.len();
         for column in added {
             ensure!(names.get(column).is_none(), ColumnTaken(column.clone()));
             names.intern(column)?;
@@ -72,19 +101,19 @@ impl Output {
                 formats::WRITABLE
             );
             target.check_writable()?;
-            Ok((target, formats::encoder(format, corpus, &names.list)?))
+            Ok((target, formats::encoder(format, corpus, &names.list, own)?))
         };
         let (target, mut encoder) = prepare().with_context(|| format!("cannot write {name}"))?;
         let mut pending = String::new();
         encoder.header(&mut pending);
-        let added = corpus.columns().len()..names.list.len();
-        Ok(Self { name, target, compression, encoder, sink: None, pending, added, rows: 0 })
+        let added = own..names.list.len();
+        Ok(Self { name, target, compression, encoder, sink: None, pending, kept, added, rows: 0 })
     }
 
     /// Writes a row: the record's cells, and one value for each added column.
     pub fn write(&mut self, record: &Record, added: &[Value]) -> Result<()> {
         ensure!(
-            added.len() == self.added.len() && record.cells.iter().all(|c| c.0 < self.added.start),
+            added.len() == self.added.len() && record.cells.iter().all(|c| c.0 < self.kept.len()),
             "{}: the row and its {} added cells do not fit the columns of {}",
             record.place(),
             added.len(),
@@ -95,9 +124,13 @@ impl Output {
             Value::Text(text) => Ok(Cell::Text(text.clone())),
             Value::Number(number) if number.is_finite() => Ok(Cell::Json(number.to_string())),
             Value::Number(number) => bail!("{}: the result is {number}", record.place()),
+            Value::Double(number) if number.is_finite() => Ok(Cell::Json(number.to_string())),
+            Value::Double(number) => bail!("{}: the result is {number}", record.place()),
+            Value::Whole(number) => Ok(Cell::Json(number.to_string())),
+            Value::List(names) => Ok(Cell::List(names.clone())),
         };
         let added = added.iter().map(cell).collect::<Result<Vec<_>>>()?;
-        let own = record.cells.iter().map(|(column, cell)| (*column, cell));
+        let own = record.cells.iter().filter_map(|(at, cell)| Some((self.kept[*at]?, cell)));
         let cells: Vec<_> = own.chain(self.added.clone().zip(&added)).collect();
         self.encoder.row(&cells, &mut self.pending);
         self.rows += 1;

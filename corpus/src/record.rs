@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::formats::json_lines;
+use crate::lists;
 
 /// One row of a corpus.
 #[derive(Clone, Debug)]
@@ -20,6 +21,12 @@ impl Record {
     pub fn cell(&self, column: usize) -> Cow<'_, str> {
         let mut likeliest_first = self.cells.get(column).into_iter().chain(&self.cells);
         likeliest_first.find(|(at, _)| *at == column).map_or("".into(), |(_, cell)| cell.text())
+    }
+
+    /// The names in a cell of labels: a JSON or Parquet list, a JSON or Python list written as
+    /// text, or names between `;`, else `|`, else `,`. They are trimmed, and none is empty.
+    pub fn list(&self, column: usize) -> Vec<String> {
+        lists::split(&self.cell(column))
     }
 
     /// Where the row starts, for messages: `reviews.csv, line 12`.
@@ -45,6 +52,8 @@ pub(crate) enum Cell {
     Text(String),
     /// A JSON value as it was spelled.
     Json(String),
+    /// Added names.
+    List(Vec<String>),
 }
 
 impl Cell {
@@ -52,6 +61,7 @@ impl Cell {
         match self {
             Self::Delimited(text) | Self::Text(text) => text.into(),
             Self::Json(spelling) => json_lines::text_of(spelling),
+            Self::List(names) => names.join(lists::JOINER).into(),
         }
     }
 
@@ -69,4 +79,10 @@ pub enum Value {
     Text(String),
     /// Written with the fewest digits that read back as the same number, and no exponent.
     Number(f32),
+    /// The same, with double precision.
+    Double(f64),
+    /// A whole number.
+    Whole(i64),
+    /// A JSON array or a Parquet list; in other formats, the names joined by `; `.
+    List(Vec<String>),
 }

@@ -134,6 +134,7 @@ impl Encoder for Writer {
                 // Outside strings a carriage return is only spacing, and might end the line.
                 Cell::Json(spelling) => out.extend(spelling.split('\r')),
                 Cell::Delimited(text) | Cell::Text(text) => out.push_str(&spell(text)),
+                Cell::List(names) => out.push_str(&serde_json::Value::from(&**names).to_string()),
             }
         }
         out.push_str("}\n");

@@ -197,6 +197,7 @@ pub(crate) fn encoder(
     format: Option<Format>,
     corpus: &Corpus,
     names: &[String],
+    own: usize,
 ) -> Result<Box<dyn Encoder>> {
     let input = &corpus.parts[0].input;
     let delimiter = match (format, input.format()) {
@@ -210,8 +211,12 @@ pub(crate) fn encoder(
     };
     // A header that came from tables goes back as it came, with its empty and repeated names.
     let from_tables = corpus.parts.iter().all(|part| part.input.delimiter().is_some());
-    let kept = if from_tables { corpus.columns.headings.as_slice() } else { &[] };
-    let header = kept.iter().cloned().map(Cell::Delimited);
-    let header = header.chain(names[kept.len()..].iter().cloned().map(Cell::Text));
+    let header = names.iter().enumerate().map(|(at, name)| match corpus.columns.names.get(name) {
+        Some(own_at) if from_tables && at < own => {
+            // A column without a name would be known by another position if it moved.
+            Cell::Delimited(if own_at == at { &corpus.columns.headings[at] } else { name }.clone())
+        }
+        _ => Cell::Text(name.clone()),
+    });
     Ok(Box::new(table::Writer::new(delimiter, header.collect())))
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use textassay_corpus::{ColumnTaken, Output, Value, Written, write_atomically};
+use textassay_corpus::{ColumnTaken, Output, Selection, Value, Written, write_atomically};
 
 use crate::{Folder, assert_fails};
 
@@ -41,6 +41,34 @@ fn formulas_from_elsewhere_get_an_apostrophe() {
     assert_eq!(folder.write(&corpus, "b.csv", &added).escaped, 2);
     assert_eq!(folder.text("b.csv"), "text,n,s,copy\n'=1+1,-2,-2.5,'@you\n");
     assert_eq!(folder.write(&corpus, "b.jsonl", &added).escaped, 0);
+}
+
+#[test]
+fn lists_and_whole_numbers_read_back() {
+    let folder = Folder::new();
+    let corpus = folder.corpus("a.csv", TABLE);
+    let names = vec!["late, lost".to_owned(), "rude".to_owned()];
+    let added =
+        [("l", Value::List(names.clone())), ("n", Value::Whole(-3)), ("w", Value::Double(0.1))];
+    for name in ["b.csv", "b.jsonl"] {
+        folder.write(&corpus, name, &added);
+        let record = folder.open(name).unwrap().records().unwrap().next().unwrap().unwrap();
+        assert_eq!(record.list(2), names);
+        assert_eq!([record.cell(3), record.cell(4)], ["-3", "0.1"]);
+    }
+    assert!(folder.text("b.csv").contains("\"late, lost; rude\""));
+}
+
+#[test]
+fn some_columns_are_written_in_the_order_asked() {
+    let folder = Folder::new();
+    let corpus = folder.corpus("a.csv", "id,label,text\n1,pos,fine\n");
+    let selection = Selection { columns: Some(vec![2, 0]), rows: Some(1) };
+    let path = folder.path("b.csv");
+    let mut output = Output::select(&corpus, Some(&path), &["label".into()], &selection).unwrap();
+    output.write(&corpus.records().unwrap().next().unwrap().unwrap(), &[Value::Empty]).unwrap();
+    output.finish().unwrap();
+    assert_eq!(folder.text("b.csv"), "text,id,label\nfine,1,\n");
 }
 
 #[test]

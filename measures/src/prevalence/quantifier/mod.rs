@@ -1,0 +1,157 @@
+//! Shares from probabilities alone.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use textassay_core::{Calibration, HeldBack, Matrix, softmax};
+
+use super::adjusted::{count, mean, unmix};
+use super::likelihood::{maximise, prior_for};
+use super::matching::Scores;
+use super::normalised;
+
+/// Fewer held-back rows of a class say too little of the errors made on it.
+pub const MIN_OF_A_CLASS: usize = 10;
+
+/// A way to estimate shares without true labels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// Classify and count.
+    Cc,
+    /// The mean probability.
+    Pcc,
+    /// The count, adjusted by the errors on held-back rows.
+    Acc,
+    /// The mean probability, adjusted likewise.
+    Pacc,
+    /// Expectation maximisation.
+    Emq,
+    /// Histograms matched by Hellinger distance.
+    Hdy,
+    /// Median sweep.
+    Ms,
+}
+
+impl Method {
+    /// Every method. The first two need to know nothing of the model.
+    pub const ALL: [Self; 7] =
+        [Self::Cc, Self::Pcc, Self::Acc, Self::Pacc, Self::Emq, Self::Hdy, Self::Ms];
+
+    /// Its name in flags and in JSON.
+    pub fn name(self) -> &'static str {
+        ["cc", "pcc", "acc", "pacc", "emq", "hdy", "ms"][self as usize]
+    }
+}
+
+/// What an adapted model knows in place of held-back rows: see [`Quantifier::hand_on`].
+pub type Priors = BTreeMap<Method, Vec<f32>>;
+
+/// What is known of a model's errors. The default knows nothing, and can only count.
+#[derive(Clone, Debug, Default)]
+pub struct Quantifier {
+    /// The probabilities of each class's held-back rows; none unless every class has enough.
+    held_back: Vec<Matrix>,
+    /// For the methods that come down to expectation maximisation.
+    priors: BTreeMap<Method, Vec<f64>>,
+}
+
+impl Quantifier {
+    /// For a model with this calibration, and with the priors that its teacher handed on.
+    pub fn new(calibration: Option<&Calibration>, inherited: &Priors) -> Self {
+        let Some(Calibration { temperature, prior, held_back, .. }) = calibration else {
+            return Self::default();
+        };
+        let mut by_class = vec![Matrix::zeros(0, prior.len()); prior.len()];
+        for HeldBack(class, logits) in held_back {
+            let cooled: Vec<f32> = logits.iter().map(|logit| logit / temperature).collect();
+            by_class[*class].push(&softmax(&cooled));
+        }
+        if by_class.iter().all(|rows| rows.len() >= MIN_OF_A_CLASS) {
+            return Self::of_held_back(by_class);
+        }
+        let widened = |prior: &Vec<f32>| prior.iter().copied().map(f64::from).collect();
+        let mut priors = BTreeMap::from([(Method::Emq, widened(prior))]);
+        if held_back.is_empty() {
+            priors.extend(inherited.iter().map(|(&method, prior)| (method, widened(prior))));
+        }
+        Self { held_back: Vec::new(), priors }
+    }
+
+    /// For a model that gave these probabilities to the labelled rows of each class. Their mean is
+    /// the prior, since it says more of how the model leans than its training set does.
+    pub fn of_held_back(by_class: Vec<Matrix>) -> Self {
+        let prior = mean(by_class.iter().flat_map(Matrix::rows), by_class.len());
+        Self { held_back: by_class, priors: BTreeMap::from([(Method::Emq, prior)]) }
+    }
+
+    /// Whether it knows enough of the model to try `method`.
+    pub fn knows(&self, method: Method) -> bool {
+        method <= Method::Pcc || !self.held_back.is_empty() || self.priors.contains_key(&method)
+    }
+
+    /// The share of each class among rows with these probabilities. `None` if there are no rows, if
+    /// too little is known of the model, or if it does not tell the classes apart.
+    pub fn estimate(&self, method: Method, probabilities: &Matrix) -> Option<Vec<f64>> {
+        if probabilities.is_empty() || !self.knows(method) {
+            return None;
+        }
+        let classes = probabilities.columns();
+        let counted = |rows: &Matrix| count(rows.rows(), classes);
+        let averaged = |rows: &Matrix| mean(rows.rows(), classes);
+        let adjusted = |look: &dyn Fn(&Matrix) -> Vec<f64>| {
+            unmix(&self.held_back.iter().map(look).collect::<Vec<_>>(), &look(probabilities))
+        };
+        match method {
+            Method::Cc => Some(counted(probabilities)),
+            Method::Pcc => Some(averaged(probabilities)),
+            Method::Acc if !self.held_back.is_empty() => adjusted(&counted),
+            Method::Pacc if !self.held_back.is_empty() => adjusted(&averaged),
+            Method::Hdy if !self.held_back.is_empty() => self.each(probabilities, Scores::hdy),
+            Method::Ms if !self.held_back.is_empty() => {
+                self.each(probabilities, Scores::median_sweep)
+            }
+            _ => Some(maximise(probabilities, self.priors.get(&method)?)),
+        }
+    }
+
+    /// The priors for a model that was adapted from this one, given both's probabilities for the
+    /// same rows of a corpus.
+    ///
+    /// A student has no held-back rows, and leans towards the classes that are common in its
+    /// corpus, so its teacher's error rates do not hold for it. The teacher's own estimates do. For
+    /// each method this finds the prior with which expectation maximisation on the student repeats
+    /// that estimate, and so carries it to any other set of rows.
+    pub fn hand_on(&self, teacher: &Matrix, student: &Matrix) -> Priors {
+        let prior = |method| {
+            let prior = prior_for(student, &self.estimate(method, teacher)?);
+            Some((method, prior.into_iter().map(|share| share as f32).collect()))
+        };
+        Method::ALL.into_iter().filter(|&method| method > Method::Pcc).filter_map(prior).collect()
+    }
+
+    /// Applies a method for two classes; with more, to each against the rest.
+    fn each(&self, corpus: &Matrix, method: fn(&Scores) -> Option<f64>) -> Option<Vec<f64>> {
+        let share = |class: usize| {
+            let sorted = |sets: &[&[Matrix]]| {
+                let rows = sets.iter().copied().flatten().flat_map(Matrix::rows);
+                let mut scores: Vec<f32> = rows.map(|row| row[class]).collect();
+                scores.sort_by(f32::total_cmp);
+                scores
+            };
+            method(&Scores {
+                inside: sorted(&[&self.held_back[class..=class]]),
+                outside: sorted(&[&self.held_back[..class], &self.held_back[class + 1..]]),
+                corpus: sorted(&[std::slice::from_ref(corpus)]),
+            })
+        };
+        if corpus.columns() == 2 {
+            return share(1).map(|share| vec![1.0 - share, share]);
+        }
+        let shares: Vec<f64> = (0..corpus.columns()).map(share).collect::<Option<_>>()?;
+        shares.iter().any(|&share| share > 0.0).then(|| normalised(shares))
+    }
+}
+
+#[cfg(test)]
+mod tests;

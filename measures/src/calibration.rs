@@ -1,25 +1,11 @@
-//! Whether confidence matches accuracy, and temperatures that make it so.
+//! Temperatures that make confidence match accuracy.
 
-use textassay_core::{Matrix, softmax};
+use textassay_core::Matrix;
 
 use crate::ratio;
 
-const BINS: usize = 20;
-
 /// A temperature stays between this and its inverse.
 const HOTTEST: f64 = 50.0;
-
-/// The expected calibration error: the gap between confidence and accuracy in bins 0.05 wide,
-/// averaged over rows.
-pub fn calibration_error(confidence: &[f32], right: &[bool]) -> f64 {
-    assert_eq!(confidence.len(), right.len(), "one confidence for each row");
-    let mut gaps = [0.0; BINS];
-    for (&confidence, &right) in confidence.iter().zip(right) {
-        let bin = ((confidence * BINS as f32) as usize).min(BINS - 1);
-        gaps[bin] += f64::from(confidence) - f64::from(right);
-    }
-    ratio(gaps.iter().map(|gap| gap.abs()).sum(), right.len() as f64)
-}
 
 /// The temperature with the least log loss, from 0.02 to 50; 1 if the rows cannot tell.
 ///
@@ -31,46 +17,73 @@ pub fn fit_temperature(logits: &Matrix, gold: &[usize]) -> f32 {
     let classes = logits.columns() as f64;
     let mut support = vec![0.0; logits.columns()];
     gold.iter().for_each(|&class| support[class] += 1.0);
+    let wanted = logits.rows().zip(gold).map(|(row, &class)| {
+        let doubt = 1.0 / (support[class] * classes / 2.0 + 2.0);
+        let margins = row.iter().map(|&logit| f64::from(logit - row[class]));
+        doubt * margins.sum::<f64>() / (classes - 1.0) + f64::from(row[class] - highest(row))
+    });
+    let wanted: f64 = wanted.sum();
     // The slope of the loss in 1 / temperature. The loss is convex there, so it has one zero.
-    solve(logits, |temperature| {
-        let slopes = logits.rows().zip(gold).map(|(row, &class)| {
-            let margins = || row.iter().map(|&logit| f64::from(logit - row[class]));
-            let doubt = 1.0 / (support[class] * classes / 2.0 + 2.0);
-            let wanted = doubt * margins().sum::<f64>() / (classes - 1.0);
-            let given = margins().zip(probabilities(row, temperature));
-            given.map(|(margin, share)| margin * f64::from(share)).sum::<f64>() - wanted
-        });
-        slopes.sum()
-    })
+    solve(logits, wanted, |spread| [spread.mean, spread.variance])
 }
 
 /// The mean over rows of the highest probability, once logits are divided by `temperature`.
 pub fn mean_confidence(logits: &Matrix, temperature: f32) -> f64 {
-    let confidence = |row| probabilities(row, temperature).into_iter().fold(0.0, f32::max);
-    ratio(logits.rows().map(|row| f64::from(confidence(row))).sum(), logits.len() as f64)
+    let confidence = |row| Spread::of(row, 1.0 / f64::from(temperature)).confidence;
+    ratio(logits.rows().map(confidence).sum(), logits.len() as f64)
 }
 
 /// The temperature, from 0.02 to 50, at which [`mean_confidence`] comes nearest to the one given;
 /// 1 if it makes no difference.
 pub fn temperature_for_confidence(logits: &Matrix, mean_confidence: f64) -> f32 {
-    solve(logits, |temperature| self::mean_confidence(logits, temperature) - mean_confidence)
+    let wanted = mean_confidence * logits.len() as f64;
+    solve(logits, wanted, |spread| [spread.confidence, -spread.confidence * spread.mean])
 }
 
-fn probabilities(logits: &[f32], temperature: f32) -> Vec<f32> {
-    softmax(&logits.iter().map(|logit| logit / temperature).collect::<Vec<_>>())
+/// One row's probabilities at some temperature: the highest, and under them the mean and the
+/// variance of the logits less their highest.
+struct Spread {
+    confidence: f64,
+    mean: f64,
+    variance: f64,
 }
 
-/// Bisects for the temperature at which `overconfidence`, which falls as it rises, is zero.
-fn solve(logits: &Matrix, overconfidence: impl Fn(f32) -> f64) -> f32 {
+impl Spread {
+    fn of(logits: &[f32], sharpness: f64) -> Self {
+        let (top, mut sums) = (highest(logits), [0.0; 3]);
+        for margin in logits.iter().map(|&logit| f64::from(logit - top)) {
+            let odds = (sharpness * margin).exp();
+            sums = [sums[0] + odds, sums[1] + odds * margin, sums[2] + odds * margin * margin];
+        }
+        let mean = sums[1] / sums[0];
+        Self { confidence: 1.0 / sums[0], mean, variance: sums[2] / sums[0] - mean * mean }
+    }
+}
+
+fn highest(logits: &[f32]) -> f32 {
+    logits.iter().copied().fold(f32::MIN, f32::max)
+}
+
+/// The temperature at which the rows' terms sum to `wanted`. `term` gives a value that rises with
+/// the sharpness, 1 / temperature, and its slope.
+fn solve(logits: &Matrix, wanted: f64, term: impl Fn(Spread) -> [f64; 2]) -> f32 {
     if logits.rows().all(|row| row.iter().all(|&logit| logit == row[0])) {
         return 1.0;
     }
-    let (mut cold, mut hot) = (1.0 / HOTTEST, HOTTEST);
-    while hot / cold > 1.0 + 1e-6 {
-        let middle = (cold * hot).sqrt();
-        *(if overconfidence(middle as f32) >= 0.0 { &mut cold } else { &mut hot }) = middle;
+    let (mut low, mut high, mut sharpness) = (1.0 / HOTTEST, HOTTEST, 1.0);
+    let mut stride = HOTTEST;
+    while stride > 1e-7 * sharpness {
+        let terms = logits.rows().map(|row| term(Spread::of(row, sharpness)));
+        let [excess, slope] =
+            terms.fold([-wanted, 0.0], |sum, it| [sum[0] + it[0], sum[1] + it[1]]);
+        *(if excess >= 0.0 { &mut high } else { &mut low }) = sharpness;
+        // Newton's step, unless it leaves the bracket or is no shorter than the last: then bisection.
+        let newton = sharpness - excess / slope;
+        let is_sound = (low..=high).contains(&newton) && (newton - sharpness).abs() < 0.9 * stride;
+        let next = if is_sound { newton } else { (low * high).sqrt() };
+        (stride, sharpness) = ((next - sharpness).abs(), next);
     }
-    (cold * hot).sqrt() as f32
+    (1.0 / sharpness) as f32
 }
 
 #[cfg(test)]
@@ -80,13 +93,6 @@ mod tests {
 
     fn binary(margins: &[f32]) -> Matrix {
         Matrix::new(2, margins.iter().flat_map(|&margin| [0.0, margin]).collect()).unwrap()
-    }
-
-    #[test]
-    fn gaps_cancel_within_a_bin_and_not_between_bins() {
-        let error = calibration_error(&[0.51, 0.54, 0.56, 1.0], &[true, false, true, false]);
-        assert_near(error, (0.05 + 0.44 + 1.0) / 4.0, 1e-6);
-        assert_eq!(calibration_error(&[], &[]), 0.0);
     }
 
     #[test]

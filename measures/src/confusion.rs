@@ -1,5 +1,7 @@
 //! Measures of predicted classes against true ones.
 
+use std::iter::zip;
+
 use serde::Serialize;
 
 use crate::ratio;
@@ -7,10 +9,23 @@ use crate::ratio;
 /// How often each true class was taken for each class. A measure that would be 0/0 is 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Confusion {
-    counts: Vec<Vec<usize>>,
+    /// Each row's true and predicted class: the square table is large where classes are many.
+    pairs: Vec<(usize, usize)>,
+    classes: Vec<ClassCounts>,
 }
 
-/// How well one class was found.
+/// The rows that have one class, were given it, and both.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct ClassCounts {
+    /// The rows that have the class.
+    pub support: usize,
+    /// The rows that were given it.
+    pub given: usize,
+    /// The rows that have it and were given it.
+    pub right: usize,
+}
+
+/// How well one class was found, or an average over classes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct ClassScores {
     /// The share of the rows given this class that have it.
@@ -23,71 +38,135 @@ pub struct ClassScores {
     pub support: usize,
 }
 
+impl ClassCounts {
+    /// Precision, recall and F1, each 0 where it would be 0/0.
+    pub fn scores(self) -> ClassScores {
+        let right = self.right as f64;
+        ClassScores {
+            precision: ratio(right, self.given as f64),
+            recall: ratio(right, self.support as f64),
+            f1: ratio(2.0 * right, (self.support + self.given) as f64),
+            support: self.support,
+        }
+    }
+
+    pub(crate) fn total(classes: &[Self]) -> Self {
+        let sum = |count: fn(&Self) -> usize| classes.iter().map(count).sum();
+        Self { support: sum(|it| it.support), given: sum(|it| it.given), right: sum(|it| it.right) }
+    }
+
+    pub(crate) fn occurs(&self) -> bool {
+        self.support + self.given > 0
+    }
+}
+
+impl ClassScores {
+    pub(crate) fn mean(classes: impl Iterator<Item = Self>) -> Self {
+        let classes: Vec<Self> = classes.collect();
+        let mean =
+            |score: fn(&Self) -> f64| ratio(classes.iter().map(score).sum(), classes.len() as f64);
+        Self {
+            precision: mean(|it| it.precision),
+            recall: mean(|it| it.recall),
+            f1: mean(|it| it.f1),
+            support: classes.iter().map(|it| it.support).sum(),
+        }
+    }
+}
+
 impl Confusion {
     /// Counts the rows. Classes are positions below `classes`.
     pub fn new(classes: usize, gold: &[usize], predicted: &[usize]) -> Self {
         assert_eq!(gold.len(), predicted.len(), "one prediction for each row");
-        let mut counts = vec![vec![0; classes]; classes];
-        for (&gold, &predicted) in gold.iter().zip(predicted) {
-            counts[gold][predicted] += 1;
+        Self::of_pairs(classes, zip(gold.iter().copied(), predicted.iter().copied()))
+    }
+
+    /// Counts rows that are given as `(gold, predicted)`.
+    pub fn of_pairs(classes: usize, pairs: impl Iterator<Item = (usize, usize)>) -> Self {
+        let pairs: Vec<_> = pairs.collect();
+        let mut classes = vec![ClassCounts::default(); classes];
+        for &(gold, predicted) in &pairs {
+            classes[gold].support += 1;
+            classes[predicted].given += 1;
+            classes[gold].right += usize::from(gold == predicted);
         }
-        Self { counts }
+        Self { pairs, classes }
     }
 
     /// The counts, as `[gold][predicted]`.
-    pub fn counts(&self) -> &[Vec<usize>] {
-        &self.counts
+    pub fn counts(&self) -> Vec<Vec<usize>> {
+        let mut counts = vec![vec![0; self.classes.len()]; self.classes.len()];
+        self.pairs.iter().for_each(|&(gold, predicted)| counts[gold][predicted] += 1);
+        counts
+    }
+
+    /// The counts of each class against the rest.
+    pub fn classes(&self) -> &[ClassCounts] {
+        &self.classes
     }
 
     /// The share of rows that are right.
     pub fn accuracy(&self) -> f64 {
-        ratio(self.right(), self.sum(|class| self.gold(class) as f64))
+        self.micro().recall
     }
 
     /// The Matthews correlation, for any number of classes.
     pub fn mcc(&self) -> f64 {
-        let gold = |class| self.gold(class) as f64;
-        let predicted = |class| self.predicted(class) as f64;
-        let rows = self.sum(gold);
-        let covariance = self.right() * rows - self.sum(|class| gold(class) * predicted(class));
-        let gold_variance = rows * rows - self.sum(|class| gold(class).powi(2));
-        let predicted_variance = rows * rows - self.sum(|class| predicted(class).powi(2));
-        ratio(covariance, (gold_variance * predicted_variance).sqrt())
+        mcc(&self.classes)
     }
 
-    /// The mean F1 of the classes that some row has or was given.
+    /// The scores of all classes' counts pooled. With one class a row, each is the accuracy.
+    pub fn micro(&self) -> ClassScores {
+        ClassCounts::total(&self.classes).scores()
+    }
+
+    /// The mean scores of the classes that some row has or was given.
+    pub fn macro_average(&self) -> ClassScores {
+        ClassScores::mean(self.classes.iter().filter(|it| it.occurs()).map(|it| it.scores()))
+    }
+
+    /// The F1 of [`Self::macro_average`].
     pub fn macro_f1(&self) -> f64 {
-        let occurring = self.sum(|class| f64::from(self.gold(class) + self.predicted(class) > 0));
-        ratio(self.sum(|class| self.class(class).f1), occurring)
+        self.macro_average().f1
     }
 
     /// The scores of one class against the rest.
     pub fn class(&self, class: usize) -> ClassScores {
-        let right = self.counts[class][class] as f64;
-        let (support, predicted) = (self.gold(class), self.predicted(class));
-        ClassScores {
-            precision: ratio(right, predicted as f64),
-            recall: ratio(right, support as f64),
-            f1: ratio(2.0 * right, (support + predicted) as f64),
-            support,
+        self.classes[class].scores()
+    }
+
+    /// For ordered classes, by how many places a prediction misses on average.
+    pub fn absolute_error(&self) -> f64 {
+        ratio(self.misses().iter().sum(), self.pairs.len() as f64)
+    }
+
+    /// The mean, over the classes that some row has, of the absolute error on that class's rows.
+    pub fn macro_absolute_error(&self) -> f64 {
+        let present = zip(self.misses(), &self.classes).filter(|(_, class)| class.support > 0);
+        let errors: Vec<f64> = present.map(|(miss, class)| miss / class.support as f64).collect();
+        ratio(errors.iter().sum(), errors.len() as f64)
+    }
+
+    /// The summed distance of the predictions, by true class.
+    fn misses(&self) -> Vec<f64> {
+        let mut misses = vec![0.0; self.classes.len()];
+        for &(gold, predicted) in &self.pairs {
+            misses[gold] += gold.abs_diff(predicted) as f64;
         }
+        misses
     }
+}
 
-    fn gold(&self, class: usize) -> usize {
-        self.counts[class].iter().sum()
-    }
-
-    fn predicted(&self, class: usize) -> usize {
-        self.counts.iter().map(|row| row[class]).sum()
-    }
-
-    fn right(&self) -> f64 {
-        self.sum(|class| self.counts[class][class] as f64)
-    }
-
-    fn sum(&self, of_class: impl Fn(usize) -> f64) -> f64 {
-        (0..self.counts.len()).map(of_class).sum()
-    }
+/// The Matthews correlation of rows that each have, and were given, one of `classes`.
+pub(crate) fn mcc(classes: &[ClassCounts]) -> f64 {
+    let sum = |of: fn(f64, f64) -> f64| -> f64 {
+        classes.iter().map(|class| of(class.support as f64, class.given as f64)).sum()
+    };
+    let (rows, right) = (sum(|gold, _| gold), ClassCounts::total(classes).right as f64);
+    let covariance = right * rows - sum(|gold, given| gold * given);
+    let gold_variance = rows * rows - sum(|gold, _| gold * gold);
+    let given_variance = rows * rows - sum(|_, given| given * given);
+    ratio(covariance, (gold_variance * given_variance).sqrt())
 }
 
 #[cfg(test)]
@@ -107,6 +186,13 @@ mod tests {
         assert_near(confusion.macro_f1(), 0.4345238095, 1e-9);
         let scores = ClassScores { precision: 0.4, recall: 2.0 / 3.0, f1: 0.5, support: 3 };
         assert_eq!(confusion.class(1), scores);
+    }
+
+    #[test]
+    fn a_rare_class_counts_in_full_towards_the_macro_error() {
+        let confusion = Confusion::new(4, &[0, 0, 0, 3], &[0, 0, 1, 0]);
+        assert_near(confusion.absolute_error(), 1.0, 1e-9);
+        assert_near(confusion.macro_absolute_error(), (1.0 / 3.0 + 3.0) / 2.0, 1e-9);
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Accuracy without labels, by average thresholded confidence (Garg et al. 2022).
 
+use textassay_core::nth_smallest;
+
 /// The confidence below which lie as many of these labelled rows as there are wrong ones. On other
 /// rows, the share at or above it estimates the accuracy.
 ///
@@ -7,10 +9,8 @@
 /// sure than any of them count as wrong.
 pub fn accuracy_threshold(confidence: &[f32], right: &[bool]) -> f32 {
     assert_eq!(confidence.len(), right.len(), "one confidence for each row");
-    let mut sorted = confidence.to_vec();
-    sorted.sort_by(f32::total_cmp);
     let wrong = right.iter().filter(|&&right| !right).count();
-    sorted.get(wrong).copied().unwrap_or(f32::MAX)
+    nth_smallest(confidence.iter().copied(), wrong).unwrap_or(f32::MAX)
 }
 
 #[cfg(test)]

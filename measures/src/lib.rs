@@ -8,16 +8,20 @@ mod agreement;
 mod calibration;
 mod confusion;
 mod estimate;
+mod intervals;
+mod overlap;
 pub mod prevalence;
 mod ranking;
+mod reliability;
 
 pub use agreement::{lead, lead_of, logit_correlation};
-pub use calibration::{
-    calibration_error, fit_temperature, mean_confidence, temperature_for_confidence,
-};
-pub use confusion::{ClassScores, Confusion};
+pub use calibration::{fit_temperature, mean_confidence, temperature_for_confidence};
+pub use confusion::{ClassCounts, ClassScores, Confusion};
 pub use estimate::accuracy_threshold;
-pub use ranking::{auc, class_auc};
+pub use intervals::{bootstrap, wilson};
+pub use overlap::Overlap;
+pub use ranking::{Area, auc, class_auc, kept_accuracy, roc};
+pub use reliability::{ReliabilityBin, calibration_error, calibration_noise, reliability};
 
 /// A quotient that is 0 where it would be undefined.
 fn ratio(part: f64, whole: f64) -> f64 {

@@ -1,22 +1,128 @@
 //! How well scores put rows in order.
 
+use std::iter::zip;
+
 use textassay_core::Matrix;
 
-/// The area under the ROC curve: the chance that a positive row scores above a negative one, where
-/// a tie counts half. `None` unless there are rows of both kinds.
-pub fn auc(scores: &[f32], positive: &[bool]) -> Option<f64> {
-    assert_eq!(scores.len(), positive.len(), "one score for each row");
-    let mut rows: Vec<(f32, bool)> = scores.iter().copied().zip(positive.iter().copied()).collect();
-    rows.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut positives, mut negatives, mut wins) = (0.0, 0.0, 0.0);
-    for tied in rows.chunk_by(|a, b| a.0 == b.0) {
-        let tied_positives = tied.iter().filter(|row| row.1).count() as f64;
-        let tied_negatives = tied.len() as f64 - tied_positives;
-        wins += tied_positives * (negatives + tied_negatives / 2.0);
-        positives += tied_positives;
-        negatives += tied_negatives;
+use crate::intervals::Z;
+
+/// An area under the ROC curve, with what is needed for its interval.
+#[derive(Clone, Debug)]
+pub struct Area {
+    /// The chance that a positive row scores above a negative one, where a tie counts half.
+    pub value: f64,
+    /// How far each row moves the value. The squares sum to DeLong's variance.
+    influence: Vec<f64>,
+}
+
+impl Area {
+    /// `None` unless there are rows of both kinds.
+    pub fn of(scores: &[f32], positive: &[bool]) -> Option<Self> {
+        let order = highest_first(scores, positive);
+        let [negatives, positives] = kinds(&order, positive);
+        if positives * negatives == 0.0 {
+            return None;
+        }
+        // First, the share of the other kind's rows that each row is rightly ordered against.
+        let mut influence = vec![0.0; scores.len()];
+        let (mut negatives_above, mut positives_above, mut wins) = (0.0, 0.0, 0.0);
+        for tied in order.chunk_by(|&a, &b| scores[a] == scores[b]) {
+            let [tied_negatives, tied_positives] = kinds(tied, positive);
+            let below = negatives - negatives_above - tied_negatives / 2.0;
+            let shares = [(positives_above + tied_positives / 2.0) / positives, below / negatives];
+            tied.iter().for_each(|&row| influence[row] = shares[usize::from(positive[row])]);
+            wins += tied_positives * below;
+            negatives_above += tied_negatives;
+            positives_above += tied_positives;
+        }
+        let value = wins / (positives * negatives);
+        for (share, &positive) in zip(&mut influence, positive) {
+            let rows = if positive { positives } else { negatives };
+            *share = (*share - value) / (rows * (rows - 1.0).max(1.0)).sqrt();
+        }
+        Some(Self { value, influence })
     }
-    (positives * negatives > 0.0).then(|| wins / (positives * negatives))
+
+    /// The mean of areas over the same rows, if there are any.
+    pub fn mean(mut areas: impl Iterator<Item = Self>) -> Option<Self> {
+        let (mut sum, mut count) = (areas.next()?, 1.0);
+        for area in areas {
+            count += 1.0;
+            sum.value += area.value;
+            zip(&mut sum.influence, area.influence).for_each(|(sum, part)| *sum += part);
+        }
+        sum.influence.iter_mut().for_each(|sum| *sum /= count);
+        Some(Self { value: sum.value / count, ..sum })
+    }
+
+    /// The 95% interval: DeLong's, on the scale of log odds. `None` if the rows show no spread, as
+    /// when the order is perfect.
+    pub fn interval(&self) -> Option<[f64; 2]> {
+        let error = self.influence.iter().map(|part| part * part).sum::<f64>().sqrt();
+        let odds = self.value / (1.0 - self.value);
+        let margin = Z * error / (self.value * (1.0 - self.value));
+        (error > 1e-12).then(|| [margin, -margin].map(|margin| odds / (odds + margin.exp())))
+    }
+}
+
+/// The area under the ROC curve: see [`Area`].
+pub fn auc(scores: &[f32], positive: &[bool]) -> Option<f64> {
+    Area::of(scores, positive).map(|area| area.value)
+}
+
+/// The ROC curve from `[0, 0]`: the false and true positive rates as each score in turn, from the
+/// highest, becomes the cut. Empty unless there are rows of both kinds.
+pub fn roc(scores: &[f32], positive: &[bool]) -> Vec<[f64; 2]> {
+    let counts = running_counts(scores, positive);
+    let Some(&[negatives, positives]) = counts.last().filter(|all| all[0] * all[1] > 0.0) else {
+        return Vec::new();
+    };
+    let rates = counts.iter().map(|above| [above[0] / negatives, above[1] / positives]);
+    std::iter::once([0.0; 2]).chain(rates).collect()
+}
+
+/// For each of `shares`, what keeping that share of the rows, the surest first, leaves: the lowest
+/// confidence kept, the rows, and how many are right. Rows that tie stay together, so a cut may keep
+/// more than was asked; one that repeats the last is left out.
+pub fn kept_accuracy(
+    confidence: &[f32],
+    right: &[bool],
+    shares: &[f64],
+) -> Vec<(f32, usize, usize)> {
+    let order = highest_first(confidence, right);
+    let cut = |share: &f64| {
+        let last = ((share * order.len() as f64 - 1e-9).ceil() as usize).max(1) - 1;
+        let lowest = confidence[*order.get(last)?];
+        let kept = &order[..order.partition_point(|&row| confidence[row] >= lowest)];
+        Some((lowest, kept.len(), kept.iter().filter(|&&row| right[row]).count()))
+    };
+    let mut cuts: Vec<_> = shares.iter().filter_map(cut).collect();
+    cuts.dedup();
+    cuts
+}
+
+fn highest_first(scores: &[f32], positive: &[bool]) -> Vec<usize> {
+    assert_eq!(scores.len(), positive.len(), "one score for each row");
+    let mut order: Vec<usize> = (0..scores.len()).collect();
+    order.sort_unstable_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    order
+}
+
+/// The negative and positive rows at or above each distinct score, from the highest.
+fn running_counts(scores: &[f32], positive: &[bool]) -> Vec<[f64; 2]> {
+    let add = |above: &mut [f64; 2], tied: &[usize]| {
+        let [negatives, positives] = kinds(tied, positive);
+        *above = [above[0] + negatives, above[1] + positives];
+        Some(*above)
+    };
+    let order = highest_first(scores, positive);
+    order.chunk_by(|&a, &b| scores[a] == scores[b]).scan([0.0; 2], add).collect()
+}
+
+/// How many of `rows` are negative, and how many positive.
+fn kinds(rows: &[usize], positive: &[bool]) -> [f64; 2] {
+    let positives = rows.iter().filter(|&&row| positive[row]).count();
+    [rows.len() - positives, positives].map(|count| count as f64)
 }
 
 /// With two classes, the [`auc`] of the second's probability. With more, the mean over the classes
@@ -65,6 +171,19 @@ mod tests {
     fn two_classes_go_by_the_second() {
         let probabilities = Matrix::new(2, vec![1.0, 1e-9, 1.0, 1e-8]).unwrap();
         assert_eq!(class_auc(&probabilities, &[0, 1]), Some(1.0));
+    }
+
+    #[test]
+    fn rows_that_tie_are_kept_together() {
+        let (confidence, right) = ([0.6, 0.9, 0.8, 0.8], [false, true, false, true]);
+        let cuts = kept_accuracy(&confidence, &right, &[0.1, 0.5, 0.75, 1.0]);
+        assert_eq!(cuts, [(0.9, 1, 1), (0.8, 3, 2), (0.6, 4, 2)]);
+    }
+
+    #[test]
+    fn a_perfect_order_claims_no_interval() {
+        let area = Area::of(&[0.1, 0.2, 0.8, 0.9], &[false, false, true, true]).unwrap();
+        assert_eq!((area.value, area.interval()), (1.0, None));
     }
 
     #[test]

@@ -1,1 +1,0 @@
-//! A scored file against true labels.

@@ -1,0 +1,55 @@
+//! The measures that come from counting labels, for any kind of task.
+
+use textassay_core::TaskKind;
+use textassay_measures::{ClassCounts, ClassScores, Confusion, Overlap};
+
+use super::rows::Rows;
+
+pub struct Counts {
+    pub mcc: f64,
+    pub micro: ClassScores,
+    pub macro_average: ClassScores,
+    pub classes: Vec<(ClassCounts, ClassScores)>,
+    /// Unless the task is several-of-n.
+    pub confusion: Option<Confusion>,
+    /// Plain and macro-averaged, if the classes are ordered.
+    pub absolute_errors: Option<[f64; 2]>,
+}
+
+impl Counts {
+    /// Over the rows at these positions, which may repeat.
+    pub fn of(rows: &Rows, kind: TaskKind, positions: &[usize]) -> Self {
+        let classes = rows.probabilities.columns();
+        let pairs = positions.iter().map(|&row| (&rows.truth[row][..], &rows.labels[row][..]));
+        if kind == TaskKind::Several {
+            let all = Overlap::of_pairs(classes, pairs);
+            return Self {
+                mcc: all.mcc(),
+                micro: all.micro(),
+                macro_average: all.macro_average(),
+                classes: (0..classes).map(|at| (all.classes()[at], all.class(at))).collect(),
+                confusion: None,
+                absolute_errors: None,
+            };
+        }
+        let all = Confusion::of_pairs(classes, pairs.map(|(truth, label)| (truth[0], label[0])));
+        let errors = || [all.absolute_error(), all.macro_absolute_error()];
+        Self {
+            mcc: all.mcc(),
+            micro: all.micro(),
+            macro_average: all.macro_average(),
+            classes: all.classes().iter().map(|&counts| (counts, counts.scores())).collect(),
+            absolute_errors: (kind == TaskKind::Ordered).then(errors),
+            confusion: Some(all),
+        }
+    }
+
+    /// The measures whose intervals need resampling, by their keys.
+    pub fn resampled(&self) -> Vec<(&'static str, f64)> {
+        let errors = self.absolute_errors.into_iter().flatten();
+        [("mcc", self.mcc), ("macro_f1", self.macro_average.f1), ("micro_f1", self.micro.f1)]
+            .into_iter()
+            .chain(["absolute_error", "macro_absolute_error"].into_iter().zip(errors))
+            .collect()
+    }
+}

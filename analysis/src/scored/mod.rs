@@ -1,0 +1,222 @@
+//! The columns that scoring wrote, read back.
+
+mod labels;
+
+use std::collections::BTreeMap;
+
+use textassay_core::{Classes, ErrorContext, Result, TaskKind, bail, ensure};
+use textassay_corpus::{Corpus, Record};
+
+use self::labels::is_list;
+pub use self::labels::{class_of, classes_of};
+
+/// A spreadsheet may have rounded each probability to two places.
+const ROUNDING: f32 = 0.005;
+
+/// Where one task's answers stand in a corpus, and what is known of that task.
+#[derive(Clone, Debug)]
+pub struct Scored {
+    prefix: String,
+    classes: Classes,
+    /// What the task or the user said; the columns do not record it.
+    kind: Option<TaskKind>,
+    label: usize,
+    confidence: Option<usize>,
+    score: Option<usize>,
+    probabilities: Vec<usize>,
+}
+
+/// What a model said of one row.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    /// The classes in its label, in rising order: exactly one, unless the task is several-of-n.
+    pub labels: Vec<usize>,
+    /// The probability that the label is right.
+    pub confidence: f32,
+    /// One for each class.
+    pub probabilities: Vec<f32>,
+}
+
+impl Scored {
+    /// Finds the columns that begin with `prefix`, or else the only scored columns that there are.
+    pub fn find(corpus: &Corpus, prefix: Option<&str>) -> Result<Self> {
+        let columns = corpus.columns();
+        let prefixes = prefixes(columns);
+        let prefix = match (prefix, &prefixes[..]) {
+            (_, []) => {
+                bail!("{} has no scored columns; `textassay score` writes them", corpus.name())
+            }
+            (Some(prefix), _) if prefixes.contains(&prefix) => prefix,
+            (None, &[prefix]) => prefix,
+            _ => bail!(
+                "{} is scored for {}; choose one with --prefix",
+                corpus.name(),
+                prefixes.join(" and ")
+            ),
+        };
+        let column = |name: &str| columns.iter().position(|it| *it == format!("{prefix}_{name}"));
+        let start = format!("{prefix}_p_");
+        // The columns of a task called `a_p_b` are not classes of the task `a`.
+        let longer: Vec<String> = (prefixes.iter().map(|other| format!("{other}_")))
+            .filter(|other| other.starts_with(&start))
+            .collect();
+        let (probabilities, names) = (columns.iter().enumerate())
+            .filter(|(_, name)| !longer.iter().any(|other| name.starts_with(other)))
+            .filter_map(|(column, name)| Some((column, name.strip_prefix(&start)?.to_owned())))
+            .unzip();
+        Ok(Self {
+            prefix: prefix.to_owned(),
+            classes: Classes::new(names)
+                .with_context(|| format!("{}: the columns {start}…", corpus.name()))?,
+            kind: None,
+            label: corpus.column(&format!("{prefix}_label"))?,
+            confidence: column("confidence"),
+            score: column("score"),
+            probabilities,
+        })
+    }
+
+    /// Takes on a task's kind, aliases and order of classes, if its classes are those of the
+    /// columns. Says whether they are.
+    pub fn adopt(
+        &mut self,
+        classes: &[String],
+        aliases: &BTreeMap<String, String>,
+        kind: TaskKind,
+    ) -> Result<bool> {
+        let mut classes = Classes::new(classes.to_vec())?;
+        aliases.iter().try_for_each(|(alias, class)| classes.add_alias(alias, class))?;
+        let Some(positions) = classes.positions_in(self.classes.names()) else { return Ok(false) };
+        self.probabilities = positions.iter().map(|&at| self.probabilities[at]).collect();
+        (self.classes, self.kind) = (classes, Some(kind));
+        Ok(true)
+    }
+
+    /// Makes these pairs of a spelling and its class the only aliases, in place of any task's.
+    pub fn set_aliases(&mut self, aliases: &[(String, String)]) -> Result<()> {
+        self.classes = Classes::new(self.classes.names().to_vec())?;
+        aliases.iter().try_for_each(|(alias, class)| self.classes.add_alias(alias, class))
+    }
+
+    /// Sets the kind of task, whatever was known.
+    pub fn set_kind(&mut self, kind: TaskKind) {
+        self.kind = Some(kind);
+    }
+
+    /// Settles the kind of task. If none was stated it reads `corpus`: the task is several-of-n if
+    /// some row shows that it must be, and else one-of-n. An order cannot be told from the rows.
+    pub fn settle_kind(&mut self, corpus: &Corpus) -> Result<TaskKind> {
+        if let Some(kind) = self.kind {
+            return Ok(kind);
+        }
+        let mut kind = TaskKind::One;
+        for record in corpus.records()? {
+            let record = record?;
+            let Some(probabilities) = self.probabilities(&record)? else { continue };
+            let excess = probabilities.iter().sum::<f32>() - 1.0;
+            let label = record.cell(self.label);
+            let has_many = || classes_of(&self.classes, &label).is_ok_and(|all| all.len() > 1);
+            if excess.abs() > ROUNDING * (probabilities.len() + 1) as f32
+                || self.classes.find(&label).is_none() && (is_list(&label) || has_many())
+            {
+                kind = TaskKind::Several;
+                break;
+            }
+        }
+        Ok(*self.kind.insert(kind))
+    }
+
+    /// How the columns' names begin.
+    pub fn prefix(&self) -> &str {
+        &self.prefix
+    }
+
+    /// The classes, in the order of [`Answer::probabilities`].
+    pub fn classes(&self) -> &Classes {
+        &self.classes
+    }
+
+    /// A row's quality score; `None` if its text was blank.
+    pub fn score(&self, record: &Record) -> Result<Option<f32>> {
+        let missing = || format!("{}: there is no column `{}_score`", record.place(), self.prefix);
+        probability(record, self.score.with_context(missing)?)
+    }
+
+    /// A row's answer; `None` if its text was blank. Unless the kind is known to be several-of-n,
+    /// the label must be one class.
+    pub fn answer(&self, record: &Record) -> Result<Option<Answer>> {
+        let Some(probabilities) = self.probabilities(record)? else { return Ok(None) };
+        let label = record.cell(self.label);
+        let is_several = self.kind == Some(TaskKind::Several);
+        let labels = if is_several {
+            classes_of(&self.classes, &label)
+        } else {
+            class_of(&self.classes, &label).map(|class| vec![class])
+        };
+        let labels =
+            labels.with_context(|| format!("{}: {}_label", record.place(), self.prefix))?;
+        let stated = self.confidence.map(|column| probability(record, column)).transpose()?;
+        let confidence = stated.flatten().unwrap_or_else(|| {
+            let right =
+                |(class, &p): (usize, &f32)| if labels.contains(&class) { p } else { 1.0 - p };
+            if is_several {
+                probabilities.iter().enumerate().map(right).product()
+            } else {
+                probabilities[labels[0]]
+            }
+        });
+        Ok(Some(Answer { labels, confidence, probabilities }))
+    }
+
+    fn probabilities(&self, record: &Record) -> Result<Option<Vec<f32>>> {
+        let cells = self.probabilities.iter().map(|&column| probability(record, column));
+        let found: Vec<f32> = cells.filter_map(Result::transpose).collect::<Result<_>>()?;
+        ensure!(
+            found.is_empty() || found.len() == self.probabilities.len(),
+            "{}: some of the cells {}_p_… are empty; were the files scored for the same classes?",
+            record.place(),
+            self.prefix
+        );
+        Ok((!found.is_empty()).then_some(found))
+    }
+}
+
+/// The positions of the columns that scoring added, for whichever task.
+pub fn scored_columns(corpus: &Corpus) -> Vec<usize> {
+    let columns = corpus.columns();
+    let prefixes = prefixes(columns);
+    let is_added = |name: &str, prefix: &str| {
+        name.strip_prefix(prefix).is_some_and(|rest| {
+            matches!(rest, "_label" | "_confidence" | "_score") || rest.starts_with("_p_")
+        })
+    };
+    let is_scored = |&at: &usize| prefixes.iter().any(|prefix| is_added(&columns[at], prefix));
+    (0..columns.len()).filter(is_scored).collect()
+}
+
+/// The prefixes that have both a label and probabilities.
+fn prefixes(columns: &[String]) -> Vec<&str> {
+    let is_scored = |prefix: &&str| {
+        let start = format!("{prefix}_p_");
+        columns.iter().any(|name| name.starts_with(&start))
+    };
+    columns.iter().filter_map(|name| name.strip_suffix("_label")).filter(is_scored).collect()
+}
+
+fn probability(record: &Record, column: usize) -> Result<Option<f32>> {
+    let cell = record.cell(column);
+    let text = cell.trim();
+    if text.is_empty() {
+        return Ok(None);
+    }
+    // A spreadsheet may have saved it with a decimal comma; up to 1, that is not ambiguous.
+    let number = text.parse().or_else(|_| text.replace(',', ".").parse()).ok();
+    let number = number.filter(|number| (0.0..=1.0).contains(number));
+    let shown = || text.chars().take(60).collect::<String>();
+    number
+        .map(Some)
+        .with_context(|| format!("{}: `{}` is not a probability", record.place(), shown()))
+}
+
+#[cfg(test)]
+pub(crate) mod tests;

@@ -3,9 +3,13 @@
 mod calibrate;
 mod cuda;
 mod eval;
+mod install;
+mod licences;
 mod new_plugin;
 mod python;
+mod scale;
 mod shell;
+mod test;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -25,14 +29,8 @@ enum Job {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
-    /// Run every test
-    Test {
-        /// Build with wgpu, and test that device against the CPU too
-        #[arg(long)]
-        wgpu: bool,
-        /// Run only the tests whose names contain this
-        filter: Option<String>,
-    },
+    /// Install what the tests need, and run them all
+    Test(test::Test),
     /// Check the formatting, and run clippy, ruff and mypy
     Lint,
     /// Run the criterion benchmarks
@@ -48,6 +46,12 @@ enum Job {
     NewPlugin(new_plugin::NewPlugin),
     /// Measure recipes on the labelled sets in a folder
     Eval(eval::Eval),
+    /// Measure how time and memory grow with the rows
+    Scale(scale::Scale),
+    /// Install from a git URL and from packages, and score a file with each binary
+    CheckInstall(install::Check),
+    /// Print the licences of the crates in a released binary
+    Licences(licences::Licences),
     /// Build the CUDA feature, and see that the binary starts
     CheckCuda(cuda::Check),
     /// Refit the calibration that ships with the sentiment teacher
@@ -67,14 +71,7 @@ fn work(job: Job) -> Result<ExitCode> {
             let status = textassay(feature_for(&arguments)).args(&arguments).status()?;
             return Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)));
         }
-        Job::Test { wgpu, filter } => {
-            let build: &[&str] = if wgpu {
-                &["--profile=quick", "--features=textassay-transformers/wgpu-untuned"]
-            } else {
-                &["--release"]
-            };
-            run(cargo("test").args(["--workspace", "--no-fail-fast"]).args(build).args(filter))?;
-        }
+        Job::Test(test) => test.run()?,
         Job::Lint => {
             run(cargo("fmt").args(["--all", "--check"]))?;
             for features in ["--features=", "--features=textassay-transformers/wgpu-untuned"] {
@@ -101,6 +98,9 @@ fn work(job: Job) -> Result<ExitCode> {
         }
         Job::NewPlugin(plugin) => plugin.run()?,
         Job::Eval(eval) => eval.run()?,
+        Job::Scale(scale) => scale.run()?,
+        Job::CheckInstall(check) => check.run()?,
+        Job::Licences(licences) => licences.run()?,
         Job::CheckCuda(check) => check.run()?,
         Job::Calibrate(calibrate) => calibrate.run()?,
     }

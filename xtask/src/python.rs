@@ -1,11 +1,12 @@
-//! Python environments under `target/`, for the peers and the linters.
+//! Python environments under `target/`, for the linters, the Ray script and the peers.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 
-use crate::shell::{root, run};
+use crate::shell::{output, root, run};
 
 /// The interpreter of the environment `name`, with the packages in `requirements` installed.
 pub fn environment(name: &str, requirements: &str) -> Result<PathBuf> {
@@ -22,23 +23,45 @@ pub fn environment(name: &str, requirements: &str) -> Result<PathBuf> {
     Ok(python)
 }
 
+/// Runs ruff on every Python file, and mypy on those that are not tests.
 pub fn lint() -> Result<()> {
     let python = environment("lint", "xtask/lint-requirements.txt")?;
-    let tools: [&[&str]; 3] = [
-        &["ruff", "check", "."],
-        &["ruff", "format", "--check", "."],
-        // The peers' own packages are gigabytes, and are not installed for this.
-        &[
-            "mypy",
-            "--strict",
-            "--ignore-missing-imports",
-            "--allow-subclassing-any",
-            "--allow-untyped-decorators",
-            "benches/peers",
-            "models/transformers/fixtures",
-        ],
-    ];
-    tools
-        .iter()
-        .try_for_each(|tool| run(Command::new(&python).current_dir(root()).arg("-m").args(*tool)))
+    let tool = |line: &str| {
+        let mut command = Command::new(&python);
+        command.current_dir(root()).arg("-m").args(line.split(' '));
+        command
+    };
+    run(&mut tool("ruff check ."))?;
+    run(&mut tool("ruff format --check ."))?;
+    // The scripts' own packages are gigabytes, and are not installed for this.
+    let mypy =
+        "mypy --strict --ignore-missing-imports --allow-subclassing-any --allow-untyped-decorators";
+    let files = output(&mut tool("ruff check --show-files ."))?;
+    sources_by_folder(&files).iter().try_for_each(|sources| run(tool(mypy).args(sources)))
+}
+
+/// Scripts import their neighbours, and those of two folders may share a name.
+fn sources_by_folder(files: &str) -> Vec<Vec<&Path>> {
+    let is_source = |file: &&Path| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        name.ends_with(".py") && !name.starts_with("test_") && name != "conftest.py"
+    };
+    let mut folders = BTreeMap::<_, Vec<_>>::new();
+    for file in files.lines().map(Path::new).filter(is_source) {
+        folders.entry(file.parent()).or_default().push(file);
+    }
+    folders.into_values().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mypy_is_given_each_folder_without_its_tests() {
+        let files = "a/make.py\nb/make.py\na/x.py\na/test_x.py\na/conftest.py\npyproject.toml";
+        let expected = [vec!["a/make.py", "a/x.py"], vec!["b/make.py"]];
+        let expected = expected.map(|files| files.into_iter().map(Path::new).collect::<Vec<_>>());
+        assert_eq!(sources_by_folder(files), expected);
+    }
 }

@@ -1,0 +1,45 @@
+//! Every test, and the programs that they need.
+
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::shell::{cargo, output, run};
+
+#[derive(clap::Args)]
+pub struct Test {
+    /// Build with wgpu, and test that device against the CPU too
+    #[arg(long)]
+    wgpu: bool,
+    /// Run only the tests whose names contain this
+    filter: Option<String>,
+}
+
+impl Test {
+    pub fn run(self) -> Result<()> {
+        if self.filter.is_none() {
+            install_browser()?;
+        }
+        let profile = if self.wgpu { "quick" } else { "release" };
+        let mut rust = cargo("test");
+        rust.args(["--workspace", "--no-fail-fast", "--profile", profile]);
+        rust.args(self.wgpu.then_some("--features=textassay-transformers/wgpu-untuned"));
+        run(rust.args(&self.filter))
+    }
+}
+
+/// The report is tested in Chromium. Where there is no apt, that test says what is missing.
+fn install_browser() -> Result<()> {
+    let exists = |program: &str| Command::new(program).arg("--version").output().is_ok();
+    if exists("chromium") || !exists("apt-get") {
+        return Ok(());
+    }
+    eprintln!("The report's test needs Chromium: installing it with apt-get.");
+    let is_root = output(Command::new("id").arg("-u"))?.trim() == "0";
+    let apt = |line: &str| {
+        let mut command = Command::new(if is_root { "env" } else { "sudo" });
+        run(command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get"]).args(line.split(' ')))
+    };
+    apt("update --quiet")?;
+    apt("install --quiet --yes --no-install-recommends chromium")
+}

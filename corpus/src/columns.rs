@@ -5,7 +5,9 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Result, bail, ensure};
 
 use crate::MAX_COLUMNS;
-use crate::record::Cell;
+use crate::formats::xlsx;
+use crate::kinds::Kind;
+use crate::record::{Cell, Record};
 
 /// Distinct names, in the order in which they were first seen.
 #[derive(Clone, Default)]
@@ -48,16 +50,31 @@ impl Names {
 }
 
 /// How many of a column's cells hold what.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Tally {
     filled: usize,
     prose: usize,
+    pub kind: Kind,
+    /// Where the first cell is that a workbook has no room for.
+    pub overlong: Option<String>,
 }
 
 impl Tally {
-    pub fn count(&mut self, cell: &Cell, text: &str) {
+    pub fn count(&mut self, cell: &Cell, text: &str, record: &Record) {
+        let kind = Kind::of(cell);
         self.filled += usize::from(!text.trim().is_empty());
-        self.prose += usize::from(cell.is_text() && is_prose(text));
+        self.prose += usize::from(kind == Kind::Text && is_prose(text));
+        self.kind = self.kind.join(kind);
+        if self.overlong.is_none() && !xlsx::holds(text) {
+            self.overlong = Some(record.place());
+        }
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.filled += other.filled;
+        self.prose += other.prose;
+        self.kind = self.kind.join(other.kind);
+        self.overlong = self.overlong.take().or_else(|| other.overlong.clone());
     }
 }
 
@@ -74,7 +91,7 @@ pub(crate) struct Columns {
     pub names: Names,
     /// Each name as its header had it, which may be empty or repeated.
     pub headings: Vec<String>,
-    tallies: Vec<Tally>,
+    pub tallies: Vec<Tally>,
 }
 
 impl Columns {
@@ -98,9 +115,7 @@ impl Columns {
                 self.headings.push(headings.get(at).unwrap_or(name).clone());
                 self.tallies.push(Tally::default());
             }
-            let sum = &mut self.tallies[position];
-            sum.filled += tally.filled;
-            sum.prose += tally.prose;
+            self.tallies[position].add(tally);
             positions.push(position);
         }
         Ok(positions)
@@ -123,7 +138,7 @@ impl Columns {
         let open: Vec<usize> = (0..self.headings.len()).filter(|at| !not.contains(at)).collect();
         ensure!(!open.is_empty(), "{corpus} has no column left for the text; check --text");
         let holds_prose = |&at: &usize| {
-            let Tally { filled, prose } = self.tallies[at];
+            let Tally { filled, prose, .. } = self.tallies[at];
             // A few cells under no name are what spilled out of the column before them.
             let is_spill = self.names.list[at] == at.to_string() && filled * 10 < rows;
             self.headings.len() == 1 || (prose > 0 && prose * 4 >= filled && !is_spill)

@@ -25,6 +25,16 @@ impl Compression {
         }
     }
 
+    /// The compression of a file that starts with these bytes.
+    pub fn of_content(head: &[u8]) -> Self {
+        match head {
+            [0x1f, 0x8b, ..] => Self::Gzip,
+            // A Zstandard file starts with a data frame or a skippable one.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Self::Zstandard,
+            _ => Self::None,
+        }
+    }
+
     pub fn compress<W: Write>(self, to: W) -> io::Result<Compressor<W>> {
         Ok(match self {
             Self::None => Compressor::None(to),
@@ -40,13 +50,10 @@ impl Compression {
 
 pub(crate) fn decompress(from: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
     let mut from = BufReader::new(from);
-    Ok(match from.fill_buf()? {
-        [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(from)),
-        // A Zstandard file starts with a data frame or a skippable one.
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            Box::new(zstd::Decoder::with_buffer(from)?)
-        }
-        _ => Box::new(from),
+    Ok(match Compression::of_content(from.fill_buf()?) {
+        Compression::Gzip => Box::new(MultiGzDecoder::new(from)),
+        Compression::Zstandard => Box::new(zstd::Decoder::with_buffer(from)?),
+        Compression::None => Box::new(from),
     })
 }
 
@@ -58,11 +65,11 @@ pub(crate) enum Compressor<W: Write> {
 }
 
 impl<W: Write> Compressor<W> {
-    pub fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+    fn writer(&mut self) -> &mut dyn Write {
         match self {
-            Self::None(to) => to.write_all(bytes),
-            Self::Gzip(to) => to.write_all(bytes),
-            Self::Zstandard(to) => to.write_all(bytes),
+            Self::None(to) => to,
+            Self::Gzip(to) => to,
+            Self::Zstandard(to) => to,
         }
     }
 
@@ -72,5 +79,15 @@ impl<W: Write> Compressor<W> {
             Self::Gzip(to) => to.finish(),
             Self::Zstandard(to) => to.finish(),
         }
+    }
+}
+
+impl<W: Write> Write for Compressor<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer().flush()
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::columns::{Columns, Names, Tally};
-use crate::formats::{self, Input, ReadOptions};
+use crate::formats::{self, Format, Input, Opened, ReadOptions};
 use crate::records::{Digest, Records};
 use crate::source::Source;
 
@@ -19,6 +19,8 @@ pub struct Corpus {
     pub(crate) columns: Columns,
     bytes: u64,
     digest: String,
+    /// Whether this is the first row of a [`crate::Feed`], whose rows are answered one by one.
+    pub(crate) is_fed: bool,
 }
 
 /// One file of a corpus.
@@ -37,28 +39,35 @@ impl Corpus {
     /// of several files are matched by name. A corpus with no rows is an error.
     pub fn open(paths: &[PathBuf], options: &ReadOptions) -> Result<Self> {
         ensure!(!paths.is_empty(), "no file to read; name one, or `-` for standard input");
+        let mut inputs = Vec::new();
+        for path in paths {
+            inputs.extend(formats::open(Source::open(path)?, options)?);
+        }
+        Self::of(paths, inputs)
+    }
+
+    pub(crate) fn of(paths: &[PathBuf], inputs: Vec<Opened>) -> Result<Self> {
         let (mut columns, mut digest, mut bytes) = (Columns::default(), Digest::default(), 0);
         let (mut parts, mut empty) = (Vec::new(), Vec::new());
-        for path in paths {
-            let source = Source::open(path)?;
-            let input = formats::open(&source, options)?;
+        for (source, input) in inputs {
             let headings = input.headings();
             let mut names = Names::of_headings(headings).context(Arc::clone(&source.name))?;
             let (mut rows, mut tallies) = (0, Vec::new());
             for row in input.rows()? {
-                let record = row?.into_record(&source, &mut names)?;
+                let record = row?.into_record(&source.name, &mut names)?;
                 tallies.resize(names.list.len(), Tally::default());
                 digest.add(&record, &names);
                 for (column, cell) in &record.cells {
                     let text = cell.text();
-                    tallies[*column].count(cell, &text);
+                    tallies[*column].count(cell, &text, &record);
                     bytes += text.len() as u64;
                 }
                 rows += 1;
             }
             if rows == 0 {
                 let only_header = " below its header (pass --header no if that is a row)";
-                let hint = if input.delimiter().is_some() { only_header } else { "" };
+                let is_table = matches!(input.format(), Format::Csv | Format::Tsv | Format::Xlsx);
+                let hint = if is_table { only_header } else { "" };
                 empty.push(format!("{}{hint}", source.name));
                 continue;
             }
@@ -75,7 +84,14 @@ impl Corpus {
         }
         ensure!(!parts.is_empty(), "there are no rows in {}", empty.join(", "));
         let digest = digest.so_far().to_string();
-        Ok(Self { paths: paths.to_vec(), parts: parts.into(), columns, bytes, digest })
+        Ok(Self {
+            paths: paths.to_vec(),
+            parts: parts.into(),
+            columns,
+            bytes,
+            digest,
+            is_fed: false,
+        })
     }
 
     /// The name of the file or files, for messages.
@@ -130,14 +146,23 @@ impl Corpus {
     /// Of the columns other than `not`, the one called `text`, else the only one that holds prose.
     pub fn text_column(&self, not: &[usize]) -> Result<usize> {
         let column = self.columns.find_text(not, self.len(), &self.name())?;
-        if let Some(part) = self.parts.iter().find(|part| !part.positions.contains(&column)) {
+        self.check_text_columns(&[column])?;
+        Ok(column)
+    }
+
+    /// Fails if some file has none of these columns, so that all its texts would be blank.
+    pub fn check_text_columns(&self, columns: &[usize]) -> Result<()> {
+        let lacks = |part: &&Part| !part.positions.iter().any(|at| columns.contains(at));
+        if let Some(part) = self.parts.iter().find(lacks) {
+            let names: Vec<_> = columns.iter().map(|&at| self.columns()[at].as_str()).collect();
             bail!(
-                "{} has no column `{}`; give the files the same header, or choose with --text",
+                "{} has no column `{}`; give the files the same header, or name each file's text \
+                 column with --text A,B",
                 part.source.name,
-                self.columns()[column]
+                names.join("` or `")
             );
         }
-        Ok(column)
+        Ok(())
     }
 
     /// Fails if some file lacks the column, so that it would be empty in all of that file's rows.

@@ -6,7 +6,9 @@
 mod columns;
 mod compression;
 mod corpus;
+mod feed;
 mod formats;
+mod kinds;
 mod lines;
 mod lists;
 mod output;
@@ -16,6 +18,7 @@ mod source;
 mod target;
 
 pub use corpus::Corpus;
+pub use feed::Feed;
 pub use formats::{Format, ReadOptions};
 pub use output::{ColumnTaken, Output, Selection, Written};
 pub use record::{Record, Value};
@@ -26,3 +29,10 @@ pub use target::write_atomically;
 const MAX_RECORD_BYTES: usize = 256 << 20;
 /// The most columns that a corpus may have.
 const MAX_COLUMNS: usize = 20_000;
+/// The most bytes that a workbook may unpack to.
+const MAX_WORKBOOK_BYTES: u64 = 2 << 30;
+
+/// The message for a record of more than [`MAX_RECORD_BYTES`].
+fn too_long() -> String {
+    format!("a record is longer than {} MiB", MAX_RECORD_BYTES >> 20)
+}

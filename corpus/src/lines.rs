@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 
-use crate::MAX_RECORD_BYTES;
 use crate::source::Source;
+use crate::{MAX_RECORD_BYTES, too_long};
 
 const CHUNK: usize = 64 << 10;
 
@@ -59,6 +59,18 @@ impl TextFile {
         self.lines()?.filled().next().transpose()
     }
 
+    /// The first characters that are not blank, however long their line is.
+    pub fn start(&self) -> Result<String> {
+        let (mut lines, mut start) = (self.lines()?, String::new());
+        while start.len() < 1024 {
+            let Some(text) = lines.peek()? else { break };
+            start.push_str(if start.is_empty() { text.trim_start() } else { text });
+            let len = text.len();
+            lines.consume(len);
+        }
+        Ok(start)
+    }
+
     /// The format's name, the encoding, the given details, and how many lines are skipped.
     pub fn describe(&self, format: &str, details: &[String]) -> String {
         let mut parts = vec![format.to_owned(), self.encoding.name().to_owned()];
@@ -83,7 +95,9 @@ fn guess_encoding(source: &Source) -> Result<&'static Encoding> {
     if let Some((encoding, _)) = Encoding::for_bom(&head) {
         return Ok(encoding);
     }
-    ensure!(!head.contains(&0), "{} is not text; if it is, name its --encoding", source.name);
+    // One stray NUL is a flaw in a text; more are UTF-16 with no mark, or no text at all.
+    let nuls = head.iter().filter(|&&byte| byte == 0).count();
+    ensure!(nuls < 2, "{} is not text; if it is, name its --encoding", source.name);
 
     // UTF-8 with a few bad bytes is still UTF-8: they are reported by line, where another
     // encoding would garble every accent in the file.
@@ -105,13 +119,16 @@ fn guess_encoding(source: &Source) -> Result<&'static Encoding> {
     Ok(detector.guess(Some(b"uk"), Utf8Detection::Deny))
 }
 
-/// Visits all of a source's bytes, and then an empty chunk.
+/// Visits a source's bytes, and then an empty chunk if it reaches their end. It stops within a line
+/// that is longer than a record may be, so that its refusal need not wait for the rest.
 fn each_chunk(source: &Source, mut visit: impl FnMut(&[u8])) -> Result<()> {
-    let (mut bytes, mut chunk) = (source.bytes()?, vec![0; CHUNK]);
+    let (mut bytes, mut chunk, mut line) = (source.bytes()?, vec![0; CHUNK], 0);
     loop {
         let read = bytes.read(&mut chunk).with_context(|| source.cannot_read())?;
-        visit(&chunk[..read]);
-        if read == 0 {
+        let chunk = &chunk[..read];
+        visit(chunk);
+        line = if chunk.contains(&b'\n') || chunk.contains(&b'\r') { 0 } else { line + read };
+        if read == 0 || line > MAX_RECORD_BYTES {
             return Ok(());
         }
     }
@@ -148,43 +165,50 @@ impl Lines {
     /// Adds the next line to a record, with its line end. False at the end of the input.
     pub fn append(&mut self, record: &mut String) -> Result<bool> {
         let start = record.len();
-        loop {
+        while self.peek()?.is_some() {
             let rest = &self.text[self.at..];
             let end = if self.return_ends_line { rest.find(['\r', '\n']) } else { rest.find('\n') };
             let taken = end.map_or(rest.len(), |end| end + 1);
             if record.len() + taken > MAX_RECORD_BYTES {
-                bail!(
-                    "{}, line {}: a record is longer than {} MiB; check the line ends and --format",
-                    self.name,
-                    self.number + 1,
-                    MAX_RECORD_BYTES >> 20
-                );
+                let (name, line) = (&self.name, self.number + 1);
+                bail!("{name}, line {line}: {}; check the line ends and --format", too_long());
             }
             record.push_str(&rest[..taken]);
             self.at += taken;
             if self.at == self.text.len() {
                 self.fill()?;
             }
-            let rest = &self.text[self.at..];
-            if end.is_some() {
-                if record.ends_with('\r') && rest.starts_with('\n') {
-                    continue;
-                }
+            if end.is_some() && !(record.ends_with('\r') && self.text[self.at..].starts_with('\n'))
+            {
                 break;
             }
-            if rest.is_empty() && self.state == State::Ended {
-                break;
-            }
-            ensure!(
-                !rest.is_empty() || self.state != State::Malformed,
-                "{}, line {}: not valid {}; mend the line, or name the file's --encoding",
-                self.name,
-                self.number + 1,
-                self.decoder.encoding().name()
-            );
         }
         self.number += usize::from(record.len() > start);
         Ok(record.len() > start)
+    }
+
+    /// Some of the text that has not been handed out, unless the input has ended.
+    pub fn peek(&mut self) -> Result<Option<&str>> {
+        while self.at == self.text.len() {
+            match self.state {
+                State::Reading => self.fill()?,
+                State::Ended => return Ok(None),
+                State::Malformed => bail!(
+                    "{}, line {}: not valid {}; mend the line, or name the file's --encoding",
+                    self.name,
+                    self.number + 1,
+                    self.decoder.encoding().name()
+                ),
+            }
+        }
+        Ok(Some(&self.text[self.at..]))
+    }
+
+    /// Passes over the first bytes of what [`Self::peek`] gave.
+    pub fn consume(&mut self, len: usize) {
+        let end = if self.return_ends_line { b'\r' } else { b'\n' };
+        self.number += self.text[self.at..][..len].bytes().filter(|&byte| byte == end).count();
+        self.at += len;
     }
 
     /// The lines that are not blank.

@@ -1,16 +1,17 @@
 //! Writing a corpus's rows again, with added columns.
 
 use std::fmt;
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, IsTerminal};
+use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::columns::Names;
 use crate::compression::{Compression, Compressor};
 use crate::corpus::Corpus;
-use crate::formats::{self, Encoder, Format};
-use crate::record::{Cell, Record, Value};
+use crate::formats::{self, Encoder, Format, Layout, Out, Slot};
+use crate::record::{Record, Value};
 use crate::target::{Sink, Target};
 
 /// The error for an added column whose name the corpus already has.
@@ -50,13 +51,14 @@ pub struct Output {
     compression: Compression,
     encoder: Box<dyn Encoder>,
     /// Opened by the first row.
-    sink: Option<Compressor<BufWriter<Sink>>>,
-    /// Encoded, and not yet handed to the sink.
-    pending: String,
+    sink: Option<BufWriter<Compressor<Sink>>>,
+    /// Whether someone may be waiting for each row.
+    flushes: bool,
+    names: Names,
     /// For each of the corpus's columns, its position in the output.
     kept: Vec<Option<usize>>,
     /// The positions of the added columns.
-    added: std::ops::Range<usize>,
+    added: Range<usize>,
     rows: usize,
 }
 
@@ -79,12 +81,13 @@ impl Output {
         let path = path.filter(|path| *path != Path::new("-"));
         let name = path.map_or("standard output".to_owned(), |path| path.display().to_string());
         let all = corpus.columns();
-        let (mut names, mut kept) = (Names::default(), vec![None; all.len()]);
+        let (mut names, mut kept, mut own) = (Names::default(), vec![None; all.len()], Vec::new());
         for column in selection.columns.clone().unwrap_or_else(|| (0..all.len()).collect()) {
             ensure!(column < all.len(), "{} has no column {column}", corpus.name());
-            kept[column] = Some(names.intern(&all[column])?);
+            if kept[column].replace(names.intern(&all[column])?).is_none() {
+                own.push(column);
+            }
         }
-        let own = names.list.len();
         for column in added {
             ensure!(names.get(column).is_none(), ColumnTaken(column.clone()));
             names.intern(column)?;
@@ -101,63 +104,89 @@ impl Output {
                 formats::WRITABLE
             );
             target.check_writable()?;
-            Ok((target, formats::encoder(format, corpus, &names.list, own)?))
+            let rows = selection.rows.unwrap_or(corpus.len());
+            let layout = Layout { corpus, own: &own, names: &names.list, rows };
+            let to_terminal = path.is_none() && io::stdout().is_terminal();
+            Ok((target, formats::encoder(format, &layout, to_terminal)?))
         };
-        let (target, mut encoder) = prepare().with_context(|| format!("cannot write {name}"))?;
-        let mut pending = String::new();
-        encoder.header(&mut pending);
-        let added = own..names.list.len();
-        Ok(Self { name, target, compression, encoder, sink: None, pending, kept, added, rows: 0 })
+        let (target, encoder) = prepare().with_context(|| format!("cannot write {name}"))?;
+        let (added, flushes) = (own.len()..names.list.len(), corpus.is_fed);
+        Ok(Self {
+            name,
+            target,
+            compression,
+            encoder,
+            sink: None,
+            flushes,
+            names,
+            kept,
+            added,
+            rows: 0,
+        })
     }
 
     /// Writes a row: the record's cells, and one value for each added column.
     pub fn write(&mut self, record: &Record, added: &[Value]) -> Result<()> {
+        // A failure of the disk or the pipe is no fault of the row.
+        let blame = |error: anyhow::Error| match error.is::<io::Error>() {
+            true => error,
+            false => error.context(record.place()),
+        };
+        let written = self.encode(record, added).map_err(blame);
+        written.with_context(|| format!("cannot write {}", self.name))
+    }
+
+    fn encode(&mut self, record: &Record, added: &[Value]) -> Result<()> {
+        for name in &record.new_columns {
+            ensure!(self.names.get(name).is_none(), "{}; use --prefix", ColumnTaken(name.clone()));
+            self.kept.push(Some(self.names.intern(name)?));
+            self.encoder.add_column(name)?;
+        }
         ensure!(
             added.len() == self.added.len() && record.cells.iter().all(|c| c.0 < self.kept.len()),
-            "{}: the row and its {} added cells do not fit the columns of {}",
-            record.place(),
-            added.len(),
-            self.name
+            "the row and its {} added cells do not fit the columns",
+            added.len()
         );
-        let cell = |value: &Value| match value {
-            Value::Empty => Ok(Cell::Json("null".to_owned())),
-            Value::Text(text) => Ok(Cell::Text(text.clone())),
-            Value::Number(number) if number.is_finite() => Ok(Cell::Json(number.to_string())),
-            Value::Number(number) => bail!("{}: the result is {number}", record.place()),
-            Value::Double(number) if number.is_finite() => Ok(Cell::Json(number.to_string())),
-            Value::Double(number) => bail!("{}: the result is {number}", record.place()),
-            Value::Whole(number) => Ok(Cell::Json(number.to_string())),
-            Value::List(names) => Ok(Cell::List(names.clone())),
-        };
-        let added = added.iter().map(cell).collect::<Result<Vec<_>>>()?;
-        let own = record.cells.iter().filter_map(|(at, cell)| Some((self.kept[*at]?, cell)));
-        let cells: Vec<_> = own.chain(self.added.clone().zip(&added)).collect();
-        self.encoder.row(&cells, &mut self.pending);
+        let added = added.iter().map(Value::to_cell).collect::<Result<Vec<_>>>()?;
+        let own = record.cells.iter().enumerate().filter_map(|(at, (column, cell))| {
+            let stored = record.stored.as_ref().map(|(batch, row)| (batch.column(at), *row));
+            Some(Slot { column: self.kept[*column]?, cell, stored })
+        });
+        let added = self.added.clone().zip(&added);
+        let slots: Vec<_> =
+            own.chain(added.map(|(column, cell)| Slot { column, cell, stored: None })).collect();
+        let flushes = self.flushes;
+        let (encoder, out) = self.open()?;
+        encoder.row(&slots, out)?;
+        if flushes {
+            out.flush()?;
+        }
         self.rows += 1;
-        self.drain().with_context(|| format!("cannot write {}", self.name))
+        Ok(())
     }
 
     /// Syncs the file and renames it into place.
     pub fn finish(mut self) -> Result<Written> {
-        let mut commit = || -> io::Result<()> {
-            self.drain()?;
-            self.sink.take().map_or(Ok(()), |sink| sink.finish()?.into_inner()?.commit())
+        let mut commit = || -> Result<()> {
+            let (encoder, out) = self.open()?;
+            encoder.finish(out)?;
+            Ok(self.sink.take().map_or(Ok(()), |sink| sink.into_inner()?.finish()?.commit())?)
         };
         commit().with_context(|| format!("cannot write {}", self.name))?;
         Ok(Written { rows: self.rows, escaped: self.encoder.escaped() })
     }
 
-    fn drain(&mut self) -> io::Result<()> {
+    fn open(&mut self) -> Result<(&mut dyn Encoder, &mut Out<'_>)> {
         let sink = match &mut self.sink {
             Some(sink) => sink,
             none => {
-                let buffered = BufWriter::with_capacity(64 << 10, self.target.open()?);
-                none.insert(self.compression.compress(buffered)?)
+                let sink = self.compression.compress(self.target.open()?)?;
+                let sink = none.insert(BufWriter::with_capacity(64 << 10, sink));
+                self.encoder.start(sink)?;
+                sink
             }
         };
-        sink.write_all(self.pending.as_bytes())?;
-        self.pending.clear();
-        Ok(())
+        Ok((&mut *self.encoder, sink))
     }
 }
 

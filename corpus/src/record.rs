@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::formats::json_lines;
+use anyhow::{Result, bail};
+use arrow_array::RecordBatch;
+
+use crate::formats::json;
 use crate::lists;
 
 /// One row of a corpus.
@@ -13,6 +16,10 @@ pub struct Record {
     pub(crate) position: Position,
     /// The cells that the row has, each with its column, in the order of the file.
     pub(crate) cells: Vec<(usize, Cell)>,
+    /// For a row of Parquet, the same cells with their types: a batch, and the row in it.
+    pub(crate) stored: Option<(Arc<RecordBatch>, usize)>,
+    /// For a row of a [`crate::Feed`], the names of the columns that no earlier row had.
+    pub(crate) new_columns: Vec<String>,
 }
 
 impl Record {
@@ -27,6 +34,11 @@ impl Record {
     /// text, or names between `;`, else `|`, else `,`. They are trimmed, and none is empty.
     pub fn list(&self, column: usize) -> Vec<String> {
         lists::split(&self.cell(column))
+    }
+
+    /// About how much memory the cells take.
+    pub fn bytes(&self) -> usize {
+        self.cells.iter().map(|(_, cell)| size_of::<Cell>() + cell.len()).sum()
     }
 
     /// Where the row starts, for messages: `reviews.csv, line 12`.
@@ -52,21 +64,38 @@ pub(crate) enum Cell {
     Text(String),
     /// A JSON value as it was spelled.
     Json(String),
+    /// An added number that is a fraction by nature, even where it is spelled `1`.
+    Float(String),
+    /// A date, a time or both in ISO 8601, to the millisecond at most and in no time zone.
+    Moment(String),
     /// Added names.
     List(Vec<String>),
 }
 
 impl Cell {
+    pub fn null() -> Self {
+        Self::Json("null".to_owned())
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Json(spelling) if spelling == "null")
+    }
+
     pub fn text(&self) -> Cow<'_, str> {
         match self {
-            Self::Delimited(text) | Self::Text(text) => text.into(),
-            Self::Json(spelling) => json_lines::text_of(spelling),
+            Self::Delimited(text) | Self::Text(text) | Self::Float(text) | Self::Moment(text) => {
+                text.into()
+            }
+            Self::Json(spelling) => json::text_of(spelling),
             Self::List(names) => names.join(lists::JOINER).into(),
         }
     }
 
-    pub fn is_text(&self) -> bool {
-        !matches!(self, Self::Json(spelling) if !spelling.starts_with('"'))
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Json(spelling) => spelling.len(),
+            other => other.text().len(),
+        }
     }
 }
 
@@ -85,4 +114,18 @@ pub enum Value {
     Whole(i64),
     /// A JSON array or a Parquet list; in other formats, the names joined by `; `.
     List(Vec<String>),
+}
+
+impl Value {
+    pub(crate) fn to_cell(&self) -> Result<Cell> {
+        Ok(match self {
+            Self::Empty => Cell::null(),
+            Self::Text(text) => Cell::Text(text.clone()),
+            Self::Number(number) if number.is_finite() => Cell::Float(number.to_string()),
+            Self::Double(number) if number.is_finite() => Cell::Float(number.to_string()),
+            Self::Number(_) | Self::Double(_) => bail!("the result is {self:?}"),
+            Self::Whole(number) => Cell::Json(number.to_string()),
+            Self::List(names) => Cell::List(names.clone()),
+        })
+    }
 }

@@ -33,7 +33,7 @@ impl Records {
         };
         let row = rows.next().with_context(changed)?;
         let row = row.or_else(|error| part.source.check_unchanged().and(Err(error)))?;
-        let mut record = row.into_record(&part.source, names)?;
+        let mut record = row.into_record(&part.source.name, names)?;
         self.digest.add(&record, names);
         for (column, _) in &mut record.cells {
             *column = *part.positions.get(*column).with_context(changed)?;

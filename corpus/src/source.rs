@@ -1,14 +1,16 @@
 //! One input, as bytes that can be read any number of times.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::compression::decompress;
+use crate::compression::{Compression, decompress};
+
+pub(crate) const STDIN: &str = "standard input";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Source {
@@ -24,27 +26,53 @@ pub(crate) struct Source {
 enum Content {
     /// Opened anew for each reading, so that a corpus may have more files than a process can hold.
     File { modified: Option<SystemTime> },
-    /// A copy of what came through a pipe.
+    /// A copy of what came through a pipe, or was unpacked.
     Spool(Arc<Mutex<File>>),
 }
 
 impl Source {
     pub fn open(path: &Path) -> Result<Self> {
         let is_stdin = path == Path::new("-");
-        let name = if is_stdin { "standard input".into() } else { path.display().to_string() };
+        let name = if is_stdin { STDIN.into() } else { path.display().to_string() };
         let inspect = || {
             if is_stdin {
-                return spool(io::stdin().lock());
+                return spool(|file| Ok(io::copy(&mut io::stdin().lock(), file).map(drop)?));
             }
             let metadata = fs::metadata(path)?;
             ensure!(!metadata.is_dir(), "it is a folder; name the files in it");
             if !metadata.is_file() {
-                return spool(File::open(path)?);
+                return spool(|file| Ok(io::copy(&mut File::open(path)?, file).map(drop)?));
             }
             Ok((metadata.len(), Content::File { modified: metadata.modified().ok() }))
         };
         let (len, content) = inspect().with_context(|| format!("cannot read {name}"))?;
         Ok(Self { name: name.into(), path: path.to_owned(), len, content })
+    }
+
+    /// A source of this name, with what `write` puts in a temporary file.
+    pub fn derive(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Self> {
+        let (len, content) = spool(write)?;
+        Ok(Self { len, content, ..self.clone() })
+    }
+
+    /// What came through standard input.
+    pub fn of_stdin(bytes: &[u8]) -> Result<Self> {
+        let (len, content) = spool(|file| Ok(file.write_all(bytes)?))?;
+        Ok(Self { name: STDIN.into(), path: "-".into(), len, content })
+    }
+
+    /// The source without its compression, for a format that is not read from start to end.
+    pub fn unpacked(&self, most: u64) -> Result<Self> {
+        let mut magic = Vec::new();
+        self.raw(0)?.take(4).read_to_end(&mut magic)?;
+        if Compression::of_content(&magic) == Compression::None {
+            return Ok(self.clone());
+        }
+        self.derive(|file| {
+            let len = io::copy(&mut self.bytes()?.take(most), file)?;
+            ensure!(len < most, "it unpacks to more than {} GiB", most >> 30);
+            Ok(())
+        })
     }
 
     /// Fails if the file's size or time is no longer what it was.
@@ -86,10 +114,12 @@ impl Source {
     }
 }
 
-fn spool(mut pipe: impl Read) -> Result<(u64, Content)> {
-    let mut file = tempfile::tempfile().context("no temporary file to hold it; set TMPDIR")?;
-    let len = io::copy(&mut pipe, &mut file)?;
-    Ok((len, Content::Spool(Arc::new(Mutex::new(file)))))
+fn spool(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<(u64, Content)> {
+    let file = tempfile::tempfile().context("no temporary file to hold it; set TMPDIR")?;
+    let mut buffered = BufWriter::with_capacity(64 << 10, file);
+    write(&mut buffered)?;
+    let file = buffered.into_inner()?;
+    Ok((file.metadata()?.len(), Content::Spool(Arc::new(Mutex::new(file)))))
 }
 
 /// A reader with a position of its own, in a file that others may be reading too.
@@ -105,5 +135,14 @@ impl Read for Cursor {
         let read = file.read(buffer)?;
         self.offset += read as u64;
         Ok(read)
+    }
+}
+
+impl Seek for Cursor {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(self.offset))?;
+        self.offset = file.seek(to)?;
+        Ok(self.offset)
     }
 }

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use textassay_core::{Error, ErrorContext, Result, ensure};
+use textassay_corpus::Feed;
 
 use crate::pass::Reader;
 use crate::recipe::{Override, Plan, Sources};
@@ -43,6 +44,8 @@ impl Shard {
 pub struct PredictRequest {
     /// The corpus.
     pub texts: Texts,
+    /// Rows to answer as they arrive, of which `texts` has only the first.
+    pub feed: Option<Feed>,
     /// A run, a scorer or a checkpoint.
     pub model: String,
     /// The task.
@@ -66,30 +69,54 @@ pub fn predict(request: PredictRequest, host: &Host) -> Result<Summary> {
     let scorer = teacher::obtain(&plan, &task, Sources::default(), host)?.scorer;
     clock.lap("model");
 
-    let total = texts.corpus.len();
-    let wanted = request.shard.map_or(0..total, |shard| shard.rows(total));
     let mut reader = Reader::new(&scorer);
+    let mut answer = |chunk: &Chunk| sheet.write(chunk, &reader.read(&chunk.rows)?, &scorer.card);
+    match request.feed {
+        Some(feed) => {
+            ensure!(request.shard.is_none(), "rows that are still arriving have no shards");
+            follow(feed, &texts, &mut answer)?;
+        }
+        None => read_shard(request.shard, &texts, host, &mut answer)?,
+    }
+    let tally = sheet.finish(host)?;
+    clock.lap("pass");
+    Ok(Summary::new(&scorer.card, tally, clock, host))
+}
+
+type Answer<'a> = &'a mut dyn FnMut(&Chunk) -> Result<()>;
+
+fn follow(feed: Feed, texts: &Texts, answer: Answer) -> Result<()> {
+    let mut start = 0;
+    for records in feed {
+        let records = records?;
+        let rows = records.iter().map(|record| texts.row(record)).collect();
+        let chunk = Chunk { start, records, rows };
+        answer(&chunk)?;
+        start += chunk.rows.len();
+    }
+    Ok(())
+}
+
+fn read_shard(shard: Option<Shard>, texts: &Texts, host: &Host, answer: Answer) -> Result<()> {
+    let total = texts.corpus.len();
+    let wanted = shard.map_or(0..total, |shard| shard.rows(total));
     host.progress.start("predicting", "rows", wanted.len() as u64);
-    texts.for_each_chunk(|chunk| {
+    texts.for_each_chunk(|mut chunk| {
         let within = |edge: usize| edge.saturating_sub(chunk.start).min(chunk.rows.len());
         let part = within(wanted.start)..within(wanted.end);
         if !part.is_empty() {
-            let start = chunk.start + part.start;
-            let chunk = Chunk {
-                start,
-                records: chunk.records[part.clone()].to_vec(),
-                rows: chunk.rows[part].to_vec(),
-            };
-            sheet.write(&chunk, &reader.read(&chunk.rows)?, &scorer.card)?;
-            host.progress
-                .advance((start + chunk.rows.len() - wanted.start) as u64, wanted.len() as u64);
+            let done = chunk.start + part.end - wanted.start;
+            answer(&Chunk {
+                start: chunk.start + part.start,
+                records: chunk.records.drain(part.clone()).collect(),
+                rows: chunk.rows.drain(part).collect(),
+            })?;
+            host.progress.advance(done as u64, wanted.len() as u64);
         }
         Ok(())
     })?;
     host.progress.finish();
-    let tally = sheet.finish(host)?;
-    clock.lap("pass");
-    Ok(Summary::new(&scorer.card, tally, clock, host))
+    Ok(())
 }
 
 #[cfg(test)]

@@ -9,6 +9,8 @@ use crate::store::digest;
 /// enough that progress moves and an interruption loses seconds.
 const CHUNK_ROWS: usize = 1024;
 const CHUNK_BYTES: usize = 128 << 10;
+/// Or at this many bytes of all cells, since other columns may be far larger than the text.
+const CHUNK_HELD_BYTES: usize = 32 << 20;
 
 /// The most text that a sample holds in memory, on average.
 const SAMPLE_BYTES: u64 = 128 << 20;
@@ -46,6 +48,7 @@ impl Texts {
         } else {
             text.iter().map(|name| corpus.column(name)).collect::<Result<_>>()?
         };
+        corpus.check_text_columns(&text)?;
         Ok(Self { corpus, text, language })
     }
 
@@ -74,19 +77,20 @@ impl Texts {
 
     /// Calls `visit` on each chunk, in order.
     pub(crate) fn for_each_chunk(&self, mut visit: impl FnMut(Chunk) -> Result<()>) -> Result<()> {
-        let (mut chunk, mut bytes) = (Chunk::default(), 0);
+        let (mut chunk, mut bytes, mut held) = (Chunk::default(), 0, 0);
         for (position, record) in self.corpus.records()?.enumerate() {
             let record = record?;
             let row = self.row(&record);
             bytes += row.text.len();
+            held += record.bytes();
             chunk.records.push(record);
             chunk.rows.push(row);
-            if chunk.rows.len() == CHUNK_ROWS || bytes >= CHUNK_BYTES {
+            if chunk.rows.len() == CHUNK_ROWS || bytes >= CHUNK_BYTES || held >= CHUNK_HELD_BYTES {
                 visit(std::mem::replace(
                     &mut chunk,
                     Chunk { start: position + 1, ..Chunk::default() },
                 ))?;
-                bytes = 0;
+                (bytes, held) = (0, 0);
             }
         }
         if chunk.rows.is_empty() { Ok(()) } else { visit(chunk) }

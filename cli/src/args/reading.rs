@@ -12,7 +12,7 @@ use textassay_pipeline::{Host, Texts};
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
 pub struct Reading {
-    /// csv, tsv, jsonl, txt or parquet [default: by extension]
+    /// csv, tsv, jsonl, json, txt, parquet or xlsx [default: by extension]
     #[arg(long)]
     format: Option<Format>,
     /// Such as utf-8 or windows-1252 [default: detected]
@@ -27,6 +27,9 @@ pub struct Reading {
     /// Lines to pass over at the top
     #[arg(long, value_name = "N")]
     skip: Option<usize>,
+    /// A workbook's sheet, by name or position from 0; several are one corpus [default: the only one with cells]
+    #[arg(long, value_name = "SHEET")]
+    sheet: Vec<String>,
 }
 
 fn delimiter(text: &str) -> Result<u8> {
@@ -38,9 +41,19 @@ fn delimiter(text: &str) -> Result<u8> {
 }
 
 impl Reading {
-    pub fn open(self, paths: &[PathBuf]) -> Result<Corpus> {
-        let Self { format, encoding, delimiter, header, skip } = self;
-        Corpus::open(paths, &ReadOptions { format, encoding, delimiter, header, skip })
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions {
+            format: self.format,
+            encoding: self.encoding.clone(),
+            delimiter: self.delimiter,
+            header: self.header,
+            skip: self.skip,
+            sheets: self.sheet.clone(),
+        }
+    }
+
+    pub fn open(&self, paths: &[PathBuf]) -> Result<Corpus> {
+        Corpus::open(paths, &self.options())
     }
 }
 
@@ -66,10 +79,14 @@ impl Columns {
         self.text.iter().flat_map(split).collect()
     }
 
+    pub fn find(&self, corpus: Corpus) -> Result<Texts> {
+        let text = self.text(&corpus);
+        Texts::new(corpus, &text, self.language.as_deref(), &[])
+    }
+
     /// Finds the columns, and shows the user what will be read.
     pub fn of(&self, corpus: Corpus, host: &Host) -> Result<Texts> {
-        let text = self.text(&corpus);
-        let texts = Texts::new(corpus, &text, self.language.as_deref(), &[])?;
+        let texts = self.find(corpus)?;
         crate::account::introduce(&texts, host)?;
         Ok(texts)
     }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use textassay_core::Result;
+use textassay_core::{ErrorContext, Result};
+use textassay_corpus::Feed;
 use textassay_pipeline::predict::{PredictRequest, Shard, predict};
 
 use crate::account;
@@ -11,7 +12,7 @@ use crate::args::{Columns, Machine, Precision, Reading, Settings, TaskFlags, Wri
 
 #[derive(Args)]
 pub struct Predict {
-    /// The files to score, or - for standard input
+    /// The files to score, or - for standard input, from which JSON Lines are answered as they arrive
     #[arg(required = true)]
     corpus: Vec<PathBuf>,
     /// A run, a saved model, a checkpoint folder or a hub id
@@ -40,9 +41,27 @@ impl Predict {
     pub fn run(self) -> Result<()> {
         let destination = self.writing.destination()?;
         let host = self.machine.host()?;
+        let task = self.task.choice(&host)?;
+        let may_follow = self.corpus == [PathBuf::from("-")]
+            && destination.path.is_none()
+            && self.shard.is_none();
+        let fed = if may_follow { Feed::of_stdin(&self.reading.options())? } else { None };
+        let (texts, feed) = match fed {
+            Some((first, feed)) => {
+                let texts =
+                    self.columns.find(first).context("the first line must have the columns")?;
+                host.progress.say(&format!(
+                    "standard input: JSON Lines, answered as they arrive; text column `{}`",
+                    texts.text_columns().join("`, `")
+                ));
+                (texts, Some(feed))
+            }
+            None => (self.columns.of(self.reading.open(&self.corpus)?, &host)?, None),
+        };
         let request = PredictRequest {
-            task: self.task.choice(&host)?,
-            texts: self.columns.of(self.reading.open(&self.corpus)?, &host)?,
+            task,
+            texts,
+            feed,
             model: self.model,
             overrides: self
                 .precision

@@ -40,7 +40,7 @@ impl Input for Text {
         let lines = self.file.lines()?.take(self.last_line.saturating_sub(self.file.skip));
         Ok(Box::new(lines.map(|line| {
             let (number, text) = line?;
-            Ok(Row { position: Position::Line(number), keys: None, cells: vec![Cell::Text(text)] })
+            Ok(Row::new(Position::Line(number), vec![Cell::Text(text)]))
         })))
     }
 }

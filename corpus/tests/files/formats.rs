@@ -1,11 +1,7 @@
-//! Encodings, compression, plain text, JSON Lines and Parquet.
+//! Encodings, compression, and plain text.
 
 use std::fs;
-use std::sync::Arc;
 
-use parquet::data_type::{ByteArrayType, FloatType, Int64Type};
-use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::parser::parse_message_type;
 use textassay_corpus::{Format, ReadOptions};
 
 use crate::{Folder, assert_fails, assert_refused, cells, read, read_with};
@@ -80,6 +76,7 @@ fn an_endless_record_is_refused() {
 fn plain_text_is_one_row_a_line() {
     let rows = read("a.txt", "\"Well, no\n\nyes,\tthen\u{85}more\n \n\n");
     assert_eq!(rows, [["text"], ["\"Well, no"], [""], ["yes,\tthen\u{85}more"]]);
+    assert_eq!(read("a.txt", "a stray\0 byte")[1], ["a stray\0 byte"]);
     for name in ["a.txt", "a"] {
         assert_eq!(read(name, "Good, really\nBad, sadly\n").len(), 3);
         assert_eq!(read(name, "[sighs] Not again\n{x} marks it\n").len(), 3);
@@ -93,60 +90,12 @@ fn text_with_even_tabs_is_a_tsv() {
 }
 
 #[test]
-fn json_cells_are_content_or_spelling() {
-    let text = "{\"text\":\"a\\n\\u00e9\",\"n\":1.50}\n\n{\"m\":[1, {}],\"text\":null}\r\n";
-    for name in ["a.jsonl", "a.json", "a"] {
-        assert_eq!(
-            read(name, text),
-            [["text", "n", "m"], ["a\né", "1.50", ""], ["", "", "[1, {}]"]]
-        );
-    }
-    assert!(read("a.jsonl", r#"{"text":"cut \ud83d"}"#)[1][0].starts_with("cut \u{fffd}"));
-}
-
-#[test]
-fn a_bad_json_line_is_named() {
-    for line in ["{\"text\":", "7", "{\"a\":1,\"a\":2}", "{}{}"] {
-        assert_refused("a.jsonl", format!("{{\"text\":\"a\"}}\n{line}\n"), &["a.jsonl, line 2"]);
-    }
-}
-
-#[test]
 fn other_formats_are_refused_by_name() {
-    for name in ["a.json", "a.jsonl", "a"] {
-        assert_refused(name, "[\n{\"text\":\"a\"}\n]", &["JSON array"]);
-    }
+    assert_refused("a.xls", b"\xd0\xcf\x11\xe0....", &["xls workbook", "save it as xlsx"]);
     assert_refused("a.xlsx", b"PK\x03\x04....", &["xlsx", "CSV"]);
     assert_refused("a.csv", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\xff\xfe", &["not text"]);
-    assert_fails("xlsx".parse::<Format>(), &["xlsx", "jsonl"]);
-    for format in [Format::Csv, Format::Tsv, Format::JsonLines, Format::Text, Format::Parquet] {
-        assert_eq!(format.to_string().parse::<Format>().unwrap(), format);
+    assert_fails("ods".parse::<Format>(), &["ods", "jsonl"]);
+    for name in ["csv", "tsv", "jsonl", "json", "txt", "parquet", "xlsx"] {
+        assert_eq!(name.parse::<Format>().unwrap().to_string(), name);
     }
-}
-
-#[test]
-fn parquet_is_read() {
-    let schema = "message m { optional binary text (UTF8); required int64 n; required float p; }";
-    let schema = Arc::new(parse_message_type(schema).unwrap());
-    let mut writer = SerializedFileWriter::new(Vec::new(), schema, Default::default()).unwrap();
-    let mut group = writer.next_row_group().unwrap();
-    let mut column = group.next_column().unwrap().unwrap();
-    column.typed::<ByteArrayType>().write_batch(&["été".into()], Some(&[1, 0]), None).unwrap();
-    column.close().unwrap();
-    let mut column = group.next_column().unwrap().unwrap();
-    column.typed::<Int64Type>().write_batch(&[i64::MAX, -1], None, None).unwrap();
-    column.close().unwrap();
-    let mut column = group.next_column().unwrap().unwrap();
-    column.typed::<FloatType>().write_batch(&[0.1, 2.0], None, None).unwrap();
-    column.close().unwrap();
-    group.close().unwrap();
-    let bytes = writer.into_inner().unwrap();
-
-    let folder = Folder::new();
-    folder.write(&folder.corpus("no-extension", &bytes), "b.jsonl", &[]);
-    assert_eq!(
-        folder.text("b.jsonl"),
-        "{\"text\":\"été\",\"n\":9223372036854775807,\"p\":0.1}\n{\"text\":null,\"n\":-1,\"p\":2.0}\n"
-    );
-    assert_refused("a.parquet", &bytes[..bytes.len() - 9], &["a.parquet", "Parquet"]);
 }

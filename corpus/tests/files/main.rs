@@ -1,9 +1,13 @@
 //! Files in and out, through the public interface.
 
 mod corpora;
+mod feeds;
 mod formats;
+mod json;
+mod parquet_files;
 mod round_trip;
 mod tables;
+mod workbooks;
 mod writing;
 
 use std::fs;

@@ -8,6 +8,8 @@ use textassay_corpus::Value;
 
 use crate::{Folder, cells};
 
+const EXTENSIONS: [&str; 7] = ["csv", "tsv", "txt", "jsonl", "json", "parquet", "xlsx"];
+
 /// Text made of all that means something to a reader, short of what starts a formula.
 fn awkward() -> impl Strategy<Value = String> {
     let pieces = vec![
@@ -59,7 +61,9 @@ proptest! {
         table in table(),
         added in select(vec!["p", "augmented", "task_confidence"]),
         value in awkward(),
-        name in select(vec!["b.csv", "b.tsv", "b.txt", "b.jsonl", "b.csv.gz", "b.tsv.zst"]),
+        name in select(vec![
+            "b.csv", "b.tsv", "b.txt", "b.jsonl", "b.json", "b.parquet", "b.csv.gz", "b.json.zst",
+        ]),
     ) {
         let object = |row: &Vec<String>| {
             let pairs = table[0].iter().cloned().zip(row.iter().cloned());
@@ -79,6 +83,37 @@ proptest! {
     }
 
     #[test]
+    fn from_every_format_to_every_other(
+        rows in vec((awkward(), any::<i64>(), -1e9..1e9, any::<Option<bool>>()), 1..6),
+        name in awkward(),
+        first in select(EXTENSIONS.to_vec()),
+        second in select(EXTENSIONS.to_vec()),
+    ) {
+        let line = |(text, id, x, ok): &(String, i64, f64, Option<bool>)| {
+            let row = serde_json::json!({ format!("a{name}z"): text, "n": id, "x": x, "ok": ok });
+            format!("{row}\n")
+        };
+        let folder = Folder::new();
+        let corpus = folder.corpus("a.jsonl", rows.iter().map(line).collect::<String>());
+        let (first, second) = (format!("b.{first}"), format!("c.{second}"));
+        folder.write(&corpus, &first, &[]);
+        folder.write(&folder.open(&first).unwrap(), &second, &[]);
+        prop_assert_eq!(cells(&folder.open(&second).unwrap()), cells(&corpus));
+    }
+
+    #[test]
+    fn any_characters_through_a_workbook(texts in vec(vec(any::<char>(), 0..6), 1..6)) {
+        let line = |(id, text): (usize, &Vec<char>)| {
+            let text = String::from_iter(text).replace('*', "_x000D_");
+            format!("{}\n", serde_json::json!({ "id": id, "text": text }))
+        };
+        let folder = Folder::new();
+        let corpus = folder.corpus("a.jsonl", texts.iter().enumerate().map(line).collect::<String>());
+        folder.write(&corpus, "b.xlsx", &[]);
+        prop_assert_eq!(cells(&folder.open("b.xlsx").unwrap()), cells(&corpus));
+    }
+
+    #[test]
     fn a_lone_text_column(
         texts in vec(awkward(), 1..6),
         name in select(vec!["b.csv", "b.tsv", "b.txt"]),
@@ -93,7 +128,7 @@ proptest! {
     #[test]
     fn any_text_is_read_or_refused_in_one_line(
         pieces in vec(awkward(), 0..12),
-        name in select(vec!["a.csv", "a.tsv", "a.txt", "a.jsonl", "a"]),
+        name in select(vec!["a.csv", "a.tsv", "a.txt", "a.jsonl", "a.json", "a"]),
     ) {
         let folder = Folder::new();
         folder.put(name, pieces.concat());

@@ -50,7 +50,7 @@ fn lists_and_whole_numbers_read_back() {
     let names = vec!["late, lost".to_owned(), "rude".to_owned()];
     let added =
         [("l", Value::List(names.clone())), ("n", Value::Whole(-3)), ("w", Value::Double(0.1))];
-    for name in ["b.csv", "b.jsonl"] {
+    for name in ["b.csv", "b.jsonl", "b.json", "b.parquet", "b.xlsx"] {
         folder.write(&corpus, name, &added);
         let record = folder.open(name).unwrap().records().unwrap().next().unwrap().unwrap();
         assert_eq!(record.list(2), names);
@@ -86,9 +86,8 @@ fn a_bad_target_fails_before_any_row() {
     fs::create_dir(folder.path("folder.csv")).unwrap();
     fs::hard_link(folder.path("a.csv"), folder.path("link.csv")).unwrap();
     for (name, cause) in [
-        ("b.xlsx", ".csv"),
+        ("b.xls", ".xlsx"),
         ("b", ".csv"),
-        ("b.parquet", "only be read"),
         ("gone/b.csv", "no folder"),
         ("folder.csv", "is a folder"),
         ("a.csv", "also the input"),

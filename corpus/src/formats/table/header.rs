@@ -33,13 +33,18 @@ pub(super) fn judge(row: &Fields, below: &[Fields], delimiter: char) -> Verdict 
     }
 }
 
-/// The verdict of the columns, each of which compares the row's cell with those below it.
-pub(super) fn weigh(row: &Fields, below: &[Fields]) -> Verdict {
+/// The sum of the columns' votes, each of which compares the row's cell with those below it.
+pub(super) fn votes(row: &Fields, below: &[Fields]) -> i32 {
     let vote = |(at, cell): (usize, &String)| {
         let column = below.iter().filter_map(|row| row.cells.get(at)).map(|cell| cell.trim());
         vote(cell.trim(), &column.filter(|cell| !cell.is_empty()).collect::<Vec<_>>())
     };
-    match row.cells.iter().enumerate().map(vote).sum() {
+    row.cells.iter().enumerate().map(vote).sum()
+}
+
+/// The verdict of the columns alone.
+pub(super) fn weigh(row: &Fields, below: &[Fields]) -> Verdict {
+    match votes(row, below) {
         ..0 => Verdict::Data,
         0 => Verdict::Unsure,
         2.. if row.cells.iter().all(|cell| could_be_name(cell.trim())) => Verdict::Firm,
@@ -65,7 +70,7 @@ pub(super) fn speaks_for_itself(names: &[impl AsRef<str>]) -> bool {
 }
 
 /// Whether this row alone is quoted throughout, which is how we write any other header.
-fn is_marked(row: &Fields, below: &[Fields], delimiter: char) -> bool {
+pub(super) fn is_marked(row: &Fields, below: &[Fields], delimiter: char) -> bool {
     let has_needless_quotes = |row: &Fields| {
         row.quoted.iter().zip(quoting(&row.cells, delimiter)).any(|(&is, needs)| is && !needs)
     };

@@ -22,8 +22,8 @@ pub fn open(file: &TextFile, format: Format, options: &ReadOptions) -> Result<Ta
             // Ranks last, and reports its fault if nothing else reads the file.
             0 => delimiter == usual && reading.fault.is_some(),
             // Possibly a title over a table without a header.
-            1 => reading.usual_width() > 1 && !reading.is_punctuation(),
-            _ if named.is_some() || reading.verdict >= Verdict::Firm => true,
+            1 => reading.top.usual_width() > 1 && !reading.is_punctuation(),
+            _ if named.is_some() || reading.top.verdict >= Verdict::Firm => true,
             _ if reading.is_punctuation() => reading.fit() == 100 && format == Format::Csv,
             _ => delimiter == usual || reading.fit() > 50,
         };
@@ -43,7 +43,7 @@ pub fn open(file: &TextFile, format: Format, options: &ReadOptions) -> Result<Ta
         let whole_lines = Dialect { splits: false, ..Dialect::of(&file, usual)? };
         return Reading::with(&file, whole_lines, options)?.into_table(format, options);
     };
-    let Some(first) = best.rows.first() else { return best.into_table(format, options) };
+    let Some(first) = best.top.rows.first() else { return best.into_table(format, options) };
     let (line, delimiter) = (first.line, show(best.dialect.delimiter));
     ensure!(
         best.width() > 1,
@@ -51,7 +51,7 @@ pub fn open(file: &TextFile, format: Format, options: &ReadOptions) -> Result<Ta
          pass --skip {line} if it is a title, or --format txt if each line is one text"
     );
     ensure!(
-        named.is_some() || best.verdict >= Verdict::Firm || !best.is_punctuation(),
+        named.is_some() || best.top.verdict >= Verdict::Firm || !best.is_punctuation(),
         "in {name}, {delimiter} could separate cells or be punctuation; pass --delimiter '{}' \
          for cells, or --format txt if each line is one text",
         best.dialect.delimiter
@@ -77,9 +77,9 @@ pub fn recognise(
     let readings = DELIMITERS.iter().map(|&delimiter| Reading::of(file, delimiter, options));
     let mut readings = readings.collect::<Result<Vec<_>>>()?;
     readings.retain(|reading| {
-        let is_headed = reading.verdict == Verdict::Certain || reading.fit() > 50;
-        let is_headed = is_headed && reading.verdict >= Verdict::Firm;
-        let is_even = reading.fit() > 90 && reading.rows.len() > 1;
+        let is_headed = reading.top.verdict == Verdict::Certain || reading.fit() > 50;
+        let is_headed = is_headed && reading.top.verdict >= Verdict::Firm;
+        let is_even = reading.fit() > 90 && reading.top.rows.len() > 1;
         reading.width() > 1
             && if reading.is_punctuation() {
                 is_headed && reading.fit() == 100 && !called_text
@@ -88,7 +88,7 @@ pub fn recognise(
             }
     });
     let best = readings.into_iter().max_by_key(Reading::rank);
-    if let Some(best) = best.as_ref().filter(|best| best.verdict >= Verdict::Firm) {
+    if let Some(best) = best.as_ref().filter(|best| best.top.verdict >= Verdict::Firm) {
         return open_with(best.dialect.delimiter);
     }
     let first = file.first_line()?.unwrap_or_default().1;

@@ -4,12 +4,15 @@ mod header;
 mod layout;
 mod parser;
 mod reading;
+mod top;
 mod writer;
 
 use anyhow::{Result, bail};
 
 pub(super) use layout::{open, recognise};
-use parser::{Dialect, Fields, Parser};
+pub(super) use parser::Fields;
+use parser::{Dialect, Parser};
+pub(super) use top::Top;
 pub(super) use writer::Writer;
 
 use super::{Format, Input, Row, Rows};
@@ -68,7 +71,7 @@ impl Input for Table {
             }
             cells.resize(width, String::new());
             let cells = cells.into_iter().map(Cell::Delimited).collect();
-            Ok(Row { position: Position::Line(line), keys: None, cells })
+            Ok(Row::new(Position::Line(line), cells))
         })))
     }
 

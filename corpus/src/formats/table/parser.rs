@@ -34,9 +34,10 @@ impl Dialect {
 }
 
 /// One row of a table.
-pub(super) struct Fields {
+pub struct Fields {
     pub line: usize,
     pub cells: Vec<String>,
+    /// In a workbook, whether each cell is bold: either can set a header apart.
     pub quoted: Vec<bool>,
 }
 

@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 
+use anyhow::Result;
+
 use super::{DELIMITERS, header};
-use crate::formats::Encoder;
+use crate::formats::{Encoder, Layout, Out, Slot};
 use crate::record::Cell;
 
 pub struct Writer {
@@ -13,25 +15,35 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(delimiter: char, header: Vec<Cell>) -> Self {
-        Self { delimiter, header, escaped: 0 }
+    pub fn new(delimiter: char, Layout { corpus, own, names, .. }: &Layout) -> Self {
+        // A header that came from tables goes back as it came, with its empty and repeated names,
+        // unless a column has moved: one without a name is known by its position.
+        let from_tables = corpus.parts.iter().all(|part| part.input.delimiter().is_some());
+        let heading = |(at, name): (usize, &String)| match own.get(at).filter(|_| from_tables) {
+            Some(&from) if from == at => Cell::Delimited(corpus.columns.headings[at].clone()),
+            Some(_) => Cell::Delimited(name.clone()),
+            None => Cell::Text(name.clone()),
+        };
+        Self { delimiter, header: names.iter().enumerate().map(heading).collect(), escaped: 0 }
     }
 
-    fn push(&self, texts: &[Cow<str>], quoted: impl Iterator<Item = bool>, out: &mut String) {
-        for (at, (text, quoted)) in texts.iter().zip(quoted).enumerate() {
-            out.extend((at > 0).then_some(self.delimiter));
-            if quoted {
-                out.extend(["\"", &text.replace('"', "\"\""), "\""]);
+    fn push(&self, texts: &[Cow<str>], quote_all: bool, out: &mut Out) -> Result<()> {
+        for (at, (text, quoted)) in texts.iter().zip(quoting(texts, self.delimiter)).enumerate() {
+            if at > 0 {
+                out.write_all(&[self.delimiter as u8])?;
+            }
+            if quoted || quote_all {
+                write!(out, "\"{}\"", text.replace('"', "\"\""))?;
             } else {
-                out.push_str(text);
+                out.write_all(text.as_bytes())?;
             }
         }
-        out.push('\n');
+        Ok(out.write_all(b"\n")?)
     }
 }
 
 impl Encoder for Writer {
-    fn header(&mut self, out: &mut String) {
+    fn start(&mut self, out: &mut Out) -> Result<()> {
         let names: Vec<_> =
             self.header.iter().map(|name| defuse(name, &mut self.escaped)).collect();
         // Quotes mark a header that might otherwise be taken for a row, and keep a name's spaces.
@@ -40,15 +52,15 @@ impl Encoder for Writer {
             || names
                 .iter()
                 .any(|name| name.trim() != name || name.starts_with(['\u{feff}', '{', '[']));
-        self.push(&names, quoting(&names, self.delimiter).map(|needed| needed || marked), out);
+        self.push(&names, marked, out)
     }
 
-    fn row(&mut self, cells: &[(usize, &Cell)], out: &mut String) {
+    fn row(&mut self, slots: &[Slot], out: &mut Out) -> Result<()> {
         let mut texts = vec![Cow::Borrowed(""); self.header.len()];
-        for (column, cell) in cells {
+        for Slot { column, cell, .. } in slots {
             texts[*column] = defuse(cell, &mut self.escaped);
         }
-        self.push(&texts, quoting(&texts, self.delimiter), out);
+        self.push(&texts, false, out)
     }
 
     fn escaped(&self) -> usize {

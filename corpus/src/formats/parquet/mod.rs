@@ -1,0 +1,143 @@
+//! Parquet. A row keeps the arrays that it came from, so that it can be written with their types.
+
+mod cells;
+mod sizes;
+mod writer;
+
+use std::io::{BufReader, Read};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use arrow_array::RecordBatch;
+use arrow_schema::Schema;
+use bytes::Bytes;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+use parquet::errors::ParquetError;
+use parquet::file::reader::{ChunkReader, Length};
+
+pub(super) use writer::Writer;
+
+use super::guard::guarded;
+use super::{Format, Input, Row, Rows};
+use crate::record::{Cell, Position};
+use crate::source::{Cursor, Source};
+use crate::{MAX_COLUMNS, MAX_RECORD_BYTES, too_long};
+
+/// A row keeps its whole batch in memory, so batches are small.
+const BATCH_ROWS: usize = 128;
+const BATCH_BYTES: usize = 8 << 20;
+
+pub(super) struct Parquet {
+    source: Source,
+    schema: Arc<Schema>,
+    headings: Vec<String>,
+    batch_rows: usize,
+}
+
+impl Parquet {
+    pub fn open(source: &Source) -> Result<Self> {
+        let source = source.unpacked(u64::MAX).with_context(|| source.cannot_read())?;
+        let footer = footer(&source)?;
+        let columns = footer.parquet_schema().num_columns();
+        ensure!(columns <= MAX_COLUMNS, "{} has more than {MAX_COLUMNS} columns", source.name);
+        let largest = guarded(|| sizes::largest_row(&source, footer.metadata()));
+        let largest = largest.with_context(|| source.cannot_read())?;
+        let schema = Arc::clone(footer.schema());
+        let headings = schema.fields().iter().map(|field| field.name().clone()).collect();
+        let batch_rows = (BATCH_BYTES / largest.max(1)).clamp(1, BATCH_ROWS);
+        Ok(Self { source, schema, headings, batch_rows })
+    }
+}
+
+/// Read anew for each pass, since those of many files would fill the memory.
+fn footer(source: &Source) -> Result<ArrowReaderMetadata> {
+    guarded(|| Ok(ArrowReaderMetadata::load(source, ArrowReaderOptions::new())?))
+        .with_context(|| format!("{} is not a whole Parquet file; check --format", source.name))
+}
+
+impl Input for Parquet {
+    fn format(&self) -> Format {
+        Format::Parquet
+    }
+
+    fn describe(&self) -> String {
+        "Parquet".to_owned()
+    }
+
+    fn headings(&self) -> &[String] {
+        &self.headings
+    }
+
+    fn rows(&self) -> Result<Rows> {
+        let (source, footer) = (self.source.clone(), footer(&self.source)?);
+        ensure!(*footer.schema() == self.schema, source.changed());
+        let groups = footer.metadata().row_groups().iter();
+        let expected =
+            groups.fold(0, |sum: usize, group| sum.saturating_add(group.num_rows() as usize));
+        let name = source.name.clone();
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(source, footer);
+        let mut batches = guarded(|| Ok(builder.with_batch_size(self.batch_rows).build()?))
+            .with_context(|| self.source.cannot_read())?;
+        let (mut ready, mut read) = (Vec::new().into_iter(), 0);
+        let mut next = move || -> Result<Option<Row>> {
+            while ready.len() == 0 {
+                let batch = guarded(|| batches.next().map(|batch| rows(batch?, read)).transpose());
+                let Some(rows) = batch.with_context(|| format!("{name}, from row {}", read + 1))?
+                else {
+                    ensure!(
+                        read == expected,
+                        "{name} is damaged: it has {read} of {expected} rows"
+                    );
+                    return Ok(None);
+                };
+                read += rows.len();
+                ready = rows.into_iter();
+            }
+            Ok(ready.next())
+        };
+        Ok(Box::new(std::iter::from_fn(move || next().transpose())))
+    }
+
+    fn schema(&self) -> Option<&Schema> {
+        Some(&self.schema)
+    }
+}
+
+/// The rows of a batch that has `before` rows ahead of it.
+fn rows(batch: RecordBatch, before: usize) -> Result<Vec<Row>> {
+    let mut rows = vec![Vec::with_capacity(batch.num_columns()); batch.num_rows()];
+    for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+        rows.iter_mut().zip(cells::of(field, array)?).for_each(|(row, cell)| row.push(cell));
+    }
+    let batch = Arc::new(batch);
+    let row = |(at, cells): (usize, Vec<Cell>)| {
+        ensure!(cells.iter().map(Cell::len).sum::<usize>() <= MAX_RECORD_BYTES, too_long());
+        let stored = Some((Arc::clone(&batch), at));
+        Ok(Row { stored, ..Row::new(Position::Row(before + at + 1), cells) })
+    };
+    rows.into_iter().enumerate().map(row).collect()
+}
+
+impl Length for Source {
+    fn len(&self) -> u64 {
+        self.len
+    }
+}
+
+impl ChunkReader for Source {
+    type T = BufReader<Cursor>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        Ok(BufReader::new(self.raw(start)?))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
+        let mut bytes = Vec::with_capacity(length.min(self.len as usize));
+        if self.raw(start)?.take(length as u64).read_to_end(&mut bytes)? < length {
+            return Err(ParquetError::EOF("the file is cut short".to_owned()));
+        }
+        Ok(bytes.into())
+    }
+}

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use serde::Serialize;
-use textassay_core::{Result, names};
+use textassay_core::{Result, TaskKind, names};
 use textassay_pipeline::{FineTuning, Host, Summary, Texts, Training};
 
 use crate::table::{percent, printable, table};
@@ -59,15 +59,15 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
             percent(rows as f64 / (tally.rows - tally.blank).max(1) as f64),
         ]
     };
-    let assumed = if classes.len() <= 3 {
-        classes.join(" or ")
-    } else {
-        format!("one of {}", names::list(classes))
+    let assumed = match summary.kind {
+        TaskKind::Several => "a row may have any number of them".to_owned(),
+        _ if classes.len() <= 3 => format!("takes every row to be {}", classes.join(" or ")),
+        _ => format!("takes every row to be one of {}", names::list(classes)),
     };
     let mut lines = vec![
         format!("Scored {} rows for `{}`{recipe} in {seconds:.1} s.", tally.rows, summary.task),
         table(&classes.iter().map(share).collect::<Vec<_>>(), true),
-        format!("This counts labels, and takes every row to be {assumed}."),
+        format!("This counts labels, and {assumed}."),
     ];
     lines.extend(tally.mean_confidence.map(|mean| match &summary.calibrated_on {
         Some(source) => format!("Mean confidence {mean:.2}, calibrated on {source}."),
@@ -75,8 +75,13 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
     }));
     lines.extend(tally.estimated_accuracy.map(|estimate| {
         format!(
-            "About {:.0}% of the labels are right, by an estimate that assumes rows like those.",
-            100.0 * estimate
+            "About {:.0}% of the {} right, by an estimate that assumes rows like those.",
+            100.0 * estimate,
+            if summary.kind == TaskKind::Several {
+                "lists of labels are wholly"
+            } else {
+                "labels are"
+            }
         )
     }));
     lines.extend(summary.teacher.as_ref().map(|teacher| fine_tuning("teacher", teacher)));

@@ -6,7 +6,7 @@ use textassay_measures::temperature_for_confidence;
 
 use crate::learner::{Learner, Training};
 use crate::recipe::{Rule, Sources};
-use crate::scorer::{MIN_HELD_BACK, Mix, Scorer, calibration};
+use crate::scorer::{Gold, MIN_HELD_BACK, Mix, Scorer};
 use crate::stages::select::sure_labels;
 use crate::stages::task::Assignment;
 use crate::{FineTuning, Host, Quiet, language};
@@ -46,11 +46,9 @@ pub fn bootstrap(
     host: &Host,
 ) -> Result<(Scorer, FineTuning)> {
     let classes = task.facts.classes.len();
-    let labelled = sources
-        .reference
-        .map(|set| set.read(&task.facts.class_list()?, host))
-        .transpose()?
-        .unwrap_or_default();
+    let labelled = sources.reference.map(|set| set.read(&task.facts, host)).transpose()?;
+    let labelled: Vec<Seed> =
+        labelled.into_iter().flatten().map(|(row, gold)| (row, gold[0])).collect();
     let corpus = sources
         .corpus
         .map(|texts| texts.sample(texts.draw(SAMPLE, seed)))
@@ -74,11 +72,12 @@ pub fn bootstrap(
         .transpose()?;
     let (training, first_labels) = nursery.raise(&labelled)?;
     let Nursery { mut scorer, corpus, .. } = nursery;
+    let mut verdict = None;
     if let Some(((logits, gold), reference)) = held_back.zip(sources.reference) {
         let fitted_on =
             format!("{} rows of {}, each held back in turn", gold.len(), reference.name());
-        scorer.card.calibration =
-            Some(calibration(&logits, &gold, fitted_on, vec![1.0 / classes as f32; classes]));
+        let prior = vec![1.0 / classes as f32; classes];
+        verdict = Some(scorer.card.calibrate(&logits, &gold, fitted_on, prior));
     } else if !corpus.is_empty() {
         // So penalised, its logits are all near 0. For want of labels, it is made as sure as it is steady.
         let logits = scorer.read(&corpus)?.logits;
@@ -97,8 +96,7 @@ pub fn bootstrap(
     scorer.card.languages = language::learned_from(
         &corpus.iter().chain(labelled.iter().map(|row| &row.0)).collect::<Vec<_>>(),
     );
-    let report = FineTuning::new(training, &scorer.card);
-    Ok((scorer, report))
+    Ok((scorer, FineTuning::new(training, verdict)))
 }
 
 /// A text for each class that has a description, or a name that is a word.
@@ -201,7 +199,7 @@ impl Nursery<'_> {
     }
 
     /// The logits and the true class of each labelled row, from a model that was not told its label.
-    fn cross_validate(&mut self, labelled: &[Seed], seed: u64) -> Result<(Matrix, Vec<usize>)> {
+    fn cross_validate(&mut self, labelled: &[Seed], seed: u64) -> Result<(Matrix, Vec<Gold>)> {
         let (mut logits, mut gold) =
             (Matrix::zeros(0, self.scorer.card.task.classes.len()), Vec::new());
         self.host.progress.start("cross-validating", "folds", FOLDS);
@@ -213,7 +211,7 @@ impl Nursery<'_> {
             self.raise(&learned)?;
             let (rows, classes): (Vec<Row>, Vec<usize>) = held_back.into_iter().unzip();
             self.scorer.read(&rows)?.logits.rows().for_each(|row| logits.push(row));
-            gold.extend(classes);
+            gold.extend(classes.into_iter().map(|class| vec![class]));
             self.host.progress.advance(fold + 1, FOLDS);
         }
         self.host.progress.finish();

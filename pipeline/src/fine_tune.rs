@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use textassay_core::{Example, Result, Row, Target, bail, random};
+use textassay_core::{Example, Result, Row, bail, random};
 
 use crate::labelled::shares;
 use crate::learner::{Learner, Training};
 use crate::recipe::Recipe;
-use crate::scorer::{Card, MIN_HELD_BACK, Scorer};
+use crate::scorer::{Gold, MIN_HELD_BACK, Scorer, Verdict};
 use crate::stages::task::TaskFacts;
 use crate::{Host, Labelled, language};
 
@@ -25,30 +25,24 @@ pub struct FineTuning {
     pub held_back: usize,
     /// The share of those that it labels rightly.
     pub held_back_accuracy: Option<f64>,
-    /// The share of those in their commonest class: the accuracy of guessing.
+    /// The share of those that have the commonest label: the accuracy of guessing.
     pub held_back_baseline: Option<f64>,
 }
 
 impl FineTuning {
-    pub(crate) fn new(training: Training, card: &Card) -> Self {
-        let gold =
-            card.calibration.iter().flat_map(|calibration| &calibration.held_back).map(|row| row.0);
-        let commonest = (0..card.task.classes.len())
-            .map(|class| gold.clone().filter(|&gold| gold == class).count())
-            .max();
-        let (held_back, evidence) = (gold.count(), card.evidence());
+    pub(crate) fn new(training: Training, verdict: Option<Verdict>) -> Self {
         Self {
             training,
-            held_back,
-            held_back_accuracy: evidence.map(|evidence| evidence.accuracy),
-            held_back_baseline: evidence.and(commonest).map(|rows| rows as f64 / held_back as f64),
+            held_back: verdict.map_or(0, |verdict| verdict.rows),
+            held_back_accuracy: verdict.map(|verdict| verdict.accuracy),
+            held_back_baseline: verdict.map(|verdict| verdict.baseline),
         }
     }
 
     pub(crate) fn warn_if_weak(&self, host: &Host) {
         match self.held_back_accuracy.zip(self.held_back_baseline) {
             Some((accuracy, baseline)) if accuracy <= baseline => host.warn(format!(
-                "the model is right on {:.0}% of the held-back reference rows, no better than always naming the commonest class; \
+                "the model is right on {:.0}% of the held-back reference rows, no better than always naming the commonest label; \
                  it needs more rows, more epochs or another --backbone",
                 100.0 * accuracy
             )),
@@ -65,10 +59,10 @@ pub fn fine_tune(
     recipe: &Recipe,
     host: &Host,
 ) -> Result<(Scorer, FineTuning)> {
-    let rows = reference.read(&task.class_list()?, host)?;
+    let rows = reference.read(task, host)?;
     let classes = task.classes.len();
     if let Some(absent) =
-        shares(rows.iter().map(|row| row.1), classes).iter().position(|&share| share == 0.0)
+        shares(rows.iter().map(|row| &row.1), classes).iter().position(|&share| share == 0.0)
     {
         bail!(
             "{} has no row of the class `{}`; add some, or let `score` without --backbone find them by the class's name",
@@ -77,9 +71,9 @@ pub fn fine_tune(
         );
     }
     let (learned, held_back) = split(rows, recipe.teacher.held_back.unwrap_or(0.0), recipe.seed);
-    let prior = shares(learned.iter().map(|row| row.1), classes);
+    let prior = shares(learned.iter().map(|row| &row.1), classes);
     let examples: Vec<_> =
-        learned.into_iter().map(|(row, class)| Example::new(row, Target::Class(class))).collect();
+        learned.into_iter().map(|(row, gold)| Example::new(row, task.target(&gold))).collect();
 
     let (mut scorer, training) = learner.train(
         "teacher",
@@ -90,15 +84,14 @@ pub fn fine_tune(
     )?;
     scorer.card.languages =
         language::learned_from(&examples.iter().map(|example| &example.row).collect::<Vec<_>>());
-    if !held_back.is_empty() {
-        let fitted_on = format!("{} held-back rows of {}", held_back.len(), reference.name());
-        scorer.calibrate(&held_back, fitted_on, prior, host)?;
-    }
-    let report = FineTuning::new(training, &scorer.card);
-    Ok((scorer, report))
+    let fitted_on = format!("{} held-back rows of {}", held_back.len(), reference.name());
+    let verdict = (!held_back.is_empty())
+        .then(|| scorer.calibrate(&held_back, fitted_on, prior, host))
+        .transpose()?;
+    Ok((scorer, FineTuning::new(training, verdict)))
 }
 
-type Rows = Vec<(Row, usize)>;
+type Rows = Vec<(Row, Gold)>;
 
 /// The rows to learn from, and about `share` of them held back. Equal texts fall on one side, and
 /// no class is held back whole.
@@ -107,8 +100,9 @@ fn split(rows: Rows, share: f64, seed: u64) -> (Rows, Rows) {
     let drawn =
         |row: &Row| (random::hash(seed, row.text.as_bytes()) as f64) < share * u64::MAX as f64;
     let learned: HashSet<usize> =
-        rows.iter().filter(|(row, _)| !drawn(row)).map(|row| row.1).collect();
-    let is_held_back = |(row, class): &(Row, usize)| drawn(row) && learned.contains(class);
+        rows.iter().filter(|(row, _)| !drawn(row)).flat_map(|row| row.1.clone()).collect();
+    let is_held_back =
+        |(row, gold): &(Row, Gold)| drawn(row) && gold.iter().all(|class| learned.contains(class));
     if rows.iter().filter(|row| is_held_back(row)).count() < MIN_HELD_BACK {
         return (rows, Vec::new());
     }
@@ -121,18 +115,18 @@ mod tests {
 
     #[test]
     fn held_back_texts_are_unseen_and_every_class_is_learned() {
-        let twice = (0..1000).map(|n| (Row::new(format!("text {}", n / 2)), 0));
-        let rare = (1..50).map(|class| (Row::new(format!("rare {class}")), class));
+        let twice = (0..1000).map(|n| (Row::new(format!("text {}", n / 2)), vec![0]));
+        let rare = (1..50).map(|class| (Row::new(format!("rare {class}")), vec![class]));
         let (learned, held_back) = split(twice.chain(rare).collect(), 0.2, 7);
         assert!((140..260).contains(&held_back.len()), "{}", held_back.len());
         assert!(held_back.iter().all(|row| !learned.contains(row)));
-        assert_eq!(learned.iter().map(|row| row.1).collect::<HashSet<_>>().len(), 50);
+        assert_eq!(learned.iter().map(|row| &row.1).collect::<HashSet<_>>().len(), 50);
     }
 
     #[test]
     fn a_small_set_is_learned_whole() {
         let (learned, held_back) =
-            split((0..40).map(|n| (Row::new(n.to_string()), n % 2)).collect(), 0.1, 0);
+            split((0..40).map(|n| (Row::new(n.to_string()), vec![n % 2])).collect(), 0.1, 0);
         assert_eq!((learned.len(), held_back.len()), (40, 0));
     }
 }

@@ -1,13 +1,14 @@
 //! Rows with true labels: a reference set, or rows to calibrate on.
 
-use std::collections::{BTreeMap, HashSet};
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use textassay_core::{
-    Classes, ErrorContext, ReferenceSet, Repository, Result, Row, anyhow, ensure,
+    Classes, ErrorContext, ReferenceSet, Repository, Result, Row, TaskKind, anyhow, bail, ensure,
 };
-use textassay_corpus::{Corpus, ReadOptions};
+use textassay_corpus::{Corpus, ReadOptions, Record};
 
-use crate::scorer::{MIN_HELD_BACK, Scorer};
+use crate::scorer::{Gold, MIN_HELD_BACK, Scorer};
 use crate::stages::task::TaskFacts;
 use crate::store::digest;
 use crate::{Host, Texts};
@@ -54,53 +55,105 @@ impl Labelled {
         digest::of_value(&(self.texts.digest()?, self.label))
     }
 
-    /// The distinct labels, sorted, each as it is first spelt.
-    pub(crate) fn class_names(&self) -> Result<Vec<String>> {
-        let mut names = BTreeMap::new();
+    /// Several-of-n if the labels are lists, and else one of n. Names joined by a separator could
+    /// be either, so where the parts are labels too, the user must say.
+    pub(crate) fn kind(&self) -> Result<TaskKind> {
+        let (mut plain, mut joined) = (HashSet::new(), BTreeMap::new());
         for record in self.texts.corpus.records()? {
             let record = record?;
-            let label = record.cell(self.label);
-            if !label.trim().is_empty() {
-                names.entry(Classes::key(&label)).or_insert_with(|| label.trim().to_owned());
+            let (cell, parts) = (record.cell(self.label), record.list(self.label));
+            if cell.trim().starts_with('[') && cell.trim().ends_with(']') && parts != [cell.trim()]
+            {
+                return Ok(TaskKind::Several);
+            } else if parts.len() > 1 {
+                joined.insert(cell.into_owned(), parts);
+            } else {
+                plain.insert(Classes::key(&cell));
             }
         }
-        let rows = self.texts.corpus.len();
-        ensure!(
-            names.len() < rows || rows < 20,
-            "{}: every row has a label of its own; is --label the right column?",
-            self.texts.corpus.name()
-        );
-        Ok(names.into_values().collect())
+        let is_known = |part: &String| plain.contains(&Classes::key(part));
+        match joined.iter().find(|(_, parts)| parts.iter().all(is_known)) {
+            Some((label, _)) => bail!(
+                "{}: the label `{label}` may be one class or several; say which with --kind one or --kind several",
+                self.texts.corpus.name()
+            ),
+            None => Ok(TaskKind::One),
+        }
     }
 
-    /// The labelled rows of each of `classes`.
-    pub(crate) fn counts(&self, classes: &Classes) -> Result<Vec<usize>> {
-        let mut counts = vec![0; classes.names().len()];
+    /// The names in a record's label; `None` if it is blank.
+    fn names(&self, record: &Record, kind: TaskKind) -> Option<Vec<String>> {
+        let cell = record.cell(self.label);
+        let is_several = kind == TaskKind::Several;
+        (!cell.trim().is_empty()).then(|| {
+            if is_several { record.list(self.label) } else { vec![cell.trim().to_owned()] }
+        })
+    }
+
+    /// The distinct labels, sorted, each as it is first spelt.
+    pub(crate) fn class_names(&self, kind: TaskKind) -> Result<Vec<String>> {
+        let (corpus, mut names) = (&self.texts.corpus, BTreeMap::new());
+        for record in corpus.records()? {
+            for name in self.names(&record?, kind).unwrap_or_default() {
+                names.entry(Classes::key(&name)).or_insert(name);
+            }
+        }
+        ensure!(
+            names.len() < corpus.len() || corpus.len() < 20 || kind == TaskKind::Several,
+            "{}: every row has a label of its own; is --label the right column?",
+            corpus.name()
+        );
+        let mut names: Vec<String> = names.into_values().collect();
+        if kind == TaskKind::Ordered {
+            let number = |name: &String| name.split_whitespace().next()?.parse::<f64>().ok();
+            ensure!(
+                names.iter().all(|name| number(name).is_some()),
+                "the order of the labels ({}) is not known; list them from low to high with --classes",
+                textassay_core::names::list(&names)
+            );
+            names.sort_by(|a, b| number(a).partial_cmp(&number(b)).unwrap_or(Ordering::Equal));
+        }
+        Ok(names)
+    }
+
+    /// The labelled rows of each of the task's classes.
+    pub(crate) fn counts(&self, task: &TaskFacts) -> Result<Vec<usize>> {
+        let (classes, mut counts) = (task.class_list()?, vec![0; task.classes.len()]);
         for record in self.texts.corpus.records()? {
-            classes
-                .find(&record?.cell(self.label))
-                .into_iter()
-                .for_each(|class| counts[class] += 1);
+            let names = self.names(&record?, task.kind).unwrap_or_default();
+            names.iter().filter_map(|name| classes.find(name)).for_each(|class| counts[class] += 1);
         }
         Ok(counts)
     }
 
     /// The rows that have both a text and a label, with their classes.
-    pub(crate) fn read(&self, classes: &Classes, host: &Host) -> Result<Vec<(Row, usize)>> {
-        let corpus = &self.texts.corpus;
+    pub(crate) fn read(&self, task: &TaskFacts, host: &Host) -> Result<Vec<(Row, Gold)>> {
+        let (corpus, classes) = (&self.texts.corpus, task.class_list()?);
         let mut rows = Vec::new();
         for record in corpus.records()? {
             let record = record?;
-            let (row, label) = (self.texts.row(&record), record.cell(self.label));
-            if !row.is_blank() && !label.trim().is_empty() {
-                rows.push((row, classes.require(&label).with_context(|| record.place())?));
-            }
+            let row = self.texts.row(&record);
+            let Some(names) = self.names(&record, task.kind).filter(|_| !row.is_blank()) else {
+                continue;
+            };
+            // A class's own name may hold a separator.
+            let gold: BTreeSet<usize> = match classes.find(&record.cell(self.label)) {
+                Some(class) => [class].into(),
+                None => (names.iter().map(|name| classes.require(name)).collect::<Result<_>>())
+                    .with_context(|| record.place())?,
+            };
+            rows.push((row, gold.into_iter().collect()));
         }
         ensure!(!rows.is_empty(), "{}: no row has both a text and a label", corpus.name());
         if rows.len() < corpus.len() {
             let skipped = corpus.len() - rows.len();
+            let hint = if task.kind == TaskKind::Several {
+                "; write [] for a row that has no class"
+            } else {
+                ""
+            };
             host.warn(format!(
-                "{skipped} rows of {} lack a text or a label, and were not used",
+                "{skipped} rows of {} lack a text or a label, and were not used{hint}",
                 corpus.name()
             ));
         }
@@ -111,7 +164,7 @@ impl Labelled {
 /// The user's own labelled rows, read before the long stages so that a bad label fails early.
 pub(crate) struct Labels {
     name: String,
-    rows: Vec<(Row, usize)>,
+    rows: Vec<(Row, Gold)>,
 }
 
 impl Labels {
@@ -122,10 +175,8 @@ impl Labels {
         task: &TaskFacts,
         host: &Host,
     ) -> Result<Self> {
-        let classes = task.class_list()?;
-        let (name, mut rows) = (labelled.name(), labelled.read(&classes, host)?);
-        let learned =
-            reference.map(|set| set.read(&classes, host)).transpose()?.unwrap_or_default();
+        let (name, mut rows) = (labelled.name(), labelled.read(task, host)?);
+        let learned = reference.map(|set| set.read(task, host)).transpose()?.unwrap_or_default();
         let learned: HashSet<&str> = learned.iter().map(|(row, _)| row.text.as_str()).collect();
         rows.retain(|(row, _)| !learned.contains(row.text.as_str()));
         let beyond = if reference.is_some() { " that are not in the reference set" } else { "" };
@@ -137,20 +188,19 @@ impl Labels {
         Ok(Self { name, rows })
     }
 
-    /// Refits the temperature, and with it the estimate of accuracy.
+    /// Refits the temperature and the decision rule, and with them the estimate of accuracy.
     pub fn calibrate(self, scorer: &mut Scorer, host: &Host) -> Result<()> {
         let (Self { name, rows }, card) = (self, &scorer.card);
         let prior = card.calibration.as_ref().map(|calibration| calibration.prior.clone());
         let prior =
-            prior.unwrap_or_else(|| shares(rows.iter().map(|row| row.1), card.task.classes.len()));
-        scorer.calibrate(&rows, format!("{} rows of {name}", rows.len()), prior, host)
+            prior.unwrap_or_else(|| shares(rows.iter().map(|row| &row.1), card.task.classes.len()));
+        scorer.calibrate(&rows, format!("{} rows of {name}", rows.len()), prior, host).map(drop)
     }
 }
 
-/// The share of each of `count` classes among `labels`.
-pub(crate) fn shares(labels: impl IntoIterator<Item = usize>, count: usize) -> Vec<f32> {
-    let mut counts = vec![0usize; count];
-    labels.into_iter().for_each(|class| counts[class] += 1);
-    let total = counts.iter().sum::<usize>().max(1);
-    counts.into_iter().map(|rows| rows as f32 / total as f32).collect()
+/// The share of `labels` that each of `count` classes is in.
+pub(crate) fn shares<'a>(labels: impl IntoIterator<Item = &'a Gold>, count: usize) -> Vec<f32> {
+    let (mut counts, mut total) = (vec![0usize; count], 0usize);
+    labels.into_iter().inspect(|_| total += 1).flatten().for_each(|&class| counts[class] += 1);
+    counts.into_iter().map(|rows| rows as f32 / total.max(1) as f32).collect()
 }

@@ -59,16 +59,14 @@ impl Learner {
         })
     }
 
-    /// Options that the backbone or the loss does not have are passed over.
+    /// `options` are all the backbone's. Those of `loss` that it does not have are passed over.
     pub fn new(
         backbone: String,
         checkpoint: Option<String>,
-        options: &Options,
+        options: Options,
         loss: &Loss,
         host: &Host,
     ) -> Result<Self> {
-        let entry = host.registry.backbones.get(&backbone)?;
-        let options = entry.options(&overlay(entry.options(&Options::new())?, options))?;
         let entry = host.registry.losses.get(&loss.name)?;
         let loss_options =
             entry.options(&overlay(entry.options(&Options::new())?, &loss.options))?;

@@ -1,15 +1,14 @@
 //! The columns that scoring adds, and the counts taken as they are written.
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use textassay_core::{Result, Row, anyhow, argmax};
+use textassay_core::{Result, Row, TaskKind, anyhow};
 use textassay_corpus::{ColumnTaken, Output, Value};
 
 use crate::pass::Answer;
-use crate::scorer::{Card, Evidence, MIN_HELD_BACK};
+use crate::scorer::{Card, Decider, Evidence, MIN_HELD_BACK};
 use crate::stages::task::TaskFacts;
 use crate::texts::Chunk;
 use crate::{Host, Texts, language};
@@ -43,7 +42,7 @@ pub struct Tally {
     pub other_languages: BTreeMap<String, usize>,
     /// Cells that were given a leading apostrophe, lest a spreadsheet take them for formulas.
     pub escaped: usize,
-    /// Rows by label.
+    /// Rows by class. In a several-of-n task, a row counts for each of its classes.
     pub labels: BTreeMap<String, usize>,
     /// The mean over the rows that have a label.
     pub mean_confidence: Option<f64>,
@@ -68,10 +67,9 @@ pub fn create_output(texts: &Texts, path: Option<&Path>, added: &[String]) -> Re
 /// An output with the scoring columns.
 pub struct Sheet {
     output: Output,
-    good: Option<usize>,
     confidence: f64,
     /// Once rows are written: what held-back rows show, and the rows that reach its threshold.
-    evidence: OnceCell<Option<Evidence>>,
+    evidence: Option<Evidence>,
     sure: usize,
     tally: Tally,
 }
@@ -86,26 +84,24 @@ impl Sheet {
             .chain(task.classes.iter().map(|class| format!("{prefix}_p_{class}")))
             .collect();
         let output = create_output(texts, destination.path.as_deref(), &columns)?;
-        let classes = task.class_list()?;
         let labels = task.classes.iter().map(|class| (class.clone(), 0)).collect();
-        let good = task.good.as_ref().and_then(|good| classes.find(good));
         Ok(Self {
             output,
-            good,
             confidence: 0.0,
-            evidence: OnceCell::new(),
+            evidence: None,
             sure: 0,
             tally: Tally { labels, ..Tally::default() },
         })
     }
 
     pub fn write(&mut self, chunk: &Chunk, answers: &[Answer], card: &Card) -> Result<()> {
+        let rule = card.decider();
         for ((record, row), answer) in chunk.records.iter().zip(&chunk.rows).zip(answers) {
             let cells = if row.is_blank() {
                 self.tally.blank += 1;
                 (0..3 + card.task.classes.len()).map(|_| Value::Empty).collect()
             } else {
-                self.cells(answer, card)
+                self.cells(answer, &rule, card)
             };
             self.output.write(record, &cells)?;
         }
@@ -113,21 +109,24 @@ impl Sheet {
         Ok(())
     }
 
-    fn cells(&mut self, Answer { logits, tokens }: &Answer, card: &Card) -> Vec<Value> {
-        let probabilities = card.probabilities(logits);
-        let class = argmax(logits);
-        let (label, confidence) = (&card.task.classes[class], probabilities[class]);
-        *self.tally.labels.entry(label.clone()).or_default() += 1;
+    fn cells(&mut self, answer: &Answer, rule: &Decider, card: &Card) -> Vec<Value> {
+        let (decision, tokens) = (rule.decide(&answer.logits), answer.tokens);
+        let (mut names, confidence) = (card.task.names(&decision.label), decision.confidence);
+        names.iter().for_each(|name| *self.tally.labels.entry(name.clone()).or_default() += 1);
         self.confidence += f64::from(confidence);
-        let evidence = self.evidence.get_or_init(|| card.evidence());
-        self.sure += usize::from(evidence.is_some_and(|evidence| confidence >= evidence.threshold));
+        self.evidence = card.evidence;
+        self.sure +=
+            usize::from(card.evidence.is_some_and(|evidence| confidence >= evidence.threshold));
         self.tally.cut += usize::from(tokens.cut > 0);
         self.tally.tokens += u64::from(tokens.all);
         self.tally.unknown_tokens += u64::from(tokens.unknown);
-        let numbers = [confidence, probabilities[self.good.unwrap_or(class)]]
-            .into_iter()
-            .chain(probabilities);
-        std::iter::once(Value::Text(label.clone())).chain(numbers.map(Value::Number)).collect()
+        let label = match rule.kind {
+            TaskKind::Several => Value::List(names),
+            TaskKind::One | TaskKind::Ordered => Value::Text(names.remove(0)),
+        };
+        let numbers =
+            [confidence, card.task.score(&decision)].into_iter().chain(decision.probabilities);
+        std::iter::once(label).chain(numbers.map(Value::Number)).collect()
     }
 
     fn count_languages(&mut self, rows: &[Row], card: &Card) {
@@ -145,7 +144,7 @@ impl Sheet {
     pub fn finish(self, host: &Host) -> Result<Tally> {
         let written = self.output.finish()?;
         let labelled = written.rows - self.tally.blank;
-        let evidence = self.evidence.into_inner().flatten();
+        let evidence = self.evidence;
         let estimate = self.sure as f64 / labelled as f64;
         if let Some(evidence) =
             evidence.filter(|evidence| labelled >= 100 && estimate < evidence.accuracy - UNFAMILIAR)

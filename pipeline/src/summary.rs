@@ -3,7 +3,9 @@
 use std::time::Instant;
 
 use serde::Serialize;
+use textassay_core::TaskKind;
 
+use crate::findings::Findings;
 use crate::scorer::Card;
 use crate::{FineTuning, Host, Tally, Training};
 
@@ -12,8 +14,10 @@ use crate::{FineTuning, Host, Tally, Training};
 pub struct Summary {
     /// The task's name.
     pub task: String,
-    /// Its classes. Every row is taken to be of one of them.
+    /// Its classes.
     pub classes: Vec<String>,
+    /// Its kind. Unless that is several-of-n, every row is taken to be of one of the classes.
+    pub kind: TaskKind,
     /// The recipe, for a `score`.
     pub recipe: Option<String>,
     /// The counts.
@@ -31,6 +35,9 @@ pub struct Summary {
     pub stages: Vec<StageTime>,
     /// What the user should know, in sentences.
     pub warnings: Vec<String>,
+    /// What the report shows besides, for a `score`.
+    #[serde(skip)]
+    pub findings: Findings,
 }
 
 impl Summary {
@@ -38,6 +45,7 @@ impl Summary {
         Self {
             task: card.task.name.clone(),
             classes: card.task.classes.clone(),
+            kind: card.task.kind,
             recipe: None,
             tally,
             calibrated_on: card
@@ -49,6 +57,7 @@ impl Summary {
             students: Vec::new(),
             stages: clock.laps,
             warnings: host.take_warnings(),
+            findings: Findings::default(),
         }
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use textassay_core::{Context, Device, Options, Registry, Result, Task, ensure};
+use textassay_core::{Context, Device, Options, Registry, Result, Task, TaskKind, ensure};
 use textassay_hub::Hub;
 use textassay_pipeline::{Destination, Host, Override, TaskChoice, read_toml};
 use textassay_tasks::TaskFile;
@@ -90,11 +90,14 @@ pub struct TaskFlags {
     /// The classes of a task of your own
     #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "task")]
     classes: Vec<String>,
+    /// Whether a row of that task has one class, several, or one of classes listed from low to high [default: by the labels or the model, else one]
+    #[arg(long, conflicts_with = "task", value_parser = PossibleValuesParser::new(["one", "several", "ordered"]).try_map(|name| name.parse::<TaskKind>()))]
+    kind: Option<TaskKind>,
 }
 
 impl TaskFlags {
     pub fn named(task: Option<String>) -> Self {
-        Self { task, classes: Vec::new() }
+        Self { task, classes: Vec::new(), kind: None }
     }
 
     pub fn choice(&self, host: &Host) -> Result<TaskChoice> {
@@ -109,9 +112,12 @@ impl TaskFlags {
                 TaskChoice::Named(Box::new(read_toml::<TaskFile>(file)?.located_at(file)?))
             }
             Some(name) => TaskChoice::Named(registered(name)?),
-            None if self.classes.is_empty() => TaskChoice::Default(registered("sentiment")?),
-            None => TaskChoice::Classes(
+            None if self.classes.is_empty() && self.kind.is_none() => {
+                TaskChoice::Default(registered("sentiment")?)
+            }
+            None => TaskChoice::Own(
                 self.classes.iter().map(|name| name.trim().to_owned()).collect(),
+                self.kind,
             ),
         })
     }

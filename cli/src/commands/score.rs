@@ -102,14 +102,18 @@ impl Score {
             overrides: flags.into_iter().flatten().chain(self.settings.set).collect(),
             destination: destination.clone(),
             run: run.clone(),
+            page: |_| Ok(String::new()),
         };
         let summary = score(request, &host)?;
 
         let mut lines = account::scoring(&summary);
         lines.extend(destination.path.map(|path| format!("The rows are in {}.", path.display())));
-        lines.extend(
-            run.map(|path| format!("The model and the settings are in {}.", path.display())),
-        );
+        lines.extend(run.map(|path| {
+            format!(
+                "The report is {}, beside the model and the settings.",
+                path.join("report.html").display()
+            )
+        }));
         account::close(lines, &summary.warnings, self.writing.json, &summary, &host)
     }
 }

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use textassay_core::names::suggest;
 use textassay_core::options::Value;
-use textassay_core::{ErrorContext, Kind, Options, ReferenceSet, Result, Shelf, bail, ensure};
+use textassay_core::{
+    Device, ErrorContext, Kind, Options, ReferenceSet, Result, Shelf, bail, ensure,
+};
 
 use super::planner::Planner;
 use super::{Augment, Blend, Override, Recipe, Select};
@@ -39,6 +41,7 @@ pub struct RoundPlan {
     pub learner: Learner,
     /// `None` if the student is used alone.
     pub blend: Option<Blend>,
+    pub is_cascade: bool,
 }
 
 /// The rows that a job has to learn from.
@@ -56,7 +59,11 @@ impl Plan {
         sources: Sources,
         host: &Host,
     ) -> Result<&'a str> {
-        if let Some(name) = &task.recipe {
+        let on_gpu = task
+            .gpu_recipe
+            .as_ref()
+            .filter(|_| matches!(host.context.device, Device::Wgpu | Device::Cuda));
+        if let Some(name) = on_gpu.or(task.recipe.as_ref()) {
             return Ok(name);
         }
         let fast = Recipe::load("fast", overrides)?;
@@ -84,7 +91,7 @@ impl Plan {
 
         let mut planner = Planner::new(&given, task, sources, host);
         let teacher = planner.teacher()?;
-        let rounds = planner.rounds(is_set("augment.with"))?;
+        let rounds = planner.rounds(name, is_set("augment.with"))?;
         if let (TeacherPlan::FineTuned(learner, _) | TeacherPlan::Bootstrapped(learner), []) =
             (&teacher, &rounds[..])
         {

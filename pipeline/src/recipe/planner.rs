@@ -2,7 +2,7 @@
 
 use textassay_core::{
     CHECKPOINT_BACKBONE, ENCODER_BACKBONE, ENGLISH_ENCODER, ErrorContext, KnownTeacher, Options,
-    ReferenceSet, Result, TeacherSource, bail, ensure,
+    ReferenceSet, Result, TaskKind, TeacherSource, bail, ensure,
 };
 
 use super::{
@@ -72,9 +72,8 @@ impl<'a> Planner<'a> {
                 "`{name}` is a backbone that has learned nothing; train it with --backbone {name} --reference FILE --label COLUMN"
             ),
             Model::Checkpoint(name) => {
-                let entry = self.host.registry.backbones.get(CHECKPOINT_BACKBONE)?;
-                let options = overlay(entry.options(&Options::new())?, &self.given.teacher.options);
-                self.used.teacher.options = entry.options(&self.with_every(options))?;
+                self.used.teacher.options =
+                    self.options(CHECKPOINT_BACKBONE, &self.given.teacher.options)?;
                 self.used.teacher.classes = self.given.teacher.classes.clone();
                 Ok(TeacherPlan::Checkpoint(name))
             }
@@ -100,12 +99,17 @@ impl<'a> Planner<'a> {
 
     /// Whether the labelled rows are too few to do without a frozen encoder and the classes' names.
     pub fn suits_bootstrap(&self) -> Result<bool> {
+        // The nearest name is one class, and cannot tell how many a row has.
+        Ok(self.task.facts.kind != TaskKind::Several && self.suits_encoder()?)
+    }
+
+    fn suits_encoder(&self) -> Result<bool> {
         // A sentence's vector tells its meaning, and not its grammar.
         if self.task.needs.grammar {
             return Ok(false);
         }
         let Some(reference) = self.sources.reference else { return Ok(true) };
-        let counts = reference.counts(&self.task.facts.class_list()?)?;
+        let counts = reference.counts(&self.task.facts)?;
         let is_scant = counts.iter().sum::<usize>() < ENOUGH_TO_FINE_TUNE || counts.contains(&0);
         Ok(is_scant && self.given.backbone.as_deref().is_none_or(is_encoder))
     }
@@ -118,7 +122,9 @@ impl<'a> Planner<'a> {
     }
 
     fn fine_tuned_teacher(&mut self, set: Option<ReferenceSet>) -> Result<TeacherPlan> {
-        let start = self.given.backbone.as_deref().unwrap_or(DEFAULT_BACKBONE);
+        let is_scant = set.is_none() && self.suits_encoder()?;
+        let default = if is_scant { ENCODER_BACKBONE } else { DEFAULT_BACKBONE };
+        let start = self.given.backbone.as_deref().unwrap_or(default);
         self.used.backbone = Some(start.to_owned());
         self.used.teacher.held_back = self.given.teacher.held_back.or(Some(0.1));
         Ok(TeacherPlan::FineTuned(self.teacher_learner(start)?, set))
@@ -135,12 +141,16 @@ impl<'a> Planner<'a> {
     }
 
     /// If the user has `chosen` the last round's augmenters, the task must allow them all.
-    pub fn rounds(&mut self, chosen: bool) -> Result<Vec<RoundPlan>> {
+    pub fn rounds(&mut self, name: &str, chosen: bool) -> Result<Vec<RoundPlan>> {
         let given = self.given.rounds();
-        let is_cascade =
-            |round: &Round| round.blend.as_ref().is_some_and(|blend| blend.unsure.is_some());
+        let task = &self.task.facts;
         ensure!(
-            !given.iter().skip(1).any(is_cascade),
+            task.kind != TaskKind::Several || given.iter().all(serves_several),
+            "the recipe `{name}` takes every row to have one class, and the task `{}` gives it any number; use `teacher`, `fast` or `balanced`",
+            task.name
+        );
+        ensure!(
+            !given.iter().skip(1).any(Round::is_cascade),
             "only the first round can have `blend.unsure`"
         );
         let last = given.len();
@@ -151,7 +161,10 @@ impl<'a> Planner<'a> {
         Ok(plans)
     }
 
-    fn round(&mut self, round: Round, chosen: bool) -> Result<(RoundPlan, Round)> {
+    fn round(&mut self, mut round: Round, chosen: bool) -> Result<(RoundPlan, Round)> {
+        let is_cascade = round.is_cascade();
+        let agreement = if self.task.facts.kind == TaskKind::One { 0.1 } else { 1.0 };
+        round.blend.iter_mut().for_each(|blend| _ = blend.agreement.get_or_insert(agreement));
         let shared = self.given.backbone.as_deref();
         let start = round.student.backbone.as_deref().or(shared).unwrap_or(DEFAULT_BACKBONE);
         if shared == Some(start) {
@@ -176,7 +189,7 @@ impl<'a> Planner<'a> {
             loss: Some(learner.loss.clone()),
             blend: round.blend.clone(),
         };
-        Ok((RoundPlan { select, augment, learner, blend: round.blend }, used))
+        Ok((RoundPlan { select, augment, learner, blend: round.blend, is_cascade }, used))
     }
 
     /// Keeps the augmenters that the task allows.
@@ -215,9 +228,14 @@ impl<'a> Planner<'a> {
         if backbone == ENCODER_BACKBONE {
             checkpoint = Some(self.encoder()?);
         }
-        let defaults = self.host.registry.backbones.get(&backbone)?.options(&Options::new())?;
-        let options = self.with_every(overlay(defaults, options));
-        Learner::new(backbone, checkpoint, &options, loss, self.host)
+        let options = self.options(&backbone, options)?;
+        Learner::new(backbone, checkpoint, options, loss, self.host)
+    }
+
+    /// A backbone's full options. Those `given` that it does not have are passed over.
+    fn options(&mut self, backbone: &str, given: &Options) -> Result<Options> {
+        let entry = self.host.registry.backbones.get(backbone)?;
+        entry.options(&self.with_every(overlay(entry.options(&Options::new())?, given)))
     }
 
     /// Lays `[every]` over a backbone's full options.
@@ -252,6 +270,13 @@ impl<'a> Planner<'a> {
         }
         Ok(self.used.encoder.insert(name.to_owned()).clone())
     }
+}
+
+/// Choosing sure rows, sparing the teacher and discounting agreement all go by a row's one label.
+fn serves_several(round: &Round) -> bool {
+    round.select.as_ref().is_some_and(|select| select.rule == Rule::All)
+        && round.blend.iter().all(|blend| blend.agreement.is_none_or(|share| share == 1.0))
+        && !round.is_cascade()
 }
 
 fn is_encoder(backbone: &str) -> bool {

@@ -21,6 +21,11 @@ pub struct Round {
 }
 
 impl Round {
+    /// Whether the teacher is spared the rows that this round's student is sure of.
+    pub fn is_cascade(&self) -> bool {
+        self.blend.as_ref().is_some_and(|blend| blend.unsure.is_some())
+    }
+
     pub fn check_ranges(&self) -> Result<()> {
         if let Some(select) = &self.select {
             within("select.share", select.share.unwrap_or(1.0), 0.001..=1.0)?;
@@ -33,7 +38,7 @@ impl Round {
         }
         if let Some(blend) = &self.blend {
             within("blend.weight", blend.weight, 0.0..=100.0)?;
-            within("blend.agreement", blend.agreement, 0.0..=1.0)?;
+            within("blend.agreement", blend.agreement.unwrap_or(1.0), 0.0..=1.0)?;
             within("blend.unsure", blend.unsure.unwrap_or(0.0), 0.0..=1.0)?;
         }
         Ok(())
@@ -152,13 +157,14 @@ pub struct Blend {
     /// Whether the weight shrinks for a student that follows its teacher poorly.
     pub evidence: bool,
     /// The share of the student's lead that counts where it backs the teacher's label.
-    pub agreement: f32,
+    /// Unless set, a tenth for one-of-n tasks and all of it for the other kinds.
+    pub agreement: Option<f32>,
     /// For a cascade: the share of rows, those that the student is least sure of, that the teacher reads.
     pub unsure: Option<f64>,
 }
 
 impl Default for Blend {
     fn default() -> Self {
-        Self { weight: 1.0, evidence: true, agreement: 0.1, unsure: None }
+        Self { weight: 1.0, evidence: true, agreement: None, unsure: None }
     }
 }

@@ -1,42 +1,42 @@
-//! A scorer's temperature from labelled rows, and what those rows say of its accuracy elsewhere.
+//! A scorer's temperature and decision rule from labelled rows, and what those rows say of its
+//! accuracy elsewhere.
+
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
-use textassay_core::{Calibration, HeldBack, Matrix, Result, Row, argmax, softmax};
+use textassay_core::{Calibration, HeldBack, Matrix, Result, Row, TaskKind, nth_smallest};
 use textassay_measures::{accuracy_threshold, fit_temperature};
 
-use super::{Card, Scorer};
+use super::decide::{answers, questions};
+use super::{Card, Decider, Decision, Gold, Scorer, thresholds};
 use crate::Host;
 use crate::labelled::shares;
 
 /// Fewer labelled rows say nothing of a temperature or an accuracy.
 pub const MIN_HELD_BACK: usize = 20;
 
-/// A calibration from the logits for rows that the model did not learn from.
-pub fn calibration(
-    logits: &Matrix,
-    gold: &[usize],
-    fitted_on: String,
-    prior: Vec<f32>,
-) -> Calibration {
-    let held_back =
-        gold.iter().zip(logits.rows()).map(|(&class, logits)| HeldBack(class, logits.to_vec()));
-    Calibration {
-        temperature: fit_temperature(logits, gold),
-        fitted_on,
-        prior,
-        held_back: held_back.collect(),
-    }
+/// The most held-back logits that a card keeps, so that its file stays small.
+const KEPT_LOGITS: usize = 100_000;
+
+/// How a model did on rows that it did not learn from.
+#[derive(Clone, Copy)]
+pub struct Verdict {
+    pub rows: usize,
+    /// The share of them whose whole label it gets right.
+    pub accuracy: f64,
+    /// The share of them that have the commonest label: the accuracy of guessing.
+    pub baseline: f64,
 }
 
 impl Scorer {
-    /// Fits the temperature on labelled rows that no member has learned from.
+    /// Calibrates it on labelled rows that no member has learned from.
     pub fn calibrate(
         &mut self,
-        rows: &[(Row, usize)],
+        rows: &[(Row, Gold)],
         fitted_on: String,
         prior: Vec<f32>,
         host: &Host,
-    ) -> Result<()> {
+    ) -> Result<Verdict> {
         let mut logits = Matrix::zeros(0, self.card.task.classes.len());
         host.progress.start("calibrating", "rows", rows.len() as u64);
         for chunk in rows.chunks(256) {
@@ -45,9 +45,8 @@ impl Scorer {
             host.progress.advance(logits.len() as u64, rows.len() as u64);
         }
         host.progress.finish();
-        let gold: Vec<usize> = rows.iter().map(|&(_, class)| class).collect();
-        self.card.calibration = Some(calibration(&logits, &gold, fitted_on, prior));
-        Ok(())
+        let gold: Vec<Gold> = rows.iter().map(|(_, gold)| gold.clone()).collect();
+        Ok(self.card.calibrate(&logits, &gold, fitted_on, prior))
     }
 }
 
@@ -61,56 +60,97 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    fn of(decisions: &[Decision], gold: &[Gold]) -> Self {
+        let confidence: Vec<f32> = decisions.iter().map(|row| row.confidence).collect();
+        let right: Vec<bool> =
+            decisions.iter().zip(gold).map(|(row, gold)| row.label == *gold).collect();
+        Self {
+            accuracy: right.iter().filter(|&&right| right).count() as f64 / right.len() as f64,
+            threshold: accuracy_threshold(&confidence, &right),
+        }
+    }
+
     /// For a blend, which has no held-back rows and whose confidences spread otherwise than its
-    /// teacher's. Given both's probabilities for some rows, the threshold is moved so that the
-    /// estimate there is the teacher's, plus what the blend expects to gain on the labels it changes.
-    pub fn carried_over(self, teacher: &[Vec<f32>], blend: &[Vec<f32>]) -> Self {
-        let confidence = |probabilities: &Vec<f32>| probabilities[argmax(probabilities)];
+    /// teacher's. Given both's decisions on some rows, the threshold is moved so that the estimate
+    /// there is the teacher's, plus what the blend expects to gain on the labels that it changes.
+    fn carried_over(self, teacher: &[Decision], blend: &[Decision], rule: &Decider) -> Self {
         let right = teacher.iter().zip(blend).map(|(teacher, blend)| {
-            f64::from(confidence(teacher) >= self.threshold)
-                + f64::from(confidence(blend) - blend[argmax(teacher)])
+            f64::from(teacher.confidence >= self.threshold)
+                + f64::from(blend.confidence - rule.chance(&teacher.label, &blend.probabilities))
         });
         let wrong = (blend.len() as f64 - right.sum::<f64>()).round() as usize;
-        let mut sorted: Vec<f32> = blend.iter().map(confidence).collect();
-        sorted.sort_by(f32::total_cmp);
-        Self { threshold: sorted.get(wrong).copied().unwrap_or(1.0), ..self }
+        let threshold = nth_smallest(blend.iter().map(|row| row.confidence), wrong);
+        Self { threshold: threshold.unwrap_or(1.0), ..self }
     }
 }
 
 impl Card {
+    /// Fits the temperature and the decision rule to the logits for rows that the model did not
+    /// learn from. `prior` is the share of each class among those that it did.
+    pub fn calibrate(
+        &mut self,
+        logits: &Matrix,
+        gold: &[Gold],
+        fitted_on: String,
+        prior: Vec<f32>,
+    ) -> Verdict {
+        let (kind, classes) = (self.task.kind, logits.columns());
+        let temperature = fit_temperature(&questions(kind, logits), &answers(kind, gold, classes));
+        let held_back = (gold.iter().zip(logits.rows()).filter(|_| kind != TaskKind::Several))
+            .step_by(logits.values().len().div_ceil(KEPT_LOGITS).max(1))
+            .map(|(gold, logits)| HeldBack(gold[0], logits.to_vec()));
+        if kind == TaskKind::Ordered {
+            // The error is averaged over classes, so a rare class's rows count for more.
+            self.tuning.costs =
+                prior.iter().map(|share| 1.0 / share.max(0.01 / classes as f32)).collect();
+        }
+        self.calibration =
+            Some(Calibration { temperature, fitted_on, prior, held_back: held_back.collect() });
+        if kind == TaskKind::Several {
+            let rule = self.decider();
+            let probabilities: Vec<_> = logits.rows().map(|row| rule.probabilities(row)).collect();
+            self.tuning.thresholds = thresholds::tune(&probabilities, gold, classes);
+        }
+        let evidence =
+            *self.evidence.insert(Evidence::of(&self.decider().decide_all(logits), gold));
+
+        let mut counts: HashMap<&Gold, usize> = HashMap::new();
+        gold.iter().for_each(|label| *counts.entry(label).or_default() += 1);
+        let commonest = counts.into_values().max().unwrap_or(0) as f64;
+        Verdict {
+            rows: gold.len(),
+            accuracy: evidence.accuracy,
+            baseline: commonest / gold.len() as f64,
+        }
+    }
+
+    /// Takes the evidence from the calibration's own held-back rows, if it has any.
+    pub fn weigh_held_back(&mut self) {
+        let rule = self.decider();
+        let rows = self.calibration.iter().flat_map(|calibration| &calibration.held_back);
+        let (decisions, gold): (Vec<_>, Vec<_>) =
+            rows.map(|HeldBack(class, logits)| (rule.decide(logits), vec![*class])).unzip();
+        if !gold.is_empty() {
+            self.evidence = Some(Evidence::of(&decisions, &gold));
+        }
+    }
+
     /// Hands the calibration on to a student that has just joined. On some rows the scorer gave the
     /// logits `before`, and now gives `after`, which need no temperature.
     pub fn inherit_calibration(&mut self, before: &Matrix, after: &Matrix) {
-        let teacher: Vec<_> = before.rows().map(|logits| self.probabilities(logits)).collect();
-        let blend: Vec<_> = after.rows().map(softmax).collect();
-        self.inherited_evidence =
-            self.evidence().map(|evidence| evidence.carried_over(&teacher, &blend));
+        let rule = self.decider().carried_over(before, after);
+        let (teacher, blend) = (self.decider().decide_all(before), rule.decide_all(after));
+        self.evidence =
+            self.evidence.map(|evidence| evidence.carried_over(&teacher, &blend, &rule));
+        self.tuning = rule.tuning;
         let Some(calibration) = self.calibration.take() else { return };
-        let (fitted_on, prior) =
-            (calibration.fitted_on.clone(), shares(before.rows().map(argmax), before.columns()));
+        let prior = shares(teacher.iter().map(|row| &row.label), before.columns());
+        let fitted_on = calibration.fitted_on.clone();
         self.calibration =
             Some(Calibration { temperature: 1.0, fitted_on, prior, held_back: Vec::new() });
         if !calibration.held_back.is_empty() {
             self.teacher_calibration = Some(calibration);
         }
-    }
-
-    /// From its own held-back rows, or else as its teacher's were carried over.
-    pub fn evidence(&self) -> Option<Evidence> {
-        let source = self.calibration.as_ref()?;
-        if source.held_back.is_empty() {
-            return self.inherited_evidence;
-        }
-        let judge = |HeldBack(class, logits): &HeldBack| {
-            let probabilities =
-                softmax(&logits.iter().map(|logit| logit / source.temperature).collect::<Vec<_>>());
-            (probabilities[argmax(logits)], argmax(logits) == *class)
-        };
-        let (confidence, right): (Vec<f32>, Vec<bool>) = source.held_back.iter().map(judge).unzip();
-        Some(Evidence {
-            accuracy: right.iter().filter(|&&right| right).count() as f64 / right.len() as f64,
-            threshold: accuracy_threshold(&confidence, &right),
-        })
     }
 }
 
@@ -120,11 +160,12 @@ mod tests {
 
     #[test]
     fn a_blend_is_credited_with_the_labels_that_it_is_sure_to_have_mended() {
-        let rows = |positive: [f32; 4]| positive.map(|p| vec![1.0 - p, p]);
+        let rule = Decider { kind: TaskKind::One, temperature: 1.0, tuning: Default::default() };
+        let rows = |positive: [f32; 4]| positive.map(|p| rule.decide(&[(1.0 - p).ln(), p.ln()]));
         let teacher = (Evidence { accuracy: 0.9, threshold: 0.7 }, rows([0.4, 0.6, 0.8, 0.9]));
-        let threshold = |blend| teacher.0.carried_over(&teacher.1, &rows(blend)).threshold;
+        let threshold = |blend| teacher.0.carried_over(&teacher.1, &rows(blend), &rule).threshold;
         // Two rows are taken to be wrong, and then one.
-        assert_eq!(threshold([0.45, 0.6, 0.65, 0.7]), 0.65);
-        assert_eq!(threshold([0.99, 0.55, 0.6, 0.7]), 0.6);
+        assert!((threshold([0.45, 0.6, 0.65, 0.7]) - 0.65).abs() < 1e-6);
+        assert!((threshold([0.99, 0.55, 0.6, 0.7]) - 0.6).abs() < 1e-6);
     }
 }

@@ -4,14 +4,15 @@ use std::path::{Component, Path};
 
 use serde::{Deserialize, Serialize};
 use textassay_core::{
-    Calibration, ErrorContext, HeldBack, Options, Result, ensure, names, softmax,
+    Calibration, ErrorContext, HeldBack, Options, Result, TaskKind, ensure, names,
 };
 
-use super::{Evidence, Mix};
+use super::{Decider, Evidence, Mix, Tuning};
 use crate::stages::task::TaskFacts;
 use crate::store::folder;
 
-const FORMAT: u32 = 1;
+/// Format 2 added the kind of the task, the tuning, and evidence for every calibrated model.
+const FORMAT: u32 = 2;
 pub const FILE: &str = "scorer.json";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -25,8 +26,11 @@ pub struct Card {
     pub calibration: Option<Calibration>,
     /// For a scorer that was adapted to a corpus, the calibration that its teacher had.
     pub teacher_calibration: Option<Calibration>,
-    /// For such a scorer, how its accuracy is estimated.
-    pub inherited_evidence: Option<Evidence>,
+    /// How its accuracy is estimated.
+    #[serde(alias = "inherited_evidence")]
+    pub evidence: Option<Evidence>,
+    #[serde(default)]
+    pub tuning: Tuning,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -51,15 +55,20 @@ impl Card {
             members: vec![member],
             calibration: None,
             teacher_calibration: None,
-            inherited_evidence: None,
+            evidence: None,
+            tuning: Tuning::default(),
         }
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
         folder::check_format(&path, FORMAT)?;
-        let card: Self = folder::read_json(&path)?;
+        let mut card: Self = folder::read_json(&path)?;
         card.check().with_context(|| format!("{} is damaged", path.display()))?;
+        card.task = card.task.tidied()?;
+        if std::mem::replace(&mut card.format, FORMAT) == 1 {
+            card.weigh_held_back();
+        }
         Ok(card)
     }
 
@@ -74,6 +83,11 @@ impl Card {
                 member.folder
             );
             ensure!(member.mix.is_finite(), "the weight of `{}` is not a number", member.folder);
+        }
+        for numbers in [&self.tuning.thresholds, &self.tuning.costs] {
+            let fits =
+                numbers.len() == classes && numbers.iter().all(|x| (0.0..f32::MAX).contains(x));
+            ensure!(numbers.is_empty() || fits, "its tuning does not fit {classes} classes");
         }
         for calibration in self.calibration.iter().chain(&self.teacher_calibration) {
             ensure!(
@@ -101,23 +115,37 @@ impl Card {
                 names::list(&task.classes)
             )
         })?;
+        let is_several = |task: &TaskFacts| task.kind == TaskKind::Several;
+        ensure!(
+            is_several(task) == is_several(&self.task),
+            "it gives a row {}, and the task `{}` does not",
+            if is_several(&self.task) { "any number of classes" } else { "one class" },
+            task.name
+        );
+        for numbers in [&mut self.tuning.thresholds, &mut self.tuning.costs] {
+            *numbers = positions.iter().filter_map(|&at| numbers.get(at).copied()).collect();
+        }
         for calibration in self.calibration.iter_mut().chain(&mut self.teacher_calibration) {
             reorder(calibration, &positions);
         }
         for name in self.members.iter_mut().flat_map(|member| &mut member.classes) {
             *name = task.classes[classes.require(name)?].clone();
         }
-        self.task = task.clone();
+        if std::mem::replace(&mut self.task, task.clone()).kind != task.kind {
+            self.weigh_held_back();
+        }
         Ok(())
     }
 
-    pub fn temperature(&self) -> f32 {
-        self.calibration.as_ref().map_or(1.0, |calibration| calibration.temperature)
+    /// The rule for the logits of [`super::Scorer::read`].
+    pub fn decider(&self) -> Decider {
+        let temperature = self.calibration.as_ref().map_or(1.0, |fitted| fitted.temperature);
+        Decider { kind: self.task.kind, temperature, tuning: self.tuning.clone() }
     }
 
-    /// The calibrated probabilities for one row of [`super::Scorer::read`].
-    pub fn probabilities(&self, logits: &[f32]) -> Vec<f32> {
-        softmax(&logits.iter().map(|logit| logit / self.temperature()).collect::<Vec<_>>())
+    /// Forgets all that was fitted to labelled rows.
+    pub fn uncalibrate(&mut self) {
+        (self.calibration, self.evidence, self.tuning) = Default::default();
     }
 }
 

@@ -2,20 +2,27 @@
 
 mod calibrate;
 mod card;
+mod decide;
 mod mix;
+mod thresholds;
 
 use std::path::Path;
 
 use textassay_core::{Backbone, ErrorContext, Matrix, Reading, Result, Row, Start, TokenCount};
 
-pub use calibrate::{Evidence, MIN_HELD_BACK, calibration};
+pub use calibrate::{Evidence, MIN_HELD_BACK, Verdict};
 use card::FILE;
 pub use card::{Card, Member, reorder};
+pub use decide::{Decider, Decision, Gold, Tuning, questions};
 pub use mix::{Alone, Mix};
 
+use crate::findings::ClassFeatures;
 use crate::stages::task::TaskFacts;
 use crate::store::{digest, folder};
 use crate::{Host, markup};
+
+/// The page that `train` leaves beside a model.
+pub const REPORT: &str = "report.html";
 
 /// A card with its members loaded.
 pub struct Scorer {
@@ -78,8 +85,10 @@ impl Scorer {
     /// Refuses a folder that holds anything which [`Self::save`] did not put there.
     pub fn check_replaceable(folder: &Path) -> Result<()> {
         let members = if Self::is_in(folder) { Card::read(folder)?.members } else { Vec::new() };
-        let is_ours =
-            |name: &String| name == FILE || members.iter().any(|member| member.folder == *name);
+        let is_ours = |name: &String| {
+            [FILE, REPORT].contains(&name.as_str())
+                || members.iter().any(|member| member.folder == *name)
+        };
         match folder::names(folder)?.iter().find(|name| !is_ours(name)) {
             Some(name) => textassay_core::bail!(
                 "{} holds `{name}`, which is not part of a saved model; choose a new or empty folder",
@@ -130,6 +139,21 @@ impl Scorer {
         }
         logits.rows_mut().zip(own.rows()).for_each(|(so_far, own)| mix.apply(so_far, own));
         Ok(Reading { logits, tokens })
+    }
+
+    /// What speaks most for each class, in the last member that can tell.
+    pub fn strongest_features(&self) -> Result<Vec<ClassFeatures>> {
+        for (backbone, positions) in self.backbones.iter().rev() {
+            let lists = backbone.strongest_features(12)?;
+            if !lists.is_empty() {
+                let of_class = |(class, &at): (&String, &usize)| ClassFeatures {
+                    class: class.clone(),
+                    features: lists[at].clone(),
+                };
+                return Ok(self.card.task.classes.iter().zip(positions).map(of_class).collect());
+            }
+        }
+        Ok(Vec::new())
     }
 
     /// The last member's backbone, to train.

@@ -24,10 +24,7 @@ pub fn run(
     run: &Run,
     host: &Host,
 ) -> Result<Standing> {
-    let cascade = plan
-        .rounds
-        .first()
-        .filter(|round| round.blend.as_ref().is_some_and(|blend| blend.unsure.is_some()));
+    let cascade = plan.rounds.first().filter(|round| round.is_cascade);
     let read = cascade
         .map(|round| round.select.draw(texts, plan.recipe.seed))
         .filter(|draw| draw.share < 1.0)
@@ -42,7 +39,7 @@ pub fn run(
         Ok(rows.map(|row| (!read.has(row)).then(|| Answer::unread(classes))).collect())
     };
     let pass = Pass::run("first pass", &scorer, texts, stage.as_deref(), skipped, host)?;
-    Ok(Standing { scorer, pass, read, students: Vec::new(), read_by_teacher: None })
+    Ok(Standing { scorer, pass, read, students: Vec::new(), read_by_teacher: None, first: None })
 }
 
 /// Has the teacher read what the first pass left out: those rows that `student`'s pass and mix

@@ -1,8 +1,11 @@
 //! The six stages, a file each, and the function that runs them.
 
 mod first_pass;
+mod forecast;
+mod noise;
 mod second_pass;
 pub mod select;
+mod sheet;
 mod student;
 pub mod task;
 pub mod teacher;
@@ -15,7 +18,7 @@ use crate::labelled::Labels;
 use crate::pass::Pass;
 use crate::recipe::{Override, Plan, Sources};
 use crate::scored::Sheet;
-use crate::scorer::Scorer;
+use crate::scorer::{Decider, Scorer};
 use crate::store::Run;
 use crate::summary::Clock;
 use crate::texts::Draw;
@@ -40,6 +43,8 @@ pub struct ScoreRequest {
     pub destination: Destination,
     /// The run folder; `None` keeps nothing.
     pub run: Option<PathBuf>,
+    /// Makes the page that the run keeps as `report.html`.
+    pub page: fn(&Summary) -> Result<String>,
 }
 
 /// The best model so far, and its reading of the corpus: the teacher of the next round.
@@ -50,6 +55,8 @@ pub struct Standing {
     read: Draw,
     students: Vec<StudentSummary>,
     read_by_teacher: Option<usize>,
+    /// Once a student has joined: the first teacher's own pass, and its rule.
+    first: Option<(Pass, Decider)>,
 }
 
 /// `teacher`, `teacher-2`, and so on.
@@ -80,6 +87,7 @@ pub fn score(request: ScoreRequest, host: &Host) -> Result<Summary> {
         .transpose()?;
     teacher::pin_revisions(&mut plan, &task.facts, host)?;
     let run = Run::open(request.run.as_deref())?;
+    forecast::announce(&plan, &task.facts, texts, host)?;
     clock.lap("task");
 
     let mut teacher = teacher::obtain(&plan, &task, sources, host)?;
@@ -89,12 +97,14 @@ pub fn score(request: ScoreRequest, host: &Host) -> Result<Summary> {
     let mut standing = first_pass::run(teacher, &plan, texts, &run, host)?;
     clock.lap("first pass");
 
+    let mut selection = None;
     for (number, round) in (1..).zip(&plan.rounds) {
         let (seed, role) = (plan.recipe.seed, numbered("student", number));
         let lessons = select::run(round, seed, &standing, texts, &run, host)?;
         clock.lap("select and augment");
 
-        if let Some(lessons) = lessons {
+        if let Some(mut lessons) = lessons {
+            selection = Some(std::mem::take(&mut lessons.selection));
             let student =
                 student::train(&role, &round.learner, lessons, &task.facts, seed, &run, host)?;
             clock.lap("student");
@@ -107,7 +117,7 @@ pub fn score(request: ScoreRequest, host: &Host) -> Result<Summary> {
 
     labels.map(|labels| labels.calibrate(&mut standing.scorer, host)).transpose()?;
     run.keep(&standing.scorer, &plan.recipe.to_toml()?)?;
-    let tally = second_pass::write(&standing, texts, sheet, host)?;
+    let (tally, findings) = sheet::write(&standing, selection, texts, sheet, host)?;
     clock.lap("writing");
 
     let summary = Summary {
@@ -115,8 +125,9 @@ pub fn score(request: ScoreRequest, host: &Host) -> Result<Summary> {
         teacher: fine_tuning,
         read_by_teacher: standing.read_by_teacher,
         students: standing.students,
+        findings,
         ..Summary::new(&standing.scorer.card, tally, clock, host)
     };
-    run.finish(&summary, "")?;
+    run.finish(&summary, &(request.page)(&summary)?)?;
     Ok(summary)
 }

@@ -1,9 +1,9 @@
 //! Stage 6: the student reads the corpus. Its logits are weighed, checked and mixed with the
-//! teacher's, and at the end every row is written.
+//! teacher's.
 
 use std::ops::Range;
 
-use textassay_core::{Matrix, Result, argmax};
+use textassay_core::{Matrix, Result, argmax, nth_smallest};
 use textassay_measures::{
     Confusion, fit_temperature, lead, logit_correlation, mean_confidence,
     temperature_for_confidence,
@@ -13,8 +13,7 @@ use super::student::Student;
 use super::{Standing, first_pass};
 use crate::pass::Pass;
 use crate::recipe::{Blend, Recipe, RoundPlan};
-use crate::scored::{Sheet, Tally};
-use crate::scorer::{Alone, Mix};
+use crate::scorer::{Alone, Decider, Mix, questions};
 use crate::store::Run;
 use crate::{Host, Texts};
 
@@ -49,8 +48,9 @@ pub fn run(
     )?;
 
     let (taught, learned) = (standing.pass.logits(&positions)?, second.logits(&positions)?);
-    let temperature = standing.scorer.card.temperature();
-    summary.agreement = against(&taught, &learned).accuracy();
+    let rule = standing.scorer.card.decider();
+    let (kind, temperature) = (rule.kind, rule.temperature);
+    summary.agreement = agreement(&rule, &taught, &learned);
     summary.correlation = logit_correlation(&taught, &learned);
     let mut mix = round
         .blend
@@ -64,7 +64,8 @@ pub fn run(
     let mut logits = taught.clone();
     logits.rows_mut().zip(learned.rows()).for_each(|(so_far, own)| mix.apply(so_far, own));
 
-    let fault = fault(&taught, &logits);
+    let fault =
+        fault(&rule.margins(&taught), &rule.carried_over(&taught, &logits).margins(&logits));
     summary.weight = if fault.is_some() { 0.0 } else { mix.weight };
     fault.inspect(|fault| {
         host.warn(format!("the student ({}) {fault}, and was set aside", summary.training.backbone))
@@ -76,13 +77,18 @@ pub fn run(
     }
 
     // A student's confidence is inflated by its teacher's labels, so the mean stays the teacher's.
-    let goal = mean_confidence(&taught, temperature);
-    let factor =
-        if recipe.calibrated { 1.0 / temperature_for_confidence(&logits, goal) } else { 1.0 };
+    let goal = mean_confidence(&questions(kind, &taught), temperature);
+    let factor = if recipe.calibrated {
+        1.0 / temperature_for_confidence(&questions(kind, &logits), goal)
+    } else {
+        1.0
+    };
     let mix = mix.scaled(factor);
     logits.rows_mut().flatten().for_each(|logit| *logit *= factor);
     first_pass::finish(standing, Some((&second, mix)), texts, run, host)?;
-    standing.pass = standing.pass.mixed(&second, mix)?;
+    let mixed = standing.pass.mixed(&second, mix)?;
+    let before = std::mem::replace(&mut standing.pass, mixed);
+    standing.first.get_or_insert((before, rule));
     standing.scorer.join(student, mix);
     standing.scorer.card.inherit_calibration(&taught, &logits);
     Ok(())
@@ -91,27 +97,36 @@ pub fn run(
 fn weigh(blend: &Blend, temperature: f32, correlation: f64) -> Mix {
     let earned = ((correlation - EVIDENCE.start) / (EVIDENCE.end - EVIDENCE.start)).clamp(0.0, 1.0);
     let weight = if blend.evidence { blend.weight * earned as f32 } else { blend.weight };
-    Mix { before: 1.0 / temperature, weight, agreement: blend.agreement, alone: None }
+    Mix {
+        before: 1.0 / temperature,
+        weight,
+        agreement: blend.agreement.unwrap_or(1.0),
+        alone: None,
+    }
 }
 
 /// Leaves the student alone with all but the `unsure` share of rows, as sure as it is to match the teacher.
 fn gate(unsure: f64, taught: &Matrix, learned: &Matrix) -> Alone {
-    let mut leads: Vec<f32> = learned.rows().map(lead).collect();
-    leads.sort_by(f32::total_cmp);
+    let rank = (unsure * learned.len() as f64) as usize;
     Alone {
-        lead: leads.get((unsure * leads.len() as f64) as usize).copied().unwrap_or(f32::MAX),
+        lead: nth_smallest(learned.rows().map(lead), rank).unwrap_or(f32::MAX),
         weight: 1.0 / fit_temperature(learned, &taught.rows().map(argmax).collect::<Vec<_>>()),
     }
 }
 
-fn against(teacher: &Matrix, logits: &Matrix) -> Confusion {
-    let labels = |logits: &Matrix| logits.rows().map(argmax).collect::<Vec<_>>();
-    Confusion::new(teacher.columns(), &labels(teacher), &labels(logits))
+/// The share of rows to which the student alone gives the teacher's label.
+fn agreement(rule: &Decider, taught: &Matrix, learned: &Matrix) -> f64 {
+    let own = Decider { temperature: 1.0, ..rule.clone() };
+    let pairs = taught.rows().zip(learned.rows());
+    let same =
+        pairs.filter(|(taught, learned)| rule.decide(taught).label == own.decide(learned).label);
+    same.count() as f64 / taught.len() as f64
 }
 
 /// What is wrong with a result, if anything.
 fn fault(taught: &Matrix, logits: &Matrix) -> Option<String> {
-    let correlation = against(taught, logits).mcc();
+    let labels = |logits: &Matrix| logits.rows().map(argmax).collect::<Vec<_>>();
+    let correlation = Confusion::new(taught.columns(), &labels(taught), &labels(logits)).mcc();
     let mut rows: Vec<_> = taught.rows().zip(logits.rows()).collect();
     rows.sort_by(|a, b| lead(b.0).total_cmp(&lead(a.0)));
     rows.truncate(rows.len().div_ceil(3));
@@ -126,14 +141,6 @@ fn fault(taught: &Matrix, logits: &Matrix) -> Option<String> {
             format!("drifted: it overturned {:.0}% of the teacher's surest labels", 100.0 * drift)
         })
     }
-}
-
-pub fn write(standing: &Standing, texts: &Texts, mut sheet: Sheet, host: &Host) -> Result<Tally> {
-    texts.for_each_chunk(|chunk| {
-        let answers = standing.pass.answers(chunk.start..chunk.start + chunk.rows.len())?;
-        sheet.write(&chunk, &answers, &standing.scorer.card)
-    })?;
-    sheet.finish(host)
 }
 
 #[cfg(test)]

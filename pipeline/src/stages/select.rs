@@ -1,6 +1,6 @@
 //! Stage 4: the rows that the teacher is sure of get labels, and the rest get noisy copies.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use textassay_core::{Example, Matrix, Result, Row, Target, argmax};
@@ -8,16 +8,17 @@ use textassay_core::{Example, Matrix, Result, Row, Target, argmax};
 use textassay_measures::lead_of;
 
 use super::Standing;
+use super::noise::{Unsure, add_copies};
+use super::task::TaskFacts;
 use crate::copies::Mixer;
-use crate::recipe::{Augment, CopyTarget, RoundPlan, Rule};
-use crate::scorer::Scorer;
+use crate::findings::{Histogram, Selection};
+use crate::recipe::{RoundPlan, Rule};
+use crate::scorer::{Decision, Gold};
 use crate::store::{Run, digest, folder};
 use crate::{Host, Texts};
 
 /// A class with fewer rows than this teaches a student nothing.
 const MIN_CLASS_ROWS: usize = 5;
-/// Rows that are augmented between two reports of progress.
-const BATCH: usize = 256;
 
 /// What a student learns from.
 #[derive(Serialize, Deserialize)]
@@ -26,6 +27,7 @@ pub struct Lessons {
     /// The corpus rows that the examples come from.
     pub positions: Vec<usize>,
     pub counts: LessonCounts,
+    pub selection: Selection,
 }
 
 /// What the examples are.
@@ -64,26 +66,31 @@ pub fn run(
 
     let (positions, rows) = sample(plan, seed, standing, texts)?;
     let logits = standing.pass.logits(&positions)?;
-    if let Some(reason) = too_little(&rows, &logits, plan.select.min_rows) {
+    let (task, decisions) = (&teacher.card.task, teacher.card.decider().decide_all(&logits));
+    if let Some(reason) = too_little(&rows, &decisions, plan.select.min_rows) {
         host.warn(format!(
             "there was too little to adapt to ({reason}), so no student was trained"
         ));
         return Ok(None);
     }
 
-    let mut lessons =
-        Lessons { examples: Vec::new(), positions: Vec::new(), counts: LessonCounts::default() };
-    let mut unsure = Vec::new();
     let labels = sure_labels(&logits, plan.select.rule, plan.select.share.unwrap_or(1.0));
-    for (index, (row, label)) in rows.iter().zip(labels).enumerate() {
-        let probabilities = teacher.card.probabilities(logits.row(index));
-        match label {
-            None => unsure.push(Unsure { position: positions[index], row, probabilities }),
-            Some(_) if plan.select.soft => lessons
-                .examples
-                .push(Example::new(row.clone(), Target::Distribution(probabilities))),
-            Some(class) => lessons.examples.push(Example::new(row.clone(), Target::Class(class))),
-        }
+    let selection = describe(task, &decisions, &labels);
+    let (examples, counts) = (Vec::new(), LessonCounts::default());
+    let mut lessons = Lessons { examples, positions: Vec::new(), counts, selection };
+    let mut unsure = Vec::new();
+    for (index, (decision, label)) in decisions.into_iter().zip(labels).enumerate() {
+        let (row, probabilities) = (&rows[index], decision.probabilities);
+        let target = match label {
+            None => {
+                unsure.push(Unsure { position: positions[index], row, probabilities });
+                continue;
+            }
+            Some(_) if plan.select.soft => task.soft_target(probabilities),
+            Some(_) if plan.select.rule == Rule::All => task.target(&decision.label),
+            Some(class) => Target::Class(class),
+        };
+        lessons.examples.push(Example::new(row.clone(), target));
     }
     lessons.counts.labelled = lessons.examples.len();
     if let Some(augment) = &plan.augment {
@@ -128,16 +135,29 @@ fn sample(
     Ok(positions.into_iter().zip(rows).filter(|&(position, _)| draw.has(position)).unzip())
 }
 
-fn too_little(rows: &[Row], logits: &Matrix, min_rows: usize) -> Option<String> {
+/// The teacher's probabilities, and where among them each class's labelled rows end.
+fn describe(task: &TaskFacts, decisions: &[Decision], labels: &[Option<usize>]) -> Selection {
+    let mut histogram = Histogram::new(task);
+    let places: Vec<f32> = decisions.iter().map(|decision| histogram.add(task, decision)).collect();
+    let threshold = |(class, name): (usize, &String)| {
+        let given = |&row: &usize| decisions[row].probabilities[class];
+        let rows = (0..labels.len()).filter(|&row| labels[row] == Some(class));
+        Some((name.clone(), places[rows.min_by(|a, b| given(a).total_cmp(&given(b)))?]))
+    };
+    let has_unsure = labels.contains(&None);
+    let thresholds = task.classes.iter().enumerate().filter(|_| has_unsure).filter_map(threshold);
+    Selection { thresholds: thresholds.collect(), histogram, augmentations: Vec::new() }
+}
+
+fn too_little(rows: &[Row], decisions: &[Decision], min_rows: usize) -> Option<String> {
     let mut distinct = HashSet::new();
-    let mut counts = vec![0; logits.columns()];
-    for (_, logits) in rows.iter().zip(logits.rows()).filter(|(row, _)| distinct.insert(&row.text))
-    {
-        counts[argmax(logits)] += 1;
+    let mut counts: HashMap<&Gold, usize> = HashMap::new();
+    for (_, decision) in rows.iter().zip(decisions).filter(|(row, _)| distinct.insert(&row.text)) {
+        *counts.entry(&decision.label).or_default() += 1;
     }
     if distinct.len() < min_rows {
         Some(format!("a student needs {min_rows} distinct texts, and had {}", distinct.len()))
-    } else if counts.iter().filter(|&&rows| rows >= MIN_CLASS_ROWS).count() < 2 {
+    } else if counts.values().filter(|&&rows| rows >= MIN_CLASS_ROWS).count() < 2 {
         Some("the teacher puts nearly every row in one class".to_owned())
     } else {
         None
@@ -163,63 +183,6 @@ pub fn sure_labels(logits: &Matrix, rule: Rule, share: f64) -> Vec<Option<usize>
         }
     }
     labels
-}
-
-struct Unsure<'a> {
-    position: usize,
-    row: &'a Row,
-    probabilities: Vec<f32>,
-}
-
-fn add_copies(
-    lessons: &mut Lessons,
-    unsure: &[Unsure],
-    settings: &Augment,
-    mixer: &Mixer,
-    teacher: &Scorer,
-    host: &Host,
-) -> Result<()> {
-    if settings.with.is_empty() {
-        // With no noise to be consistent under, the teacher's doubt is all that these rows teach.
-        let examples = unsure.iter().map(|row| {
-            Example::new(row.row.clone(), Target::Distribution(row.probabilities.clone()))
-        });
-        lessons.examples.extend(examples);
-        return Ok(());
-    }
-    host.progress.start("augmenting", "rows", unsure.len() as u64);
-    for (index, batch) in unsure.chunks(BATCH).enumerate() {
-        let rows: Vec<_> = batch.iter().map(|row| (row.position, row.row)).collect();
-        let copies = mixer.copies(&rows, settings.copies)?;
-        let originals =
-            batch.iter().flat_map(|original| std::iter::repeat_n(original, settings.copies));
-        let copies: Vec<Row> = originals
-            .clone()
-            .zip(copies)
-            .map(|(original, copy)| original.row.with_text(copy.text))
-            .collect();
-        let reread = (settings.drop_flipped < 1.0).then(|| teacher.read(&copies)).transpose()?;
-        for (at, (original, copy)) in originals.zip(copies).enumerate() {
-            let now =
-                reread.as_ref().map(|reading| teacher.card.probabilities(reading.logits.row(at)));
-            if now.is_some_and(|now| {
-                argmax(&now) != argmax(&original.probabilities)
-                    && now[argmax(&now)] > settings.drop_flipped
-            }) {
-                lessons.counts.flipped += 1;
-                continue;
-            }
-            let target = match settings.target {
-                CopyTarget::Teacher => Target::Distribution(original.probabilities.clone()),
-                CopyTarget::Student => Target::Anchor(original.row.clone()),
-            };
-            lessons.counts.copies += 1;
-            lessons.examples.push(Example::new(copy, target));
-        }
-        host.progress.advance((index * BATCH + batch.len()) as u64, unsure.len() as u64);
-    }
-    host.progress.finish();
-    Ok(())
 }
 
 #[cfg(test)]

@@ -4,21 +4,22 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use textassay_core::{
-    CHECKPOINT_BACKBONE, Classes, ErrorContext, Options, Preserves, Result, Start, Task,
-    TeacherSource, ensure,
+    CHECKPOINT_BACKBONE, Classes, ErrorContext, Options, Preserves, Result, Start, Target, Task,
+    TaskKind, TeacherSource, bail, ensure,
 };
 
 use crate::model::{Model, revision};
 use crate::recipe::{Recipe, Teacher};
-use crate::scorer::Card;
+use crate::scorer::{Card, Decision, Gold};
+use crate::store::folder;
 use crate::{Host, Labelled, Override};
 
 /// How the user said what the task is.
 pub enum TaskChoice {
     /// By name or by file.
     Named(Box<dyn Task>),
-    /// By listing its classes.
-    Classes(Vec<String>),
+    /// By its classes, its kind, or both. Classes that are not listed are found as for `Default`.
+    Own(Vec<String>, Option<TaskKind>),
     /// Not at all. The reference set's labels are the classes, or else those of the teacher that
     /// the user named. If there is neither, or the teacher's classes are this task's, it is this.
     Default(Box<dyn Task>),
@@ -29,6 +30,8 @@ pub enum TaskChoice {
 pub struct TaskFacts {
     pub name: String,
     pub classes: Vec<String>,
+    #[serde(default)]
+    pub kind: TaskKind,
     pub aliases: BTreeMap<String, String>,
     pub good: Option<String>,
 }
@@ -45,6 +48,42 @@ impl TaskFacts {
             .transpose()?;
         Ok(classes)
     }
+
+    pub fn good_class(&self) -> Option<usize> {
+        self.good.as_ref().and_then(|good| self.classes.iter().position(|class| class == good))
+    }
+
+    /// A row's quality.
+    pub fn score(&self, decision: &Decision) -> f32 {
+        self.good_class().map_or(decision.confidence, |good| decision.probabilities[good])
+    }
+
+    pub fn names(&self, label: &Gold) -> Vec<String> {
+        label.iter().map(|&class| self.classes[class].clone()).collect()
+    }
+
+    /// What a backbone learns from a row that has this label.
+    pub fn target(&self, label: &Gold) -> Target {
+        if self.kind != TaskKind::Several {
+            return Target::Class(label[0]);
+        }
+        Target::Several((0..self.classes.len()).map(|at| f32::from(label.contains(&at))).collect())
+    }
+
+    /// What a backbone learns from a row that has these probabilities.
+    pub fn soft_target(&self, probabilities: Vec<f32>) -> Target {
+        match self.kind {
+            TaskKind::Several => Target::Several(probabilities),
+            TaskKind::One | TaskKind::Ordered => Target::Distribution(probabilities),
+        }
+    }
+
+    /// Spells the good class as the list does, once all is found consistent.
+    pub fn tidied(mut self) -> Result<Self> {
+        let classes = self.class_list()?;
+        self.good = self.good.and_then(|good| Some(self.classes[classes.find(&good)?].clone()));
+        Ok(self)
+    }
 }
 
 /// A task, with what a run needs to find its teacher and augmenters.
@@ -54,10 +93,11 @@ pub struct Assignment {
     pub teacher: Option<TeacherSource>,
     pub needs: Preserves,
     pub recipe: Option<String>,
+    pub gpu_recipe: Option<String>,
 }
 
-/// A task that is no more than its classes.
-struct Own(Vec<String>);
+/// A task that is no more than its classes and its kind.
+struct Own(Vec<String>, TaskKind);
 
 impl Task for Own {
     fn name(&self) -> String {
@@ -67,6 +107,10 @@ impl Task for Own {
     fn classes(&self) -> Vec<String> {
         self.0.clone()
     }
+
+    fn kind(&self) -> TaskKind {
+        self.1
+    }
 }
 
 impl Assignment {
@@ -74,6 +118,7 @@ impl Assignment {
         let facts = TaskFacts {
             name: task.name(),
             classes: task.classes(),
+            kind: task.kind(),
             aliases: task.aliases(),
             good: task.good_class(),
         };
@@ -82,12 +127,20 @@ impl Assignment {
         };
         facts.class_list().and_then(check).with_context(|| format!("task `{}`", facts.name))?;
         Ok(Self {
-            facts,
+            facts: facts.tidied()?,
             descriptions: task.descriptions(),
             teacher: task.teacher(),
             needs: task.needs(),
             recipe: task.recipe(),
+            gpu_recipe: task.gpu_recipe(),
         })
+    }
+
+    /// Whether a bare model's task is this one. It goes by the classes' own names: a checkpoint
+    /// whose classes are 0 and 1 may be about anything.
+    fn covers(&self, bare: &TaskFacts) -> Result<bool> {
+        let classes = Classes::new(self.facts.classes.clone())?;
+        Ok(bare.kind == self.facts.kind && classes.positions_in(&bare.classes).is_some())
     }
 }
 
@@ -99,44 +152,82 @@ pub fn settle(
     overrides: &[Override],
     host: &Host,
 ) -> Result<Assignment> {
-    let default = match (choice, reference) {
-        (TaskChoice::Named(task), _) => return Assignment::of(task.as_ref()),
-        (TaskChoice::Classes(classes), _) => return Assignment::of(&Own(classes.clone())),
-        (TaskChoice::Default(_), Some(reference)) => {
-            return Assignment::of(&Own(reference.class_names()?))
-                .with_context(|| format!("the labels of {}", reference.texts.corpus.name()));
+    let (listed, kind, default) = match choice {
+        TaskChoice::Named(task) => return Assignment::of(task.as_ref()),
+        TaskChoice::Own(classes, kind) => {
+            (Some(classes).filter(|all| !all.is_empty()), *kind, None)
         }
-        (TaskChoice::Default(task), None) => Assignment::of(task.as_ref())?,
+        TaskChoice::Default(task) => (None, None, Some(Assignment::of(task.as_ref())?)),
     };
+    if let Some(reference) = reference {
+        let kind = kind.map_or_else(|| reference.kind(), Ok)?;
+        let classes = listed.cloned().map_or_else(|| reference.class_names(kind), Ok)?;
+        return Assignment::of(&Own(classes, kind))
+            .with_context(|| format!("the labels of {}", reference.texts.corpus.name()));
+    }
+    let taught = task_of_teacher(recipe, overrides, host)?;
+    match (listed, taught, default) {
+        (Some(classes), taught, _) => {
+            let kind = kind.or(taught.map(|(task, _)| task.facts.kind)).unwrap_or_default();
+            Assignment::of(&Own(classes.clone(), kind))
+        }
+        (None, Some((taught, true)), Some(default)) if default.covers(&taught.facts)? => {
+            Ok(default)
+        }
+        (None, Some((mut taught, _)), _) => {
+            taught.facts.kind = kind.unwrap_or(taught.facts.kind);
+            Ok(taught)
+        }
+        (None, None, Some(default)) => Ok(default),
+        (None, None, None) => {
+            bail!("--kind is for a task of your own; name its classes with --classes")
+        }
+    }
+}
+
+/// The task of the finished teacher that the settings name, if they name one, and whether it is
+/// a bare checkpoint.
+fn task_of_teacher(
+    recipe: &str,
+    overrides: &[Override],
+    host: &Host,
+) -> Result<Option<(Assignment, bool)>> {
     let is_teachers =
         |setting: &&Override| setting.keys.iter().all(|key| key.starts_with("teacher."));
     let overrides: Vec<Override> = overrides.iter().filter(is_teachers).cloned().collect();
     let Teacher { model: Some(teacher), classes, .. } = Recipe::load(recipe, &overrides)?.teacher
     else {
-        return Ok(default);
+        return Ok(None);
     };
-    let classes = match (Model::find(&teacher, host)?, classes) {
-        (Model::Registered(_), _) => return Ok(default),
-        (Model::Scorer(folder), _) => {
+    Ok(Some(match Model::find(&teacher, host)? {
+        Model::Registered(_) => return Ok(None),
+        Model::Scorer(folder) => {
             let facts = Card::read(&folder)?.task;
-            return match host.registry.tasks.find(&facts.name) {
-                Some(entry) => Ok(Assignment {
-                    facts,
-                    ..Assignment::of(entry.build(&Options::new(), &(), &host.context)?.as_ref())?
-                }),
-                None => {
-                    Ok(Assignment { facts: facts.clone(), ..Assignment::of(&Own(facts.classes))? })
-                }
+            let task = match host.registry.tasks.find(&facts.name) {
+                Some(entry) => entry.build(&Options::new(), &(), &host.context)?,
+                None => Box::new(Own(facts.classes.clone(), facts.kind)),
             };
+            (Assignment { facts, ..Assignment::of(task.as_ref())? }, false)
         }
-        (Model::Checkpoint(_), Some(classes)) => classes,
-        (Model::Checkpoint(name), None) => {
+        Model::Checkpoint(name) => {
             revision(&name, host)?;
+            let kind = checkpoint_kind(&name, host)?;
             let entry = host.registry.backbones.get(CHECKPOINT_BACKBONE)?;
-            entry.build(&Options::new(), &Start::Checkpoint(name), &host.context)?.classes()
+            let open = || entry.build(&Options::new(), &Start::Checkpoint(name), &host.context);
+            let classes = classes.map_or_else(|| open().map(|model| model.classes()), Ok)?;
+            (Assignment::of(&Own(classes, kind))?, true)
         }
-    };
-    // By their names alone: a checkpoint whose classes are 0 and 1 may be about anything.
-    let is_default = Classes::new(default.facts.classes.clone())?.positions_in(&classes).is_some();
-    if is_default { Ok(default) } else { Assignment::of(&Own(classes)) }
+    }))
+}
+
+/// Whether a checkpoint was trained to give a row one class or several.
+pub fn checkpoint_kind(name: &str, host: &Host) -> Result<TaskKind> {
+    #[derive(Deserialize)]
+    struct Config {
+        problem_type: Option<String>,
+    }
+    let Config { problem_type } =
+        folder::read_json(&host.context.model_files(name)?.require(&["config.json"])?)?;
+    let is_several = problem_type.as_deref() == Some("multi_label_classification");
+    Ok(if is_several { TaskKind::Several } else { TaskKind::One })
 }

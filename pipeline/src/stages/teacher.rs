@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use textassay_core::{CHECKPOINT_BACKBONE, ErrorContext, Result, Start, ensure, names};
+use textassay_core::{CHECKPOINT_BACKBONE, ErrorContext, Result, Start, TaskKind, ensure, names};
 
 use super::numbered;
-use super::task::{Assignment, TaskFacts};
+use super::task::{Assignment, TaskFacts, checkpoint_kind};
 use crate::bootstrap::bootstrap;
 use crate::fine_tune::fine_tune;
 use crate::learner::Learner;
@@ -99,7 +99,7 @@ pub fn obtain(
     };
     teacher.fine_tuning.iter().for_each(|report| report.warn_if_weak(host));
     if !recipe.calibrated {
-        teacher.scorer.card.calibration = None;
+        teacher.scorer.card.uncalibrate();
     }
     Ok(teacher)
 }
@@ -116,6 +116,11 @@ fn open_checkpoint(name: &str, task: &TaskFacts, recipe: &Recipe, host: &Host) -
         names::list(&own),
         task.name,
         names::list(&task.classes)
+    );
+    ensure!(
+        task.kind != TaskKind::Several || checkpoint_kind(name, host)? == TaskKind::Several,
+        "`{name}` gives a row one class, and the task `{}` any number; its config.json lacks \"problem_type\": \"multi_label_classification\"",
+        task.name
     );
     let labels = recipe.teacher.classes.as_ref().unwrap_or(&own);
     ensure!(
@@ -150,6 +155,7 @@ fn open_checkpoint(name: &str, task: &TaskFacts, recipe: &Recipe, host: &Host) -
             classes.positions_in(&known.classes).filter(|_| recipe.teacher.classes.is_none())
         {
             reorder(scorer.card.calibration.insert(known.calibration.clone()), &positions);
+            scorer.card.weigh_held_back();
         }
     }
     Ok(scorer)

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::desk::{Desk, TINY_TRAINING, assert_close};
 
-const TOPICS: [&str; 3] = ["food", "room", "music"];
+const TOPICS: [&str; 3] = ["food", "room", "staff"];
 const VERDICTS: [&str; 5] = ["awful", "dull", "fine", "good", "great"];
 
 /// Made-up rows, whose `topics` are the topics that they name and whose `stars` follow a verdict.
@@ -73,7 +73,7 @@ fn what_goes_by_one_label_refuses_several() {
         desk.refuses(&format!("score corpus.jsonl --teacher model --recipe {recipe}"), &[recipe, "one class"]);
     }
     desk.refuses("score corpus.jsonl --classes food,room --kind several", &["no teacher", "--reference"]);
-    desk.refuses("predict corpus.jsonl --model model --classes food,room,music --kind one", &["any number"]);
+    desk.refuses("predict corpus.jsonl --model model --classes food,room,staff --kind one", &["any number"]);
     desk.checkpoint("single", Some(&TOPICS));
     desk.refuses("predict corpus.jsonl --model single --kind several", &["one class"]);
 }

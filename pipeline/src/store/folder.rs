@@ -84,7 +84,7 @@ pub fn check_format(path: &Path, known: u32) -> Result<()> {
     }
     let Versioned { format } = read_json(path)?;
     textassay_core::ensure!(
-        format == known,
+        (1..=known).contains(&format),
         "{} has format {format}, and this release reads format {known}; upgrade textassay",
         path.display()
     );

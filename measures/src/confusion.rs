@@ -55,7 +55,8 @@ impl ClassCounts {
         Self { support: sum(|it| it.support), given: sum(|it| it.given), right: sum(|it| it.right) }
     }
 
-    pub(crate) fn occurs(&self) -> bool {
+    /// Whether any row has the class or was given it.
+    pub fn occurs(&self) -> bool {
         self.support + self.given > 0
     }
 }

@@ -44,10 +44,20 @@ impl Counts {
         }
     }
 
-    /// The measures whose intervals need resampling, by their keys.
-    pub fn resampled(&self) -> Vec<(&'static str, f64)> {
+    /// Each class's F1 in a resample of the rows that gave `whole`. A rare class that the resample
+    /// missed keeps its value, since a score for 0/0 would skew the intervals.
+    pub fn f1s<'a>(&'a self, whole: &'a Self) -> impl Iterator<Item = f64> + 'a {
+        let classes = self.classes.iter().zip(&whole.classes);
+        classes.map(|(here, overall)| if here.0.occurs() { here.1.f1 } else { overall.1.f1 })
+    }
+
+    /// The overall measures whose intervals need resampling, by their keys.
+    pub fn resampled(&self, whole: &Self) -> Vec<(&'static str, f64)> {
+        let is_several = self.confusion.is_none();
+        let averaged = whole.classes.iter().filter(|it| is_several || it.0.occurs()).count();
+        let macro_f1 = self.f1s(whole).sum::<f64>() / averaged as f64;
         let errors = self.absolute_errors.into_iter().flatten();
-        [("mcc", self.mcc), ("macro_f1", self.macro_average.f1), ("micro_f1", self.micro.f1)]
+        [("mcc", self.mcc), ("macro_f1", macro_f1), ("micro_f1", self.micro.f1)]
             .into_iter()
             .chain(["absolute_error", "macro_absolute_error"].into_iter().zip(errors))
             .collect()

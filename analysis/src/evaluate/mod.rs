@@ -42,9 +42,9 @@ pub fn evaluate(corpus: &Corpus, mut scored: Scored, gold: &Gold) -> Result<Eval
     let hits = right.iter().filter(|&&right| right).count();
 
     let mut resampled = bootstrap(rows.len(), |positions| {
-        let counts = Counts::of(&rows, kind, positions);
-        let overall = counts.resampled().into_iter().map(|(_, value)| value);
-        overall.chain(counts.classes.iter().map(|(_, scores)| scores.f1)).collect()
+        let resample = Counts::of(&rows, kind, positions);
+        let overall = resample.resampled(&counts).into_iter().map(|(_, value)| value);
+        overall.chain(resample.f1s(&counts)).collect()
     });
     let f1_intervals = resampled.split_off(resampled.len() - classes.len());
 
@@ -73,7 +73,7 @@ pub fn evaluate(corpus: &Corpus, mut scored: Scored, gold: &Gold) -> Result<Eval
         ("auc", area.as_ref().and_then(Area::interval)),
         ("ranking", ranking.as_ref().and_then(Area::interval)),
     ];
-    let resampled = counts.resampled().into_iter().map(|(key, _)| key).zip(resampled);
+    let resampled = counts.resampled(&counts).into_iter().map(|(key, _)| key).zip(resampled);
     let bins = reliability(confidence, &right);
     let mut evaluation = Evaluation {
         accuracy: hits as f64 / rows.len() as f64,

@@ -52,7 +52,7 @@ impl Rows {
                 continue;
             }
             let truth = match kind {
-                TaskKind::Several => classes_of(classes, &cell),
+                TaskKind::Several => classes_of(classes, &record, column),
                 _ => class_of(classes, &cell).map(|class| vec![class]),
             };
             match truth {

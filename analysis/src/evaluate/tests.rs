@@ -67,6 +67,14 @@ fn one_row_gives_no_interval_that_only_looks_sure() {
 }
 
 #[test]
+fn a_rare_class_that_is_never_found_does_not_lift_the_macro_interval() {
+    let rows = "a,a,0.9,0.1\na,,0.3,0.1\n".repeat(30) + "b,,0.1,0.1\n";
+    with_csv(&format!("gold,t_label,t_p_a,t_p_b\n{rows}"), |corpus| {
+        assert!(evaluated(corpus, TaskKind::Several).unwrap().intervals["macro_f1"][1] < 0.5);
+    });
+}
+
+#[test]
 fn numbers_out_of_order_are_not_measured_as_ordered() {
     with_csv("gold,t_label,t_p_1,t_p_10,t_p_2\n1,2,0.1,0.1,0.8\n", |corpus| {
         let error = evaluated(corpus, TaskKind::Ordered).unwrap_err();

@@ -1,6 +1,7 @@
 //! Labels as people and spreadsheets write them. None is ever matched by its position.
 
 use textassay_core::{Classes, Result, ensure};
+use textassay_corpus::Record;
 
 /// The class that a cell means. Letter case and outer spaces do not count, nor does how a number is
 /// spelt (`1`, `1.0`, `01`), nor the apostrophe that keeps `-1` as text in a CSV.
@@ -10,32 +11,15 @@ pub fn class_of(classes: &Classes, cell: &str) -> Result<usize> {
     found.or_else(|| by_value(classes, bare)).map_or_else(|| classes.require(cell), Ok)
 }
 
-/// The classes that a cell lists, in rising order: as JSON or Python writes a list, or as names
-/// separated by `;`, `|` or `,`. An empty cell lists none.
-pub fn classes_of(classes: &Classes, cell: &str) -> Result<Vec<usize>> {
-    let cell = cell.trim();
-    if let Some(class) = classes.find(cell) {
+/// The classes that a cell lists, in rising order: see [`Record::list`]. An empty cell lists none.
+pub fn classes_of(classes: &Classes, record: &Record, column: usize) -> Result<Vec<usize>> {
+    // A class's own name may hold a separator.
+    if let Some(class) = classes.find(&record.cell(column)) {
         return Ok(vec![class]);
     }
-    let names: Vec<String> = if let Ok(list) = serde_json::from_str::<Vec<serde_json::Value>>(cell)
-    {
-        let name = |value: &serde_json::Value| {
-            value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-        };
-        list.iter().map(name).collect()
-    } else if is_list(cell) {
-        let unquoted = |name: &str| name.trim().trim_matches(['\'', '"']).to_owned();
-        cell[1..cell.len() - 1].split(',').map(unquoted).collect()
-    } else {
-        // A class's name may hold one of the separators, so the first that fits wins.
-        let parts = |separator: char| cell.split(separator);
-        let fits = |&separator: &char| parts(separator).all(|name| class_of(classes, name).is_ok());
-        let mut present = [';', '|', ','].into_iter().filter(|&separator| cell.contains(separator));
-        let separator = present.clone().find(fits).or_else(|| present.next()).unwrap_or(';');
-        parts(separator).map(str::to_owned).collect()
-    };
-    let names = names.iter().filter(|name| !name.trim().is_empty());
-    let mut found: Vec<usize> = names.map(|name| class_of(classes, name)).collect::<Result<_>>()?;
+    let names = record.list(column);
+    let mut found: Vec<usize> =
+        names.iter().map(|name| class_of(classes, name)).collect::<Result<_>>()?;
     found.sort_unstable();
     // With classes called 0 and 1, flags such as `[1, 0, 1]` would pass for names.
     if let Some(pair) = found.windows(2).find(|pair| pair[0] == pair[1]) {
@@ -44,12 +28,6 @@ pub fn classes_of(classes: &Classes, cell: &str) -> Result<Vec<usize>> {
     }
     found.dedup();
     Ok(found)
-}
-
-/// Whether a cell is written as a list in brackets.
-pub fn is_list(cell: &str) -> bool {
-    let cell = cell.trim();
-    cell.starts_with('[') && cell.ends_with(']')
 }
 
 /// The one class whose name, or whose alias in its shortest spelling, is the same number.
@@ -74,6 +52,13 @@ fn by_value(classes: &Classes, cell: &str) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::scored::tests::with_csv;
+
+    fn listed(classes: &Classes, cell: &str) -> Result<Vec<usize>> {
+        with_csv(&format!("id,gold\n1,\"{}\"\n", cell.replace('"', "\"\"")), |corpus| {
+            classes_of(classes, &corpus.records()?.next().unwrap()?, 1)
+        })
+    }
 
     fn classes(names: &[&str]) -> Classes {
         Classes::new(names.iter().map(|&name| name.to_owned()).collect()).unwrap()
@@ -103,21 +88,19 @@ mod tests {
             "joy|anger",
             "joy, anger, joy",
         ] {
-            assert_eq!(classes_of(&moods, cell).unwrap(), [0, 2], "{cell}");
+            assert_eq!(listed(&moods, cell).unwrap(), [0, 2], "{cell}");
         }
-        assert_eq!(classes_of(&moods, "fear, or worry").unwrap(), [1]);
-        assert_eq!(classes_of(&moods, "fear, or worry; joy").unwrap(), [0, 1]);
-        assert!(["", " ", "[]"].iter().all(|cell| classes_of(&moods, cell).unwrap().is_empty()));
-        assert!(
-            classes_of(&moods, "joy; grief").unwrap_err().to_string().contains("grief` is not")
-        );
+        assert_eq!(listed(&moods, "fear, or worry").unwrap(), [1]);
+        assert_eq!(listed(&moods, "fear, or worry; joy").unwrap(), [0, 1]);
+        assert!(["", " ", "[]"].iter().all(|cell| listed(&moods, cell).unwrap().is_empty()));
+        assert!(listed(&moods, "joy; grief").unwrap_err().to_string().contains("grief` is not"));
     }
 
     #[test]
     fn flags_are_not_taken_for_names() {
         let numbers = classes(&["0", "1", "2"]);
-        assert_eq!(classes_of(&numbers, "[2, 0]").unwrap(), [0, 2]);
-        assert_eq!(classes_of(&numbers, "1,0").unwrap(), [0, 1]);
-        assert!(classes_of(&numbers, "[1, 0, 1]").is_err());
+        assert_eq!(listed(&numbers, "[2, 0]").unwrap(), [0, 2]);
+        assert_eq!(listed(&numbers, "1,0").unwrap(), [0, 1]);
+        assert!(listed(&numbers, "[1, 0, 1]").is_err());
     }
 }

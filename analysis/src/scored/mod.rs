@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 use textassay_core::{Classes, ErrorContext, Result, TaskKind, bail, ensure};
 use textassay_corpus::{Corpus, Record};
 
-use self::labels::is_list;
 pub use self::labels::{class_of, classes_of};
 
 /// A spreadsheet may have rounded each probability to two places.
@@ -64,12 +63,14 @@ impl Scored {
             .filter(|(_, name)| !longer.iter().any(|other| name.starts_with(other)))
             .filter_map(|(column, name)| Some((column, name.strip_prefix(&start)?.to_owned())))
             .unzip();
+        let label = corpus.column(&format!("{prefix}_label"))?;
+        corpus.ensure_in_every_file(label)?;
         Ok(Self {
             prefix: prefix.to_owned(),
             classes: Classes::new(names)
                 .with_context(|| format!("{}: the columns {start}…", corpus.name()))?,
             kind: None,
-            label: corpus.column(&format!("{prefix}_label"))?,
+            label,
             confidence: column("confidence"),
             score: column("score"),
             probabilities,
@@ -115,9 +116,9 @@ impl Scored {
             let Some(probabilities) = self.probabilities(&record)? else { continue };
             let excess = probabilities.iter().sum::<f32>() - 1.0;
             let label = record.cell(self.label);
-            let has_many = || classes_of(&self.classes, &label).is_ok_and(|all| all.len() > 1);
+            let is_list = || classes_of(&self.classes, &record, self.label).is_ok();
             if excess.abs() > ROUNDING * (probabilities.len() + 1) as f32
-                || self.classes.find(&label).is_none() && (is_list(&label) || has_many())
+                || class_of(&self.classes, &label).is_err() && !label.trim().is_empty() && is_list()
             {
                 kind = TaskKind::Several;
                 break;
@@ -149,7 +150,7 @@ impl Scored {
         let label = record.cell(self.label);
         let is_several = self.kind == Some(TaskKind::Several);
         let labels = if is_several {
-            classes_of(&self.classes, &label)
+            classes_of(&self.classes, record, self.label)
         } else {
             class_of(&self.classes, &label).map(|class| vec![class])
         };

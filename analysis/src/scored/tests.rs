@@ -3,11 +3,11 @@ use textassay_corpus::ReadOptions;
 use super::*;
 
 /// Runs `check` on a CSV with this content.
-pub fn with_csv(content: &str, check: impl FnOnce(&Corpus)) {
+pub fn with_csv<T>(content: &str, check: impl FnOnce(&Corpus) -> T) -> T {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("scored.csv");
     std::fs::write(&path, content).unwrap();
-    check(&Corpus::open(&[path], &ReadOptions::default()).unwrap());
+    check(&Corpus::open(&[path], &ReadOptions::default()).unwrap())
 }
 
 fn answers(scored: &Scored, corpus: &Corpus) -> Result<Vec<Option<Answer>>> {

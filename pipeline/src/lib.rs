@@ -5,7 +5,6 @@
 mod augment;
 mod bootstrap;
 mod copies;
-mod evaluate;
 pub mod findings;
 mod fine_tune;
 pub mod folds;
@@ -30,7 +29,6 @@ mod texts;
 mod train;
 
 pub use augment::{AugmentRequest, AugmentSummary, augment};
-pub use evaluate::{Evaluation, evaluate};
 pub use fine_tune::FineTuning;
 pub use host::{Host, Progress, Quiet};
 pub use labelled::Labelled;

@@ -102,7 +102,7 @@ impl Score {
             overrides: flags.into_iter().flatten().chain(self.settings.set).collect(),
             destination: destination.clone(),
             run: run.clone(),
-            page: |_| Ok(String::new()),
+            page: crate::report::run_page,
         };
         let summary = score(request, &host)?;
 

@@ -1,3 +1,46 @@
 //! The HTML pages.
 
+pub mod evaluation;
+mod kit;
 pub mod profile;
+mod run;
+mod training;
+
+use std::path::{Path, PathBuf};
+
+use textassay_core::{Result, ensure};
+use textassay_corpus::{Corpus, write_atomically};
+
+pub use self::run::run_page;
+pub use self::training::training_page;
+
+/// `title`, followed by the task's name unless that is the one that a user's own task is given.
+fn titled(title: &str, task: &str) -> String {
+    if task == "task" { title.to_owned() } else { format!("{title}: {task}") }
+}
+
+/// Where the user asked for a page to go.
+pub struct PageFile(PathBuf);
+
+impl PageFile {
+    /// Refuses a name that is not a page's, or that is one of the corpus's files.
+    pub fn check(path: &Path, corpus: &Corpus) -> Result<Self> {
+        let extension = path.extension().map(|it| it.to_string_lossy().to_lowercase());
+        ensure!(
+            matches!(extension.as_deref(), Some("html" | "htm")),
+            "{} would hold a web page; give it a name that ends in .html",
+            path.display()
+        );
+        let mut inputs = corpus.paths().iter().filter_map(|input| input.canonicalize().ok());
+        ensure!(
+            !path.canonicalize().is_ok_and(|page| inputs.any(|input| input == page)),
+            "{} is also an input; choose another name for the page",
+            path.display()
+        );
+        Ok(Self(path.to_owned()))
+    }
+
+    pub fn write(&self, html: &str) -> Result<()> {
+        write_atomically(&self.0, html.as_bytes())
+    }
+}

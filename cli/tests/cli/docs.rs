@@ -42,7 +42,8 @@ fn run_page(page: &str) -> usize {
     let path = std::env::join_paths(folders.chain(std::env::split_paths(env!("PATH")))).unwrap();
     let mut scripts = 0;
     for (language, content) in blocks(page) {
-        let first_word = content.strip_prefix("# ").and_then(|rest| rest.split([',', ':', '\n']).next());
+        let first_word =
+            content.strip_prefix("# ").and_then(|rest| rest.split([',', ':', '\n']).next());
         match (language, first_word) {
             ("toml", Some(name)) if name.ends_with(".toml") => desk.write(name, content),
             ("sh", _) => {
@@ -67,7 +68,11 @@ fn every_command_of_the_manual_runs() {
 #[test]
 fn every_link_of_the_manual_leads_somewhere() {
     let anchor = |heading: &str| -> String {
-        let kept = heading.trim_start_matches('#').trim().chars().filter(|c| c.is_alphanumeric() || " -_".contains(*c));
+        let kept = heading
+            .trim_start_matches('#')
+            .trim()
+            .chars()
+            .filter(|c| c.is_alphanumeric() || " -_".contains(*c));
         kept.map(|c| if c == ' ' { '-' } else { c.to_ascii_lowercase() }).collect()
     };
     for (path, page) in pages() {
@@ -79,7 +84,11 @@ fn every_link_of_the_manual_leads_somewhere() {
                 let text = fs::read_to_string(&target).unwrap();
                 text.lines().any(|line| line.starts_with('#') && anchor(line) == heading)
             };
-            assert!(target.exists() && (heading.is_empty() || has_heading()), "{}: {link}", path.display());
+            assert!(
+                target.exists() && (heading.is_empty() || has_heading()),
+                "{}: {link}",
+                path.display()
+            );
         }
     }
 }

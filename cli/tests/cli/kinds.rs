@@ -10,7 +10,8 @@ const VERDICTS: [&str; 5] = ["awful", "dull", "fine", "good", "great"];
 /// Made-up rows, whose `topics` are the topics that they name and whose `stars` follow a verdict.
 fn rows(ids: std::ops::Range<u64>) -> String {
     let line = |id: u64| {
-        let draw = |purpose, count: usize| textassay::random::derive(id, purpose, &[]) as usize % count;
+        let draw =
+            |purpose, count: usize| textassay::random::derive(id, purpose, &[]) as usize % count;
         let topics: Vec<&str> = TOPICS.into_iter().filter(|topic| draw(topic, 5) < 2).collect();
         let stars = draw("stars", 5);
         let filler = ["very", "so", "really", "quite", "just"][draw("degree", 5)];
@@ -48,7 +49,10 @@ fn lists_of_labels_make_a_several_of_n_task_for_every_command() {
     assert!(desk.rows("predicted.jsonl").iter().any(|row| row["task_label"] == json!([])));
 
     let summary = desk.json("score corpus.jsonl --teacher model --recipe fast -o scored.jsonl");
-    assert!(summary["kind"] == "several" && summary["students"][0]["weight"].as_f64() > Some(0.0), "{summary}");
+    assert!(
+        summary["kind"] == "several" && summary["students"][0]["weight"].as_f64() > Some(0.0),
+        "{summary}"
+    );
     assert!(share_right(&desk, "scored.jsonl") > 0.95);
     desk.ok("predict corpus.jsonl --model scored.jsonl -o again.jsonl");
     assert_eq!(desk.read("again.jsonl"), desk.read("scored.jsonl"));
@@ -70,10 +74,19 @@ fn what_goes_by_one_label_refuses_several() {
     let desk = desk();
     desk.ok("train reference.jsonl --label topics --backbone linear --save model");
     for recipe in ["full", "cascade", "classic"] {
-        desk.refuses(&format!("score corpus.jsonl --teacher model --recipe {recipe}"), &[recipe, "one class"]);
+        desk.refuses(
+            &format!("score corpus.jsonl --teacher model --recipe {recipe}"),
+            &[recipe, "one class"],
+        );
     }
-    desk.refuses("score corpus.jsonl --classes food,room --kind several", &["no teacher", "--reference"]);
-    desk.refuses("predict corpus.jsonl --model model --classes food,room,staff --kind one", &["any number"]);
+    desk.refuses(
+        "score corpus.jsonl --classes food,room --kind several",
+        &["no teacher", "--reference"],
+    );
+    desk.refuses(
+        "predict corpus.jsonl --model model --classes food,room,staff --kind one",
+        &["any number"],
+    );
     desk.checkpoint("single", Some(&TOPICS));
     desk.refuses("predict corpus.jsonl --model single --kind several", &["one class"]);
 }
@@ -81,25 +94,40 @@ fn what_goes_by_one_label_refuses_several() {
 #[test]
 fn joined_names_are_not_guessed_to_be_one_class_or_several() {
     let desk = Desk::new();
-    desk.write("joined.csv", format!("text,tags\n{}", "good food,food\nloud room,room\nfood in the room,food; room\n".repeat(5)));
+    desk.write(
+        "joined.csv",
+        format!(
+            "text,tags\n{}",
+            "good food,food\nloud room,room\nfood in the room,food; room\n".repeat(5)
+        ),
+    );
     let train = "train joined.csv --label tags --backbone linear --save model";
     desk.refuses(train, &["`food; room`", "--kind"]);
     assert_eq!(desk.json(&format!("{train} --kind several"))["classes"], json!(["food", "room"]));
-    assert!(desk.ok("predict joined.csv --model model").out.contains("room,food; room,food; room,"));
+    assert!(
+        desk.ok("predict joined.csv --model model").out.contains("room,food; room,food; room,")
+    );
 }
 
 #[test]
 fn ordered_classes_are_in_the_order_of_their_numbers_or_of_the_list() {
     let desk = desk();
-    let summary = desk.json("train reference.jsonl --label stars --kind ordered --backbone linear --save model");
+    let summary = desk
+        .json("train reference.jsonl --label stars --kind ordered --backbone linear --save model");
     assert_eq!(summary["classes"], json!(["5", "10", "15", "20", "25"]));
     let summary = desk.json("score corpus.jsonl --teacher model --recipe fast -o scored.jsonl");
     assert_eq!(summary["kind"], "ordered");
     let rows = desk.rows("scored.jsonl");
     assert!(rows.iter().filter(|row| row["task_label"] == row["stars"].to_string()).count() > 285);
     desk.ok("predict corpus.jsonl --model scored.jsonl -o again.jsonl");
-    assert_close(&desk.numbers("again.jsonl", "task_confidence"), &desk.numbers("scored.jsonl", "task_confidence"));
+    assert_close(
+        &desk.numbers("again.jsonl", "task_confidence"),
+        &desk.numbers("scored.jsonl", "task_confidence"),
+    );
 
     desk.write("words.csv", "text,size\na small room,small\na large room,large\n");
-    desk.refuses("train words.csv --label size --kind ordered --backbone linear --save words", &["order", "--classes"]);
+    desk.refuses(
+        "train words.csv --label size --kind ordered --backbone linear --save words",
+        &["order", "--classes"],
+    );
 }

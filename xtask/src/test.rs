@@ -1,17 +1,18 @@
-//! Every test, and the programs that they need.
+//! Every test, in Rust and in Python, and the programs that they need.
 
 use std::process::Command;
 
 use anyhow::Result;
 
-use crate::shell::{cargo, output, run};
+use crate::python;
+use crate::shell::{binary, cargo, output, root, run};
 
 #[derive(clap::Args)]
 pub struct Test {
     /// Build with wgpu, and test that device against the CPU too
     #[arg(long)]
     wgpu: bool,
-    /// Run only the tests whose names contain this
+    /// Run only the tests whose names contain this; `ray` selects those of the Ray script
     filter: Option<String>,
 }
 
@@ -24,7 +25,15 @@ impl Test {
         let mut rust = cargo("test");
         rust.args(["--workspace", "--no-fail-fast", "--profile", profile]);
         rust.args(self.wgpu.then_some("--features=textassay-transformers/wgpu-untuned"));
-        run(rust.args(&self.filter))
+        let rust = run(rust.args(&self.filter));
+        // Ray has no clusters on Windows.
+        if cfg!(unix) && self.filter.is_none_or(|filter| filter == "ray") {
+            let python = python::environment("ray", "scripts/tests/requirements.txt")?;
+            let mut pytest = Command::new(python);
+            pytest.args(["-m", "pytest", "--quiet", "tests"]).current_dir(root().join("scripts"));
+            run(pytest.env("TEXTASSAY", binary(profile)?))?;
+        }
+        rust
     }
 }
 

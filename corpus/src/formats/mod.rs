@@ -14,7 +14,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::Schema;
 
 pub(crate) use choice::{encoder, open};
 pub use options::{Format, ReadOptions};
@@ -41,8 +40,8 @@ pub(crate) trait Input: Send + Sync {
         None
     }
 
-    /// The columns' types, if the format declares them.
-    fn schema(&self) -> Option<&Schema> {
+    /// The file, if it is of the one format that declares its columns' types.
+    fn parquet(&self) -> Option<&parquet::Parquet> {
         None
     }
 }

@@ -10,7 +10,10 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use arrow_select::concat::concat_batches;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::file::properties::WriterProperties;
+use parquet::schema::parser::parse_message_type;
+use parquet::schema::types::SchemaDescriptor;
 use textassay_corpus::{Corpus, Output, ReadOptions, Value};
 
 use crate::{Folder, assert_refused, cells, read};
@@ -25,9 +28,12 @@ fn bytes_of(batch: &RecordBatch) -> Vec<u8> {
     writer.into_inner().unwrap()
 }
 
+fn footer(folder: &Folder, name: &str) -> ParquetRecordBatchReaderBuilder<File> {
+    ParquetRecordBatchReaderBuilder::try_new(File::open(folder.path(name)).unwrap()).unwrap()
+}
+
 fn batch_in(folder: &Folder, name: &str) -> RecordBatch {
-    let file = File::open(folder.path(name)).unwrap();
-    let builder = ParquetRecordBatchReaderBuilder::try_new(file).unwrap();
+    let builder = footer(folder, name);
     let schema = builder.schema().clone();
     concat_batches(&schema, &builder.build().unwrap().map(Result::unwrap).collect::<Vec<_>>())
         .unwrap()
@@ -156,6 +162,33 @@ fn files_that_disagree_on_a_type_lose_no_value() {
     let expected = [DataType::Int64, DataType::Timestamp(TimeUnit::Microsecond, None)];
     assert_eq!(types(&batch_in(&folder, "c.parquet")), expected);
     assert_eq!(cells(&folder.open("c.parquet").unwrap()), cells(&corpus));
+}
+
+#[test]
+fn joined_files_may_have_more_categories_than_their_keys_can_count() {
+    let folder = Folder::new();
+    let paths = ["a", "b", "c"].map(|file| {
+        let names: Vec<_> = (0..900).map(|row| format!("{file}{}", row % 120)).collect();
+        let kinds = DictionaryArray::<Int8Type>::from_iter(names.iter().map(String::as_str));
+        folder.put(file, bytes_of(&batch([("kind", Arc::new(kinds))])))
+    });
+    let corpus = Corpus::open(&paths, &ReadOptions::default()).unwrap();
+    folder.write(&corpus, "d.parquet", &[]);
+    assert_eq!(cells(&folder.open("d.parquet").unwrap()), cells(&corpus));
+    assert_eq!(footer(&folder, "d.parquet").schema(), footer(&folder, "a").schema());
+}
+
+#[test]
+fn a_uuid_stays_one() {
+    let message = "message m { required fixed_len_byte_array(16) id (UUID); }";
+    let declared = SchemaDescriptor::new(Arc::new(parse_message_type(message).unwrap()));
+    let ids = FixedSizeBinaryArray::try_from_iter([[7; 16]].into_iter()).unwrap();
+    let (ids, folder) = (batch([("id", Arc::new(ids))]), Folder::new());
+    let options = ArrowWriterOptions::new().with_parquet_schema(declared.clone());
+    let mut writer = ArrowWriter::try_new_with_options(Vec::new(), ids.schema(), options).unwrap();
+    writer.write(&ids).unwrap();
+    folder.write(&folder.corpus("a.parquet", writer.into_inner().unwrap()), "b.parquet", &[]);
+    assert_eq!(footer(&folder, "b.parquet").parquet_schema().columns(), declared.columns());
 }
 
 #[test]

@@ -78,6 +78,7 @@ fn of_several_sheets_none_is_dropped_in_silence() {
             book.add_worksheet().set_name("Empty").unwrap();
             tickets(book.add_worksheet().set_name("May, June").unwrap(), 0, 0);
             tickets(book.add_worksheet().set_name("July").unwrap().set_hidden(hide), 1, 1);
+            book.add_worksheet().set_name("Read me").unwrap().write(0, 0, "From the desk").unwrap();
         })
     };
     assert_eq!(read("a.xlsx", book(true)), TICKETS);
@@ -198,6 +199,16 @@ fn edited(bytes: &[u8], part: &str, edit: impl Fn(String) -> String) -> Vec<u8> 
         to.write_all(if file.name().ends_with(part) { edit(xml) } else { xml }.as_bytes()).unwrap();
     }
     to.finish().unwrap().into_inner()
+}
+
+#[test]
+fn a_formula_that_was_never_computed_is_its_text() {
+    let bytes = sheet(|sheet| {
+        tickets(sheet, 0, 0);
+        sheet.write_formula(3, 1, "=) all is well").unwrap();
+    });
+    let bytes = edited(&bytes, "sheet1.xml", |xml| xml.replace("</f><v>0</v>", "</f><v/>"));
+    assert_eq!(read("a.xlsx", bytes)[3], ["", "=) all is well"]);
 }
 
 #[test]

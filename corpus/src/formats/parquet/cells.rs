@@ -20,7 +20,10 @@ pub(super) fn of(field: &FieldRef, array: &ArrayRef) -> Result<Vec<Cell>> {
             |text: Option<&str>| text.map_or_else(Cell::null, |text| Cell::Text(text.into()));
         return Ok(texts.iter().map(cell).collect());
     }
-    let is_moment = matches!(array.data_type(), DataType::Date32 | DataType::Timestamp(_, None));
+    let is_moment = matches!(
+        array.data_type(),
+        DataType::Date32 | DataType::Date64 | DataType::Timestamp(_, None)
+    );
     let options =
         EncoderOptions::default().with_explicit_nulls(true).with_encoder_factory(Arc::new(Special));
     let mut encoder = make_encoder(field, array, &options)?;
@@ -66,6 +69,10 @@ impl EncoderFactory for Special {
             DataType::Timestamp(unit, Some(_)) => {
                 let utc = cast(array, &DataType::Timestamp(*unit, Some("+00:00".into())))?;
                 Box::new(move |row| string(&shown(&utc, row)))
+            }
+            DataType::Date64 => {
+                let days = cast(array, &DataType::Date32)?;
+                Box::new(move |row| string(&shown(&days, row)))
             }
             // Older writers do not mark their strings as such.
             DataType::Binary | DataType::LargeBinary | DataType::BinaryView => {

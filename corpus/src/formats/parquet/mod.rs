@@ -1,6 +1,7 @@
 //! Parquet. A row keeps the arrays that it came from, so that it can be written with their types.
 
 mod cells;
+mod column;
 mod sizes;
 mod writer;
 
@@ -16,6 +17,7 @@ use parquet::arrow::arrow_reader::{
 };
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
+use parquet::schema::types::TypePtr;
 
 pub(super) use writer::Writer;
 
@@ -29,9 +31,11 @@ use crate::{MAX_COLUMNS, MAX_RECORD_BYTES, too_long};
 const BATCH_ROWS: usize = 128;
 const BATCH_BYTES: usize = 8 << 20;
 
-pub(super) struct Parquet {
+pub(crate) struct Parquet {
     source: Source,
     schema: Arc<Schema>,
+    /// Each column's type in the file's own terms.
+    declared: Vec<TypePtr>,
     headings: Vec<String>,
     batch_rows: usize,
 }
@@ -47,7 +51,8 @@ impl Parquet {
         let schema = Arc::clone(footer.schema());
         let headings = schema.fields().iter().map(|field| field.name().clone()).collect();
         let batch_rows = (BATCH_BYTES / largest.max(1)).clamp(1, BATCH_ROWS);
-        Ok(Self { source, schema, headings, batch_rows })
+        let declared = footer.parquet_schema().root_schema().get_fields().to_vec();
+        Ok(Self { source, schema, declared, headings, batch_rows })
     }
 }
 
@@ -100,8 +105,8 @@ impl Input for Parquet {
         Ok(Box::new(std::iter::from_fn(move || next().transpose())))
     }
 
-    fn schema(&self) -> Option<&Schema> {
-        Some(&self.schema)
+    fn parquet(&self) -> Option<&Self> {
+        Some(self)
     }
 }
 

@@ -27,7 +27,8 @@ impl Book {
         Ok(Self { xlsx })
     }
 
-    /// The names of the sheets that are `wanted`, or else of the only one that shows cells.
+    /// The names of the sheets that are `wanted`, or else of the only one that shows cells other
+    /// than notes.
     pub fn choose(&mut self, wanted: &[String]) -> Result<Vec<String>> {
         let mut sheets = self.xlsx.sheets_metadata().to_vec();
         sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
@@ -51,6 +52,9 @@ impl Book {
                 chosen.push(sheet.name);
             }
         }
+        if chosen.iter().filter(|name| !is_notes(name)).count() == 1 {
+            chosen.retain(|name| !is_notes(name));
+        }
         match chosen.len() {
             0 => {
                 bail!("there are no rows in its visible sheets; it has {} for --sheet", list(&all))
@@ -69,6 +73,14 @@ impl Book {
         }
         Ok(false)
     }
+}
+
+/// Whether a sheet's name says that it explains the others.
+fn is_notes(name: &str) -> bool {
+    const NAMES: &str = "about codebook contents cover datadictionary help info instructions \
+        legend metadata readme";
+    let letters = name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    NAMES.split(' ').any(|notes| notes == letters)
 }
 
 /// The sheet of this name in any letter case, else at this position.

@@ -2,11 +2,11 @@
 //! others lie.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{BufRead, BufReader, Read, Seek, Write};
 
 use anyhow::{Result, ensure};
-use calamine::{DataRef, Dimensions, ExcelDateTime, Style, Xlsx};
+use calamine::{DataRef, Dimensions, ExcelDateTime, Xlsx};
 
 use super::book::check_unpacked;
 use crate::record::Cell;
@@ -43,19 +43,21 @@ impl Spool {
         let mut merges = book.merge_cells_by_sheet_name(sheet)?;
         merges.sort_by_key(|merge| Reverse(merge.start));
         let mut saver = Saver { merges, ..Saver::default() };
+        let bold = bold_cells(book, sheet)?;
         let mut cells = book.worksheet_cells_reader(sheet)?;
-        let is_bold = |style: &Style| style.font.as_ref().is_some_and(|font| font.is_bold());
-        let bold: Vec<bool> = cells.styles().iter().map(is_bold).collect();
         let source = file.derive(|out| {
-            while let Some((cell, style)) = cells.next_cell_with_style_id()? {
-                let (row, column) = cell.get_position();
-                if let Some((kind, text)) = value(cell.get_value()) {
+            while let Some(cell) = cells.next_cell_with_formula()? {
+                let (row, column) = cell.pos;
+                // Programs that cannot compute save any text that starts with `=` in this way.
+                let unsaved = cell.formula.filter(|_| cell.value == DataRef::Empty);
+                let unsaved = unsaved.map(|formula| (TEXT, format!("={formula}")));
+                if let Some((kind, text)) = unsaved.or_else(|| value(&cell.value)) {
                     if row != saver.row {
                         ensure!(row > saver.row, "its rows are out of order; save it again");
                         saver.end_row(out)?;
                         saver.row = row;
                     }
-                    saver.add(column, (kind, text, bold.get(style) == Some(&true)))?;
+                    saver.add(column, (kind, text, bold.contains(&cell.pos)))?;
                 }
             }
             saver.end_row(out)
@@ -83,6 +85,17 @@ impl Spool {
         });
         Ok(rows.skip_while(move |next| next.as_ref().is_ok_and(|next| next.number <= row)))
     }
+}
+
+/// The positions of the bold cells among the first.
+fn bold_cells(book: &mut Xlsx<impl Read + Seek>, sheet: &str) -> Result<HashSet<(u32, u32)>> {
+    let (mut cells, mut bold) = (book.worksheet_cells_reader(sheet)?, HashSet::new());
+    for _ in 0..2 * MAX_COLUMNS {
+        let Some((cell, style)) = cells.next_cell_with_style_id()? else { break };
+        let font = cells.styles().get(style).and_then(|style| style.font.as_ref());
+        bold.extend(font.filter(|font| font.is_bold()).map(|_| cell.get_position()));
+    }
+    Ok(bold)
 }
 
 /// Gathers the cells of one row after another.

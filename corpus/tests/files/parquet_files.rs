@@ -11,7 +11,9 @@ use arrow_select::concat::concat_batches;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::data_type::{Int96, Int96Type};
 use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::SchemaDescriptor;
 use textassay_corpus::{Corpus, Output, ReadOptions, Value};
@@ -189,6 +191,18 @@ fn a_uuid_stays_one() {
     writer.write(&ids).unwrap();
     folder.write(&folder.corpus("a.parquet", writer.into_inner().unwrap()), "b.parquet", &[]);
     assert_eq!(footer(&folder, "b.parquet").parquet_schema().columns(), declared.columns());
+}
+
+#[test]
+fn a_far_date_in_96_bits_does_not_wrap_round() {
+    let declared = Arc::new(parse_message_type("message m { required int96 until; }").unwrap());
+    let mut writer = SerializedFileWriter::new(Vec::new(), declared, Default::default()).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let julian_day = Int96::from(vec![0, 0, 5_373_484]);
+    column.typed::<Int96Type>().write_batch(&[julian_day], None, None).unwrap();
+    column.close().and_then(|()| group.close()).unwrap();
+    assert_eq!(read("a.parquet", writer.into_inner().unwrap())[1], ["9999-12-31T00:00:00"]);
 }
 
 #[test]

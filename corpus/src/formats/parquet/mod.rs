@@ -10,11 +10,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use arrow_array::RecordBatch;
-use arrow_schema::Schema;
+use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
 use bytes::Bytes;
+use parquet::arrow::ARROW_SCHEMA_META_KEY;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
+use parquet::basic::Type as PhysicalType;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::TypePtr;
@@ -58,8 +60,35 @@ impl Parquet {
 
 /// Read anew for each pass, since those of many files would fill the memory.
 fn footer(source: &Source) -> Result<ArrowReaderMetadata> {
-    guarded(|| Ok(ArrowReaderMetadata::load(source, ArrowReaderOptions::new())?))
+    guarded(|| widen_timestamps(ArrowReaderMetadata::load(source, ArrowReaderOptions::new())?))
         .with_context(|| format!("{} is not a whole Parquet file; check --format", source.name))
+}
+
+/// Reads Spark's 96-bit timestamps in microseconds, which is what it writes. In the library's
+/// nanoseconds, the year 9999 would wrap round to 1816.
+fn widen_timestamps(footer: ArrowReaderMetadata) -> Result<ArrowReaderMetadata> {
+    let notes = footer.metadata().file_metadata().key_value_metadata();
+    if notes.is_some_and(|notes| notes.iter().any(|note| note.key == ARROW_SCHEMA_META_KEY)) {
+        return Ok(footer);
+    }
+    let widen = |(field, declared): (&FieldRef, &TypePtr)| {
+        let field = Field::clone(field);
+        if declared.is_primitive()
+            && declared.get_physical_type() == PhysicalType::INT96
+            && field.data_type().is_temporal()
+        {
+            return field.with_data_type(DataType::Timestamp(TimeUnit::Microsecond, None));
+        }
+        field
+    };
+    let declared = footer.parquet_schema().root_schema().get_fields();
+    let fields = footer.schema().fields().iter().zip(declared).map(widen).collect();
+    let schema = Arc::new(Schema { fields, ..Schema::clone(footer.schema()) });
+    if schema == *footer.schema() {
+        return Ok(footer);
+    }
+    let options = ArrowReaderOptions::new().with_schema(schema);
+    Ok(ArrowReaderMetadata::try_new(Arc::clone(footer.metadata()), options)?)
 }
 
 impl Input for Parquet {

@@ -126,7 +126,8 @@ fn detect(tokens: &[Token]) -> Option<Lang> {
         return Some(Lang::Eng);
     }
 
-    let text = words.iter().map(|token| &*token.key).collect::<Vec<_>>().join(" ");
+    // German writes its nouns as names.
+    let text = tokens.iter().map(|token| &*token.key).collect::<Vec<_>>().join(" ");
     let guess = whatlang::detect(&text)?;
     if guess.is_reliable() && (english < 2 || english < most) {
         return Some(guess.lang());
@@ -136,9 +137,15 @@ fn detect(tokens: &[Token]) -> Option<Lang> {
         let is_english = nearly >= if english > 0 { 0.6 } else { 0.9 } && known > 0.0;
         return is_english.then_some(Lang::Eng);
     }
-    let leaders = LISTED.iter().zip(votes).filter(|&(_, count)| count == most && most >= 2);
+    let leaders = LISTED.iter().zip(votes).filter(|&(_, count)| count == most && most > 0);
     let leaders: Vec<Lang> = leaders.map(|(&(_, language), _)| language).collect();
-    Detector::with_allowlist(leaders).detect_lang(&text)
+    if leaders.contains(&guess.lang()) {
+        Some(guess.lang())
+    } else if most >= 2 && 3 * most >= words.len() {
+        Detector::with_allowlist(leaders).detect_lang(&text)
+    } else {
+        None
+    }
 }
 
 #[cfg(test)]

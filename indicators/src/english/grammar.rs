@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use harper_core::linting::{LintGroup, LintKind};
+use harper_core::linting::{Lint, LintGroup, LintKind};
 use harper_core::spell::MutableDictionary;
 use harper_core::{Dialect, Document};
 use rayon::prelude::*;
@@ -19,22 +19,24 @@ pub const MOST_SENTENCES: usize = 100;
 const MOST_BYTES: usize = 1000;
 
 /// Findings of other kinds are about spelling, capitals, punctuation, style or dialect.
-const ERRORS: [LintKind; 10] = [
+const ERRORS: [LintKind; 9] = [
     LintKind::Agreement,
     LintKind::BoundaryError,
     LintKind::Eggcorn,
     LintKind::Grammar,
     LintKind::Malapropism,
-    LintKind::Miscellaneous,
     LintKind::Repetition,
     LintKind::Typo,
     LintKind::Usage,
     LintKind::WordOrder,
 ];
 
-/// Rules that are about those things too, whatever kind they give their findings.
+/// Rules about grammar whose findings are of none of those kinds.
+const ALSO: &str = "AnA DoubleModal ElsePossessive NominalWants SinceDuration ThenThan";
+
+/// Rules that are about spelling, style or dialect whatever their kind, or that mostly flag sound text.
 const NOT_GRAMMAR: &str = "SpellCheck SplitWords Regionalisms FedUpWith HaveTakeALook InOnTheCards \
-    OutOfTheWindow TillDate FillerWords Hedging";
+    OutOfTheWindow TillDate PluralDecades QuantifierNumeralConflict";
 
 /// Checks the sentences of the rows that it draws.
 pub struct Checker {
@@ -85,10 +87,11 @@ impl Checker {
         let found = rules.organized_lints(&document);
         rules.config.unset_rule_enabled(&mark);
         idle().push(rules);
-        let is_error = |lints: &[harper_core::linting::Lint]| {
-            lints.iter().any(|lint| ERRORS.contains(&lint.lint_kind))
+        let is_error = |(rule, lints): &(String, Vec<Lint>)| {
+            let is_named = || ALSO.split(' ').any(|name| name == rule);
+            lints.iter().any(|lint| ERRORS.contains(&lint.lint_kind) || is_named())
         };
-        found.into_iter().filter(|(_, lints)| is_error(lints)).map(|(rule, _)| rule).collect()
+        found.into_iter().filter(is_error).map(|(rule, _)| rule).collect()
     }
 }
 
@@ -182,7 +185,9 @@ mod tests {
             checked.faults
         );
         let rules = checker.idle.lock().unwrap().pop().unwrap();
-        NOT_GRAMMAR.split_whitespace().for_each(|rule| assert!(rules.contains_key(rule), "{rule}"));
+        for rule in NOT_GRAMMAR.split_whitespace().chain(ALSO.split(' ')) {
+            assert!(rules.contains_key(rule), "{rule}");
+        }
     }
 
     #[test]
@@ -197,6 +202,4 @@ mod tests {
         };
         // Both have a tenth at fault. The second is a share of 100 rows: 1.96 × 0.9 × 0.03.
         assert!(margin(|row| 2 * (row % 2)) < 0.02);
-        assert!((margin(|row| if row < 10 { 10 } else { 0 }) - 0.05292).abs() < 1e-9);
-    }
-}
+        assert!((mar

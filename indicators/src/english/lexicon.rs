@@ -6,6 +6,9 @@ use harper_core::spell::{Dictionary, MutableDictionary};
 
 use crate::{Map, Set};
 
+/// No common word has more letters.
+const LONGEST: usize = 24;
+
 /// What the dictionary says of a word in any letter case, and in any dialect.
 #[derive(Clone, Copy, Default)]
 pub struct Entry {
@@ -52,9 +55,18 @@ pub fn knows(key: &str) -> bool {
     is_listed(stem) || (stem.contains('-') && stem.split('-').all(is_listed))
 }
 
+/// Whether the word is made as new words are: `rebook`, `storyline`.
+pub fn is_derived(key: &str) -> bool {
+    const PREFIXES: [&str; 7] = ["re", "un", "non", "pre", "anti", "over", "under"];
+    const PART: usize = 4;
+    let is_part = |part: &str| part.len() >= PART && find(part).is_some_and(|entry| entry.common);
+    let mut halves = (PART..key.len().min(LONGEST)).filter_map(|at| key.split_at_checked(at));
+    PREFIXES.iter().filter_map(|prefix| key.strip_prefix(prefix)).any(is_part)
+        || halves.any(|(first, second)| is_part(second) && is_part(first))
+}
+
 /// Whether one letter dropped, added or changed, or two exchanged, make this a common word.
 pub fn is_slip(key: &str) -> bool {
-    const LONGEST: usize = 24;
     if !key.is_ascii() || key.len() > LONGEST {
         return false;
     }

@@ -17,14 +17,19 @@ pub fn judge(token: &Token) -> Spelling {
     let key = token.key.strip_suffix("'s").unwrap_or(&token.key);
     if is_abbreviation(token, key) {
         Spelling::Abbreviation
-    } else if lexicon::knows(key) || token.is_name() || !key.is_ascii() {
+    } else if lexicon::knows(key) || token.is_name() || !key.is_ascii() || lexicon::is_derived(key) {
         Spelling::Sound
-    } else if token.text.starts_with(char::is_lowercase) || lexicon::is_slip(key) {
+    } else if token.text.starts_with(char::is_lowercase) || is_long_slip(key) {
         Spelling::Misspelt
     } else {
         // It opens a sentence or is in capitals, so nothing shows that it is not a name.
         Spelling::Sound
     }
+}
+
+/// Most short names are a letter away from some word.
+fn is_long_slip(key: &str) -> bool {
+    key.len() > *SHORT.end() && lexicon::is_slip(key)
 }
 
 fn is_abbreviation(token: &Token, key: &str) -> bool {
@@ -59,7 +64,7 @@ mod tests {
     fn dialects_names_and_addresses_are_not_misspelt() {
         let text = "Recieved the colour, the color and a well-organised tyre from Wojtyszko's \
             neighbour @zxqv at http://exmaple.org #sooper. Brzezicki didn’t like the smörgåstårta, \
-            which was TERIBLE and definately half-bakd.";
+            a rebooked storyline, which was TERIBLE and definately half-bakd.";
         let wrong = ["Recieved", "TERIBLE", "definately", "half-bakd"];
         assert_eq!(judged(text, Spelling::Misspelt), wrong);
     }

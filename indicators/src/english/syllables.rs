@@ -19,11 +19,11 @@ fn is_vowel(letter: u8) -> bool {
 /// Runs of vowels, less a silent `e`, plus the runs that are spoken as two.
 fn of_part(word: &str) -> u64 {
     if let Some(verb) = word.strip_suffix("n't") {
-        return spoken(verb) + u64::from(verb.ends_with(['d', 's']));
+        return spoken(verb) + u64::from(verb.ends_with(['d', 's']) || verb == "have");
     }
     let word = word.split('\'').next().unwrap_or(word);
     // The first part of a compound and the stem of a derived word keep their silent `e`.
-    let heads = ["some", "every", "there", "where", "home", "life", "fore"];
+    let heads = ["any", "some", "every", "there", "where", "home", "life", "fore"];
     let tails = ["ly", "ment", "ments", "ful", "fully", "less", "ness"];
     let head = heads.iter().find(|head| word.starts_with(**head) && word.len() > head.len() + 2);
     let tail = tails.iter().find(|tail| word.strip_suffix(**tail).is_some_and(ends_in_silent_e));

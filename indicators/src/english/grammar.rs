@@ -32,11 +32,13 @@ const ERRORS: [LintKind; 9] = [
 ];
 
 /// Rules about grammar whose findings are of none of those kinds.
-const ALSO: &str = "AnA DoubleModal ElsePossessive NominalWants SinceDuration ThenThan";
+const ALSO: &str = "AdjectiveDoubleDegree AnA DespiteOf DoubleModal ElsePossessive \
+    InflectedVerbAfterTo LookingForwardTo ModalOf NominalWants PossessiveYour PronounContraction \
+    SinceDuration ThenThan ThereOwn ToTwoToo";
 
 /// Rules that are about spelling, style or dialect whatever their kind, or that mostly flag sound text.
 const NOT_GRAMMAR: &str = "SpellCheck SplitWords Regionalisms FedUpWith HaveTakeALook InOnTheCards \
-    OutOfTheWindow TillDate PluralDecades QuantifierNumeralConflict";
+    OutOfTheWindow TillDate PluralDecades QuantifierNumeralConflict The";
 
 /// Checks the sentences of the rows that it draws.
 pub struct Checker {
@@ -83,7 +85,8 @@ impl Checker {
         // has seen before out of the result.
         let mark = format!(" {sentence}");
         rules.config.set_rule_enabled(&mark, false);
-        let document = Document::new_plain_english(sentence, &*MutableDictionary::curated());
+        // The generic constructors would compile Harper's neural chunker anew in this crate.
+        let document = Document::new_plain_english_curated(sentence);
         let found = rules.organized_lints(&document);
         rules.config.unset_rule_enabled(&mark);
         idle().push(rules);
@@ -202,4 +205,6 @@ mod tests {
         };
         // Both have a tenth at fault. The second is a share of 100 rows: 1.96 × 0.9 × 0.03.
         assert!(margin(|row| 2 * (row % 2)) < 0.02);
-        assert!((mar
+        assert!((margin(|row| if row < 10 { 10 } else { 0 }) - 0.05292).abs() < 1e-9);
+    }
+}

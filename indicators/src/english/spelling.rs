@@ -17,7 +17,8 @@ pub fn judge(token: &Token) -> Spelling {
     let key = token.key.strip_suffix("'s").unwrap_or(&token.key);
     if is_abbreviation(token, key) {
         Spelling::Abbreviation
-    } else if lexicon::knows(key) || token.is_name() || !key.is_ascii() || lexicon::is_derived(key) {
+    } else if lexicon::knows(key) || token.is_name() || !key.is_ascii() || lexicon::is_derived(key)
+    {
         Spelling::Sound
     } else if token.text.starts_with(char::is_lowercase) || is_long_slip(key) {
         Spelling::Misspelt

@@ -80,6 +80,14 @@ impl Profile {
             !(streams && self.json),
             "--json and the rows would both go to standard output; give -o FILE"
         );
+        if let Some(input) = self.reference.as_ref().and_then(|path| path.canonicalize().ok()) {
+            let mut written = self.output.iter().chain(&self.report);
+            ensure!(
+                written.all(|path| path.canonicalize().ok().as_ref() != Some(&input)),
+                "{} is the input of --reference; write to another file",
+                input.display()
+            );
+        }
         let host = self.machine.host()?;
         let corpus = self.reading.open(&self.corpus)?;
         let label = self.label.map(|name| corpus.column(&name)).transpose()?;
@@ -90,20 +98,11 @@ impl Profile {
         let reference = reference.transpose().context("--reference")?;
 
         let names = columns::names(&self.prefix, reference.is_some(), self.model.is_some());
-        let output = self.output.as_deref().map(|path| {
-            // Nothing is written here; an output that is the reference is refused.
-            reference
-                .iter()
-                .try_for_each(|rows| inspect::output(rows, Some(path), &[]).map(drop))?;
-            inspect::output(&texts, Some(path), &names)
-        });
+        let output = self.output.as_deref().map(|path| inspect::output(&texts, Some(path), &names));
         let mut output = output.transpose()?;
         let beside = self.output.as_deref().filter(|path| !streams && path.extension().is_some());
         let report = self.report.or_else(|| Some(beside?.with_added_extension("html")));
-        let page = report.as_deref().map(|path| {
-            reference.iter().try_for_each(|rows| PageFile::check(path, &rows.corpus).map(drop))?;
-            PageFile::check(path, &texts.corpus)
-        });
+        let page = report.as_deref().map(|path| PageFile::check(path, &texts.corpus));
         let page = page.transpose()?;
         let labels = label.map(|column| Balance::of(&texts, column)).transpose()?;
         let overrides = self.precision.setting().into_iter().chain(self.settings.for_teacher());

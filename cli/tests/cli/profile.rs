@@ -70,7 +70,8 @@ fn a_model_and_a_reference_tell_familiar_rows_from_strange_ones() {
 fn the_threads_change_nothing_and_grammar_is_sampled() {
     let desk = Desk::new();
     desk.write("reviews.csv", crate::desk::reviews(0..1500));
-    let run = |threads| desk.ok(&format!("profile reviews.csv --grammar 20 -o - --threads {threads}"));
+    let run =
+        |threads| desk.ok(&format!("profile reviews.csv --grammar 20 -o - --threads {threads}"));
     let (one, three) = (run(1), run(3));
     assert!(one.out == three.out && one.out.lines().count() == 1501);
     let checked = one.out.lines().skip(1).filter(|row| row.split(',').nth(11) != Some("")).count();

@@ -12,5 +12,3 @@ pub mod protection;
 pub mod sentences;
 pub mod stop_words;
 pub mod tfidf;
-#[cfg(feature = "transformers")]
-pub mod vector_file;

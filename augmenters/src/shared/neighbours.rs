@@ -14,7 +14,6 @@ use textassay_transformers::DEFAULT_CHECKPOINT;
 use textassay_transformers::generate::{Candidate, WordVectors, draw};
 
 use super::model::Lazy;
-use super::vector_file;
 use crate::{Editor, WordOptions, each_row};
 
 /// The options of the embedding strategies.
@@ -66,7 +65,11 @@ impl Neighbours {
         let vectors = match vectors {
             Some(path) => {
                 ensure!(path.exists(), "`vectors` names {}, which does not exist", path.display());
-                Lazy::new(move || vector_file::read(&path, vocabulary))
+                Lazy::new(move || {
+                    let (words, values) = textassay_vectors::read(&path, vocabulary)?;
+                    WordVectors::new(words, values)
+                        .map_err(|error| error.context(path.display().to_string()))
+                })
             }
             None => {
                 let files = context.model_files(&model)?;

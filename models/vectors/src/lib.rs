@@ -6,7 +6,6 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use textassay_core::{ErrorContext, Result, ensure};
-use textassay_transformers::generate::WordVectors;
 
 /// The lines that are parsed at once.
 const LINES: usize = 4096;
@@ -14,12 +13,9 @@ const LINES: usize = 4096;
 const FORMAT: &str = "a line must be a word and its numbers, as in a GloVe, word2vec or fastText \
                       text file; unpack a compressed file, and convert a binary one";
 
-/// The first `limit` words of a file.
-pub fn read(path: &Path, limit: usize) -> Result<WordVectors> {
-    let read = || {
-        let (words, values) = parse(BufReader::with_capacity(1 << 16, File::open(path)?), limit)?;
-        WordVectors::new(words, values)
-    };
+/// The first `limit` words of a file, and their vectors one after another.
+pub fn read(path: &Path, limit: usize) -> Result<(Vec<String>, Vec<f32>)> {
+    let read = || parse(BufReader::with_capacity(1 << 16, File::open(path)?), limit);
     read().with_context(|| format!("cannot read the vectors in {}", path.display()))
 }
 

@@ -1,8 +1,8 @@
-//! Logistic regression on vectors, cross-fitted or not.
+//! A linear function from vectors to logits, cross-fitted or not.
 
 use serde::{Deserialize, Serialize};
 use textassay_core::options::within;
-use textassay_core::{Result, Row, random};
+use textassay_core::{Example, Result, Row, Target, random};
 
 use crate::sparse::{self, Entry};
 
@@ -11,6 +11,8 @@ pub struct Head {
     pub(crate) classes: Vec<String>,
     /// Decides which fold a text is in.
     pub(crate) seed: u64,
+    /// Whether each logit is the log odds of its own class.
+    pub(crate) several: bool,
     /// For each fold, a table that is [`width`] wide: a row for each feature, then the intercepts.
     pub(crate) weights: Vec<Vec<f32>>,
 }
@@ -20,7 +22,7 @@ pub struct Head {
 pub struct HeadOptions {
     /// The inverse strength of the L2 penalty, as scikit-learn's `C`.
     pub c: f64,
-    /// The most steps of L-BFGS for each fold.
+    /// The most steps of the solver for each fold.
     pub iterations: usize,
     /// With more than 1, each text is read by a model that did not learn from it.
     pub folds: usize,
@@ -44,8 +46,8 @@ impl HeadOptions {
 impl Head {
     /// A head for vectors of `features` numbers.
     pub fn untrained(classes: Vec<String>, features: usize, seed: u64) -> Self {
-        let weights = vec![vec![0.0; (features + 1) * width(classes.len())]];
-        Self { classes, seed, weights }
+        let weights = vec![vec![0.0; (features + 1) * width(classes.len(), false)]];
+        Self { classes, seed, several: false, weights }
     }
 
     /// The class names.
@@ -55,17 +57,30 @@ impl Head {
 
     /// The numbers in a vector.
     pub fn features(&self) -> usize {
-        self.weights[0].len() / width(self.classes.len()) - 1
+        self.weights[0].len() / self.width() - 1
     }
 
     /// Writes the logits for `row`, whose vector is `vector`.
     pub fn read(&self, row: &Row, vector: &[Entry], logits: &mut [f32]) {
-        write_logits(
-            vector,
-            &self.weights[fold_of(row, self.seed, self.weights.len())],
-            1.0,
-            logits,
-        );
+        let weights = &self.weights[fold_of(row, self.seed, self.weights.len())];
+        write_logits(vector, weights, self.width(), 1.0, logits);
+    }
+
+    /// How much each feature speaks for `class`, averaged over the folds.
+    pub(crate) fn leanings(&self, class: usize) -> Vec<f32> {
+        let width = self.width();
+        let (column, sign) = match class {
+            _ if width == self.classes.len() => (class, 1.0),
+            0 => (0, -1.0),
+            _ => (0, 1.0),
+        };
+        let sum =
+            |at: usize| self.weights.iter().map(|fold| fold[at * width + column]).sum::<f32>();
+        (0..self.features()).map(|at| sign * sum(at) / self.weights.len() as f32).collect()
+    }
+
+    fn width(&self) -> usize {
+        width(self.classes.len(), self.several)
     }
 }
 
@@ -74,28 +89,46 @@ pub fn fold_of(row: &Row, seed: u64, folds: usize) -> usize {
     (random::hash(seed, row.text.as_bytes()) % folds as u64) as usize
 }
 
-/// The weights that a term has. Two classes share one, the log odds of the second: that halves the
-/// work, and is what scikit-learn's penalty applies to.
-pub fn width(classes: usize) -> usize {
-    if classes == 2 { 1 } else { classes }
+/// Whether the model of `fold` may learn from `example`.
+pub fn teaches(example: &Example, seed: u64, fold: usize, folds: usize) -> bool {
+    let is_held_out = |row| folds > 1 && fold_of(row, seed, folds) == fold;
+    // A noisy copy would give its original away.
+    !is_held_out(&example.row)
+        && !matches!(&example.target, Target::Anchor(anchor) if is_held_out(anchor))
+}
+
+/// The weights that a feature has. Two classes that exclude each other share one, the log odds of
+/// the second: that halves the work, and is what scikit-learn's penalty applies to.
+pub fn width(classes: usize, several: bool) -> usize {
+    if classes == 2 && !several { 1 } else { classes }
 }
 
 /// The logits of one vector. The last row of `weights` is multiplied by `constant`.
-pub fn write_logits(vector: &[Entry], weights: &[f32], constant: f32, logits: &mut [f32]) {
-    let width = width(logits.len());
-    let (terms, intercepts) = weights.split_at(weights.len() - width);
-    sparse::multiply(vector, terms, &mut logits[..width]);
-    logits.iter_mut().zip(intercepts).for_each(|(logit, weight)| *logit += constant * weight);
-    if let [first, second] = logits {
-        *second = *first / 2.0;
-        *first = -*second;
+pub fn write_logits(
+    vector: &[Entry],
+    weights: &[f32],
+    width: usize,
+    constant: f32,
+    logits: &mut [f32],
+) {
+    write_margins(vector, weights, constant, &mut logits[..width]);
+    if width < logits.len() {
+        logits[1] = logits[0] / 2.0;
+        logits[0] = -logits[1];
     }
+}
+
+/// The same by column of the weights, and not by class.
+pub fn write_margins(vector: &[Entry], weights: &[f32], constant: f32, margins: &mut [f32]) {
+    let (terms, intercepts) = weights.split_at(weights.len() - margins.len());
+    sparse::multiply(vector.iter().copied(), terms, margins);
+    margins.iter_mut().zip(intercepts).for_each(|(margin, weight)| *margin += constant * weight);
 }
 
 /// Turns a gradient by logit into one by column of the weights.
 pub fn write_slopes(gradient: &[f32], slopes: &mut [f32]) {
-    match gradient {
-        [first, second] => slopes[0] = (second - first) / 2.0,
-        _ => slopes.copy_from_slice(gradient),
+    match (gradient, slopes) {
+        ([first, second], [slope]) => *slope = (second - first) / 2.0,
+        (_, slopes) => slopes.copy_from_slice(gradient),
     }
 }

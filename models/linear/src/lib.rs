@@ -1,6 +1,8 @@
-//! The `linear` backbone: logistic regression over the TF-IDF of word n-grams. Its
-//! [`Head`] serves any other backbone that turns texts into vectors.
+//! The `linear` backbone: a linear classifier over n-grams, style or word vectors; and `style`, its
+//! preset for authorship. Its [`Head`] serves any other backbone that turns texts into vectors.
 
+mod answers;
+mod authorship;
 mod features;
 mod head;
 mod options;
@@ -8,41 +10,80 @@ mod saving;
 mod sparse;
 mod training;
 
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::path::Path;
 
 use rayon::prelude::*;
 use textassay_core::{
-    Backbone, BackboneComponent, Context, Example, Loss, Matrix, Observer, Reading, Result, Row,
-    Start, bail, ensure, register,
+    Backbone, BackboneComponent, Context, Example, Feature, Loss, Matrix, Observer, Reading,
+    Result, Row, Start, Step, bail, ensure, register,
 };
 
-use crate::features::{Vocabulary, Words};
+pub use crate::authorship::{Style, StyleOptions};
+use crate::features::Features;
 pub use crate::head::{Head, HeadOptions};
-pub use crate::options::LinearOptions;
+use crate::head::{fold_of, teaches};
+pub use crate::options::{FeatureKind, Learner, LinearOptions, Selection, Weights};
 pub use crate::sparse::Entry;
+use crate::training::Data;
 
 /// The backbone. Until it has learned, all its logits are 0.
 ///
 /// [`Backbone::learn`] starts afresh each time, vocabulary included.
 pub struct Linear {
     options: LinearOptions,
-    vocabulary: Vocabulary,
+    /// One, whose head has the folds. But features that were fitted on targets would give those
+    /// away, and then each fold is a model of its own.
+    models: Vec<Model>,
+}
+
+/// A head, and the features that it reads.
+struct Model {
+    features: Features,
     head: Head,
+}
+
+impl Model {
+    fn untrained(classes: Vec<String>, seed: u64) -> Self {
+        Self { features: Features::default(), head: Head::untrained(classes, 0, seed) }
+    }
+
+    fn learn(
+        &mut self,
+        options: &LinearOptions,
+        examples: &[Example],
+        loss: &dyn Loss,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        let classes = self.head.classes.len();
+        let examples = match options.balance {
+            true => Cow::Owned(answers::balanced(examples, classes)?),
+            false => Cow::Borrowed(examples),
+        };
+        let (features, rows) = Features::fit(&examples, classes, options)?;
+        let vector = |row: &Row| features.vector(&row.text).0;
+        let data = Data::new(&examples, classes, features.len(), rows, vector)?;
+        self.head.learn_with(options.learner, &options.head, &data, loss, observer)?;
+        self.features = features;
+        Ok(())
+    }
 }
 
 register!(Backbone, Linear);
 
 impl BackboneComponent for Linear {
     const NAME: &'static str = "linear";
-    const ABOUT: &'static str = "logistic regression on word n-grams; learns in seconds";
+    const ABOUT: &'static str = "a linear model on word and character n-grams; learns in seconds";
     type Options = LinearOptions;
 
     fn build(options: LinearOptions, start: &Start, _: &Context) -> Result<Self> {
         options.check()?;
-        let (vocabulary, head) = match start {
+        let models = match start {
             Start::Untrained { classes, checkpoint: None, seed } => {
                 ensure!(!classes.is_empty(), "there are no classes to learn");
-                (Vocabulary::default(), Head::untrained(classes.clone(), 0, *seed))
+                vec![Model::untrained(classes.clone(), *seed)]
             }
             Start::Untrained { checkpoint: Some(checkpoint), .. }
             | Start::Checkpoint(checkpoint) => {
@@ -52,21 +93,23 @@ impl BackboneComponent for Linear {
             }
             Start::Saved(folder) => saving::load(folder)?,
         };
-        Ok(Self { options, vocabulary, head })
+        Ok(Self { options, models })
     }
 }
 
 impl Backbone for Linear {
     fn classes(&self) -> Vec<String> {
-        self.head.classes.clone()
+        self.models[0].head.classes.clone()
     }
 
     fn read(&self, rows: &[Row]) -> Result<Reading> {
-        let mut logits = Matrix::zeros(rows.len(), self.head.classes.len());
+        let Head { classes, seed, .. } = &self.models[0].head;
+        let mut logits = Matrix::zeros(rows.len(), classes.len());
         let answers: Vec<&mut [f32]> = logits.rows_mut().collect();
         let read = |(row, answer): (&Row, _)| {
-            let (vector, count) = self.vocabulary.vector(&Words::new(&row.text));
-            self.head.read(row, &vector, answer);
+            let Model { features, head } = &self.models[fold_of(row, *seed, self.models.len())];
+            let (vector, count) = features.vector(&row.text);
+            head.read(row, &vector, answer);
             count
         };
         let tokens = rows.par_iter().zip(answers).map(read).collect();
@@ -79,24 +122,59 @@ impl Backbone for Linear {
         loss: &dyn Loss,
         observer: &mut dyn Observer,
     ) -> Result<()> {
-        let texts: Vec<_> =
-            examples.par_iter().map(|example| Words::new(&example.row.text)).collect();
-        let vocabulary = Vocabulary::fit(&texts, &self.options)?;
-        drop(texts);
-        let vector = |row: &Row| vocabulary.vector(&Words::new(&row.text)).0;
-        self.head.learn(
-            &self.options.head,
-            examples,
-            vocabulary.idf().len(),
-            vector,
-            loss,
-            observer,
-        )?;
-        self.vocabulary = vocabulary;
+        let (classes, seed) = (self.classes(), self.models[0].head.seed);
+        let mut options = self.options.clone();
+        let apart =
+            if options.is_supervised() { std::mem::replace(&mut options.head.folds, 1) } else { 1 };
+        let mut models =
+            Vec::from_iter((0..apart).map(|_| Model::untrained(classes.clone(), seed)));
+        let (mut done, mut flow) = (0, ControlFlow::Continue(()));
+        for (fold, model) in models.iter_mut().enumerate() {
+            let own = examples.iter().filter(|example| teaches(example, seed, fold, apart));
+            let own: Cow<[Example]> =
+                if apart > 1 { own.cloned().collect() } else { examples.into() };
+            let (before, later) = (done, (apart - fold - 1) * options.head.iterations);
+            if flow.is_continue() && !own.is_empty() {
+                model.learn(&options, &own, loss, &mut |step: Step| {
+                    done = before + step.done;
+                    flow = observer.step(Step { done, total: before + step.total + later, ..step });
+                    flow
+                })?;
+            }
+        }
+        self.models = models;
         Ok(())
     }
 
     fn save(&self, folder: &Path) -> Result<()> {
-        saving::save(&self.vocabulary, &self.head, folder)
+        saving::save(&self.models, folder)
+    }
+
+    fn strongest_features(&self, count: usize) -> Result<Vec<Vec<Feature>>> {
+        let names = Vec::from_iter(self.models.iter().map(|model| model.features.names()));
+        if names.iter().flatten().all(Option::is_none) {
+            return Ok(Vec::new());
+        }
+        let strongest = |class: usize| {
+            // A short word is also a run of characters, and one fold's term may be another's.
+            let mut sums: HashMap<&str, f32> = HashMap::new();
+            for (model, names) in self.models.iter().zip(&names) {
+                let named = model.head.leanings(class).into_iter().zip(names);
+                let mut own =
+                    Vec::from_iter(named.filter_map(|(w, name)| Some((w, name.as_ref()?))));
+                if own.len() > 4 * count {
+                    own.select_nth_unstable_by(4 * count, |a, b| b.0.total_cmp(&a.0));
+                    own.truncate(4 * count);
+                }
+                for (weight, name) in own {
+                    *sums.entry(name).or_default() += weight / self.models.len() as f32;
+                }
+            }
+            let mut sums = Vec::from_iter(sums.into_iter().filter(|&(_, weight)| weight > 0.0));
+            sums.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(b.0)));
+            let feature = |(name, weight): (&str, f32)| Feature { name: name.into(), weight };
+            sums.into_iter().take(count).map(feature).collect()
+        };
+        Ok((0..self.classes().len()).into_par_iter().map(strongest).collect())
     }
 }

@@ -1,5 +1,5 @@
-//! A head and a vocabulary as files: for each, a description in JSON and its numbers in
-//! safetensors. Every release must open all earlier formats.
+//! A model as files. A head is a description in JSON and its numbers in safetensors; features are in
+//! CBOR. Every release must open all earlier formats.
 
 use std::fs;
 use std::path::Path;
@@ -10,10 +10,13 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use textassay_core::{ErrorContext, Result, ensure};
 
-use crate::features::Vocabulary;
+use crate::Model;
+use crate::features::Features;
 use crate::head::{Head, width};
 
 const FORMAT: u32 = 1;
+/// Two items: the format, and then the features of each model.
+const FEATURES: &str = "features.cbor";
 
 /// The one field that every format has.
 #[derive(Deserialize)]
@@ -27,87 +30,126 @@ struct HeadFile {
     format: u32,
     classes: Vec<String>,
     seed: u64,
+    #[serde(default)]
+    several: bool,
     folds: usize,
     features: usize,
 }
 
 impl HeadFile {
     fn shape(&self) -> [usize; 3] {
-        [self.folds, self.features.saturating_add(1), width(self.classes.len())]
+        [self.folds, self.features.saturating_add(1), width(self.classes.len(), self.several)]
     }
 }
 
-/// `terms.json`. Its numbers are the terms' inverse document frequencies.
-#[derive(Serialize, Deserialize)]
-struct TermsFile<S> {
-    format: u32,
+/// `terms.json`, which stands in place of the features in the oldest models. Its numbers are the
+/// terms' inverse document frequencies.
+#[derive(Deserialize)]
+struct TermsFile {
     ngrams: usize,
-    terms: Vec<S>,
+    terms: Vec<String>,
 }
 
 impl Head {
     /// Writes `head.json` and `head.safetensors`.
     pub fn save(&self, folder: &Path) -> Result<()> {
-        let Self { classes, seed, weights } = self;
-        let file = HeadFile {
-            format: FORMAT,
-            classes: classes.clone(),
-            seed: *seed,
-            folds: weights.len(),
-            features: self.features(),
-        };
-        write(folder, "head", &file, &file.shape(), weights.iter().flatten())
+        self.save_as(folder, &head_name(0))
     }
 
     /// Reads what [`Self::save`] wrote.
     pub fn load(folder: &Path) -> Result<Self> {
-        let file: HeadFile = description(folder, "head")?;
+        Self::load_from(folder, &head_name(0))
+    }
+
+    fn save_as(&self, folder: &Path, name: &str) -> Result<()> {
+        let Self { classes, seed, several, weights } = self;
+        let file = HeadFile {
+            format: FORMAT,
+            classes: classes.clone(),
+            seed: *seed,
+            several: *several,
+            folds: weights.len(),
+            features: self.features(),
+        };
+        let bytes: Vec<u8> = weights.iter().flatten().flat_map(|x| x.to_le_bytes()).collect();
+        let tensor = [(name, TensorView::new(Dtype::F32, file.shape().into(), &bytes)?)];
+        write(folder, &format!("{name}.safetensors"), &safetensors::serialize(tensor, None)?)?;
+        write(folder, &format!("{name}.json"), &serde_json::to_vec(&file)?)
+    }
+
+    fn load_from(folder: &Path, name: &str) -> Result<Self> {
+        let file: HeadFile = description(folder, name)?;
         ensure!(
             file.folds > 0 && !file.classes.is_empty(),
             "{}: no folds or no classes",
             damaged(folder)
         );
-        let weights = numbers(folder, "head", &file.shape())?;
+        let weights = numbers(folder, name, &file.shape())?;
         let weights =
             weights.chunks_exact(weights.len() / file.folds).map(<[f32]>::to_vec).collect();
-        Ok(Self { classes: file.classes, seed: file.seed, weights })
+        Ok(Self { classes: file.classes, seed: file.seed, several: file.several, weights })
     }
 }
 
-pub fn save(vocabulary: &Vocabulary, head: &Head, folder: &Path) -> Result<()> {
-    let file = TermsFile { format: FORMAT, ngrams: vocabulary.ngrams(), terms: vocabulary.terms() };
-    write(folder, "terms", &file, &[file.terms.len()], vocabulary.idf())?;
-    head.save(folder)
+fn head_name(model: usize) -> String {
+    if model == 0 { "head".into() } else { format!("head-{model}") }
 }
 
-pub fn load(folder: &Path) -> Result<(Vocabulary, Head)> {
-    let head = Head::load(folder)?;
-    let TermsFile::<String> { ngrams, terms, .. } = description(folder, "terms")?;
-    ensure!(
-        terms.len() == head.features(),
-        "{}: its terms and weights differ in number",
-        damaged(folder)
-    );
+pub fn save(models: &[Model], folder: &Path) -> Result<()> {
+    let mut bytes = Vec::new();
+    ciborium::into_writer(&FORMAT, &mut bytes)?;
+    ciborium::into_writer(&Vec::from_iter(models.iter().map(|model| &model.features)), &mut bytes)?;
+    write(folder, FEATURES, &bytes)?;
+    (0..).zip(models).try_for_each(|(i, model)| model.head.save_as(folder, &head_name(i)))
+}
+
+pub fn load(folder: &Path) -> Result<Vec<Model>> {
+    let first = Head::load(folder)?;
+    let features =
+        if folder.join("terms.json").exists() { vec![terms(folder)?] } else { features(folder)? };
+    let classes = first.classes.clone();
+    let others = (1..).map(|model| Head::load_from(folder, &head_name(model)));
+    let model = |(features, head): (Features, Result<Head>)| {
+        let head = head?;
+        features.check().with_context(|| damaged(folder))?;
+        ensure!(
+            features.len() == head.features() && head.classes == classes,
+            "{}: its features or classes and their weights differ in number",
+            damaged(folder)
+        );
+        Ok(Model { features, head })
+    };
+    features.into_iter().zip(std::iter::once(Ok(first)).chain(others)).map(model).collect()
+}
+
+fn features(folder: &Path) -> Result<Vec<Features>> {
+    let (bytes, damaged) = (read(folder, FEATURES)?, || format!("{}: {FEATURES}", damaged(folder)));
+    let mut rest = &bytes[..];
+    check_format(folder, ciborium::from_reader(&mut rest).with_context(damaged)?)?;
+    let features: Vec<Features> = ciborium::from_reader(rest).with_context(damaged)?;
+    ensure!(!features.is_empty(), "{} is empty", damaged());
+    Ok(features)
+}
+
+fn terms(folder: &Path) -> Result<Features> {
+    let TermsFile { ngrams, terms } = description(folder, "terms")?;
     let idf = numbers(folder, "terms", &[terms.len()])?;
-    Ok((Vocabulary::new(ngrams, terms, idf).with_context(|| damaged(folder))?, head))
+    let is_sound = idf.iter().all(|&idf| idf >= 1.0);
+    ensure!(is_sound, "{}: an inverse document frequency is under 1", damaged(folder));
+    Features::of_words(ngrams, terms, idf).with_context(|| damaged(folder))
 }
 
-fn write<'a>(
-    folder: &Path,
-    name: &str,
-    description: &impl Serialize,
-    shape: &[usize],
-    numbers: impl IntoIterator<Item = &'a f32>,
-) -> Result<()> {
-    let bytes: Vec<u8> = numbers.into_iter().flat_map(|value| value.to_le_bytes()).collect();
-    let tensor = [(name, TensorView::new(Dtype::F32, shape.into(), &bytes)?)];
-    for (extension, bytes) in [
-        ("safetensors", safetensors::serialize(tensor, None)?),
-        ("json", serde_json::to_vec(description)?),
-    ] {
-        let path = folder.join(name).with_extension(extension);
-        fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
-    }
+fn write(folder: &Path, file: &str, bytes: &[u8]) -> Result<()> {
+    let path = folder.join(file);
+    fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn check_format(folder: &Path, format: u32) -> Result<()> {
+    ensure!(
+        format == FORMAT,
+        "the model in {} has format {format}, and this release reads {FORMAT}; upgrade textassay",
+        folder.display()
+    );
     Ok(())
 }
 
@@ -124,11 +166,7 @@ fn description<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T> {
     let file = format!("{name}.json");
     let (json, damaged) = (read(folder, &file)?, || format!("{}: {file}", damaged(folder)));
     let Version { format } = serde_json::from_slice(&json).with_context(damaged)?;
-    ensure!(
-        format == FORMAT,
-        "the model in {} has format {format}, and this release reads {FORMAT}; upgrade textassay",
-        folder.display()
-    );
+    check_format(folder, format)?;
     serde_json::from_slice(&json).with_context(damaged)
 }
 

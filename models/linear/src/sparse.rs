@@ -1,56 +1,129 @@
 //! Sparse vectors and their products with dense tables.
 
+use sprs::CsMatI;
+use textassay_core::{Result, anyhow};
+
 /// A position and the value there.
 pub type Entry = (u32, f32);
 
-/// Sets `product` to `vector` times `table`, whose rows are as long as `product`.
-pub fn multiply(vector: &[Entry], table: &[f32], product: &mut [f32]) {
-    if let [product] = product {
-        // Four sums, so that an addition need not wait for the one before.
-        let term = |&(position, value): &Entry| value * table[position as usize];
-        let (fours, rest) = vector.as_chunks::<4>();
-        let mut sums = [0.0; 4];
-        for four in fours {
-            sums.iter_mut().zip(four).for_each(|(sum, entry)| *sum += term(entry));
+/// Runs `kernel` on slices of a table's columns whose widths are known when compiling, so that a
+/// slice stays in registers.
+macro_rules! in_slices {
+    ($width:expr, $kernel:ident $arguments:tt, $from:ident) => {
+        let mut $from = 0;
+        while $from < $width {
+            $from += match $width - $from {
+                16.. => $kernel::<16> $arguments,
+                8.. => $kernel::<8> $arguments,
+                4.. => $kernel::<4> $arguments,
+                2.. => $kernel::<2> $arguments,
+                _ => $kernel::<1> $arguments,
+            };
         }
-        *product = sums.into_iter().chain(rest.iter().map(term)).sum();
+    };
+}
+
+/// Sets `product` to `vector` times `table`, whose rows are as long as `product`.
+pub fn multiply(vector: impl Iterator<Item = Entry> + Clone, table: &[f32], product: &mut [f32]) {
+    fn slice<const N: usize>(
+        vector: impl Iterator<Item = Entry>,
+        table: &[f32],
+        product: &mut [f32],
+        from: usize,
+    ) -> usize {
+        let mut sums = [0.0; N];
+        for (position, value) in vector {
+            let row = &table[position as usize * product.len() + from..][..N];
+            sums.iter_mut().zip(row).for_each(|(sum, factor)| *sum += value * factor);
+        }
+        product[from..][..N].copy_from_slice(&sums);
+        N
+    }
+    if let [product] = product {
+        // Two sums in turn, so that an addition need not wait for the one before.
+        let terms = vector.map(|(position, value)| value * table[position as usize]);
+        let (a, b) = terms.fold((0.0, 0.0), |(a, b), term| (b, a + term));
+        *product = a + b;
         return;
     }
-    product.fill(0.0);
-    for &(position, value) in vector {
-        let row = &table[position as usize * product.len()..][..product.len()];
-        product.iter_mut().zip(row).for_each(|(sum, factor)| *sum += value * factor);
+    in_slices!(product.len(), slice(vector.clone(), table, product, from), from);
+}
+
+/// Adds the outer product of `vector` and `factors` to `table`, whose rows are as long as `factors`.
+pub fn accumulate(vector: &[Entry], factors: &[f32], table: &mut [f32]) {
+    fn slice<const N: usize>(
+        vector: &[Entry],
+        factors: &[f32],
+        table: &mut [f32],
+        from: usize,
+    ) -> usize {
+        let own: [f32; N] = std::array::from_fn(|i| factors[from + i]);
+        if own != [0.0; N] {
+            for &(position, value) in vector {
+                let row = &mut table[position as usize * factors.len() + from..][..N];
+                row.iter_mut().zip(own).for_each(|(sum, factor)| *sum += value * factor);
+            }
+        }
+        N
     }
+    in_slices!(factors.len(), slice(vector, factors, table, from), from);
+}
+
+/// The sum of the squares of the values.
+pub fn squared_length(vector: &[Entry]) -> f64 {
+    vector.iter().map(|&(_, value)| f64::from(value).powi(2)).sum()
+}
+
+/// Scales `vector` to a length of 1, unless it has none.
+pub fn normalise(vector: &mut [Entry]) {
+    let length = squared_length(vector).sqrt() as f32;
+    if length > 0.0 {
+        vector.iter_mut().for_each(|(_, value)| *value /= length);
+    }
+}
+
+/// How often each of `positions` occurs, in order of position.
+pub fn tally(mut positions: Vec<u32>) -> Vec<Entry> {
+    positions.sort_unstable();
+    let mut counts = Vec::with_capacity(positions.len());
+    counts.extend(positions.chunk_by(u32::eq).map(|same| (same[0], same.len() as f32)));
+    counts.shrink_to_fit();
+    counts
 }
 
 /// A sparse matrix, stored by column.
-pub struct Columns {
-    starts: Vec<usize>,
-    entries: Vec<Entry>,
-}
+pub struct Columns(CsMatI<f32, u32, usize>);
 
 impl Columns {
-    /// The matrix with these `rows`, whose positions are below `columns`.
-    pub fn new(rows: &[Vec<Entry>], columns: usize) -> Self {
-        let mut starts = vec![0; columns + 1];
-        rows.iter().flatten().for_each(|&(column, _)| starts[column as usize + 1] += 1);
-        (0..columns).for_each(|column| starts[column + 1] += starts[column]);
-        let mut entries = vec![(0, 0.0); starts[columns]];
-        let mut next = starts.clone();
-        for (vector, row) in rows.iter().zip(0..) {
-            for &(column, value) in vector {
-                entries[next[column as usize]] = (row, value);
-                next[column as usize] += 1;
-            }
+    /// The matrix with these `rows`, whose positions ascend and are below `columns`.
+    pub fn new(rows: &[Vec<Entry>], columns: usize) -> Result<Self> {
+        let mut starts = vec![0];
+        rows.iter().for_each(|row| starts.push(starts[starts.len() - 1] + row.len()));
+        let (positions, values) = rows.iter().flatten().copied().unzip();
+        let by_row = CsMatI::try_new((rows.len(), columns), starts, positions, values)
+            .map_err(|(.., error)| anyhow!("a vector is malformed: {error}"))?;
+        Ok(Self(by_row.into_csc()))
+    }
+
+    pub fn get(&self, column: usize) -> impl Iterator<Item = Entry> + Clone {
+        let span = self.0.indptr().outer_inds_sz(column);
+        self.0.indices()[span.clone()].iter().copied().zip(self.0.data()[span].iter().copied())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn products_are_whole_at_every_width() {
+        let vector = [(0, 2.0), (2, -1.0), (3, 0.5)];
+        for width in 1..40 {
+            let factors = Vec::from_iter((1..=width).map(|i| i as f32));
+            let (mut table, mut product) = (vec![0.0; 4 * width], vec![f32::NAN; width]);
+            accumulate(&vector, &factors, &mut table);
+            multiply(vector.into_iter(), &table, &mut product);
+            assert_eq!(product, Vec::from_iter(factors.iter().map(|factor| 5.25 * factor)));
         }
-        Self { starts, entries }
-    }
-
-    pub fn count(&self) -> usize {
-        self.starts.len() - 1
-    }
-
-    pub fn get(&self, column: usize) -> &[Entry] {
-        &self.entries[self.starts[column]..self.starts[column + 1]]
     }
 }

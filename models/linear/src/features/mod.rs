@@ -1,8 +1,191 @@
 //! From texts to sparse vectors. Saved models depend on every detail here: a change needs a new
 //! format version.
 
+mod lexicon;
+mod relevance;
+mod scaling;
+mod style;
+mod vectors;
 mod vocabulary;
+mod word_class;
 mod words;
 
-pub use vocabulary::Vocabulary;
-pub use words::Words;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use textassay_core::{ErrorContext, Example, Matrix, Result, TokenCount};
+
+use self::lexicon::Lexicon;
+use self::style::Style;
+use self::vectors::Vectors;
+use self::vocabulary::{Unit, Vocabulary};
+use self::word_class::WordClass;
+use self::words::Words;
+use crate::answers;
+use crate::options::{FeatureKind, LinearOptions};
+use crate::sparse::Entry;
+
+/// All that turns a text into a vector: blocks of features, side by side.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Features {
+    punctuation: bool,
+    blocks: Vec<Block>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Block {
+    Terms(Vocabulary),
+    Style(Style),
+    Vectors(Vectors),
+    WordClass(WordClass),
+}
+
+/// The examples that features are fitted on.
+struct Sample {
+    words: Vec<Words>,
+    /// See [`answers::weighted`].
+    answers: Matrix,
+}
+
+impl Sample {
+    fn new(examples: &[Example], classes: usize, punctuation: bool) -> Self {
+        let words = |example: &Example| Words::new(&example.row.text, punctuation);
+        Self {
+            words: examples.par_iter().map(words).collect(),
+            answers: answers::weighted(examples, classes),
+        }
+    }
+}
+
+impl Features {
+    /// Fits them on `examples`, and gives the vector to learn each from.
+    pub fn fit(
+        examples: &[Example],
+        classes: usize,
+        options: &LinearOptions,
+    ) -> Result<(Self, Vec<Vec<Entry>>)> {
+        let sample = Sample::new(examples, classes, options.punctuation);
+        let fitted = options.features.par_iter().map(|&kind| Block::fit(kind, &sample, options));
+        let mut features = Self { punctuation: options.punctuation, blocks: Vec::new() };
+        let mut vectors = vec![Vec::new(); examples.len()];
+        for (block, parts) in fitted.collect::<Result<Vec<_>>>()? {
+            let offset = features.len();
+            vectors.par_iter_mut().zip(parts).for_each(|(so_far, part)| join(so_far, part, offset));
+            features.blocks.push(block);
+        }
+        Ok((features, vectors))
+    }
+
+    /// TF-IDF over runs of up to `ngrams` words.
+    pub fn of_words(ngrams: usize, terms: Vec<String>, idf: Vec<f32>) -> Result<Self> {
+        let (unit, terms) = (Unit::Words(ngrams), Lexicon::new(terms)?);
+        let vocabulary = Vocabulary { unit, terms, weights: idf, mean_length: None };
+        Ok(Self { punctuation: false, blocks: vec![Block::Terms(vocabulary)] })
+    }
+
+    /// Refuses features that do not hold together, as those from a file may not.
+    pub fn check(&self) -> Result<()> {
+        self.blocks.iter().try_for_each(|block| match block {
+            Block::Terms(vocabulary) => vocabulary.check(),
+            Block::Style(style) => style.check(),
+            Block::Vectors(vectors) => vectors.check(),
+            Block::WordClass(embeddings) => embeddings.check(),
+        })
+    }
+
+    /// The numbers in a vector.
+    pub fn len(&self) -> usize {
+        self.blocks.iter().map(Block::len).sum()
+    }
+
+    /// A text's vector, and its count of words.
+    pub fn vector(&self, text: &str) -> (Vec<Entry>, TokenCount) {
+        let words = Words::new(text, self.punctuation);
+        let (mut vector, mut offset) = (Vec::new(), 0);
+        for block in &self.blocks {
+            join(&mut vector, block.vector(&words), offset);
+            offset += block.len();
+        }
+        // Characters and style serve any word, while an untrained model knows none.
+        let lexicon = self.blocks.iter().find_map(Block::words);
+        let is_unknown = |word: &str| {
+            lexicon.map_or(self.blocks.is_empty(), |known| known.position(word).is_none())
+        };
+        let mut count = TokenCount::default();
+        for word in words.iter() {
+            count.all += 1;
+            count.unknown += u32::from(is_unknown(word));
+        }
+        (vector, count)
+    }
+
+    /// A name for each number that means something to a person.
+    pub fn names(&self) -> Vec<Option<String>> {
+        let names = |block: &Block| match block {
+            Block::Terms(vocabulary) => vocabulary.names().into_iter().map(Some).collect(),
+            Block::Style(style) => style.names().into_iter().map(Some).collect(),
+            Block::Vectors(_) | Block::WordClass(_) => vec![None; block.len()],
+        };
+        self.blocks.iter().flat_map(names).collect()
+    }
+}
+
+/// Appends a block's `part`, whose positions start at `offset`.
+fn join(vector: &mut Vec<Entry>, part: Vec<Entry>, offset: usize) {
+    if offset == 0 {
+        *vector = part;
+    } else {
+        vector.reserve_exact(part.len());
+        vector.extend(part.into_iter().map(|(at, value)| (at + offset as u32, value)));
+    }
+}
+
+impl Block {
+    fn fit(
+        kind: FeatureKind,
+        sample: &Sample,
+        options: &LinearOptions,
+    ) -> Result<(Self, Vec<Vec<Entry>>)> {
+        fn wrap<T, V>(block: fn(T) -> Block, (fitted, vectors): (T, V)) -> (Block, V) {
+            (block(fitted), vectors)
+        }
+        let terms = |unit| Vocabulary::fit(unit, sample, options);
+        Ok(match kind {
+            FeatureKind::Words => wrap(Self::Terms, terms(Unit::Words(options.ngrams))?),
+            FeatureKind::Chars => wrap(Self::Terms, terms(Unit::Chars(options.chars))?),
+            FeatureKind::Style => wrap(Self::Style, Style::fit(&sample.words, options.min_rows)?),
+            FeatureKind::WordClass => wrap(Self::WordClass, WordClass::fit(sample, options)?),
+            FeatureKind::Vectors => {
+                let file = options.vectors.as_ref().context("the option `vectors` is unset")?;
+                wrap(Self::Vectors, Vectors::fit(file, options.vector_words, &sample.words)?)
+            }
+        })
+    }
+
+    fn len(&self) -> usize {
+        match self {
+            Self::Terms(vocabulary) => vocabulary.terms.len(),
+            Self::Style(Style { scaling, .. })
+            | Self::Vectors(Vectors { scaling, .. })
+            | Self::WordClass(WordClass { scaling, .. }) => scaling.width(),
+        }
+    }
+
+    fn vector(&self, words: &Words) -> Vec<Entry> {
+        match self {
+            Self::Terms(vocabulary) => vocabulary.vector(words),
+            Self::Style(style) => style.vector(words),
+            Self::Vectors(vectors) => vectors.vector(words),
+            Self::WordClass(embeddings) => embeddings.vector(words),
+        }
+    }
+
+    /// The words that it knows, if it goes by a list of them.
+    fn words(&self) -> Option<&Lexicon> {
+        match self {
+            Self::Terms(Vocabulary { unit: Unit::Words(_), terms, .. }) => Some(terms),
+            Self::WordClass(embeddings) => Some(&embeddings.vocabulary.terms),
+            Self::Vectors(vectors) => Some(&vectors.words),
+            Self::Terms(_) | Self::Style(_) => None,
+        }
+    }
+}

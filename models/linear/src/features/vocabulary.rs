@@ -1,121 +1,225 @@
-//! The terms that a model knows, and their TF-IDF weights.
+//! The terms that a model knows, and their weights.
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
-
-use foldhash::fast::RandomState;
 use rayon::prelude::*;
-use textassay_core::{Result, TokenCount, ensure};
+use serde::{Deserialize, Serialize};
+use textassay_core::{Result, ensure};
 
-use super::Words;
-use crate::LinearOptions;
-use crate::options::LONGEST_NGRAM;
-use crate::sparse::Entry;
+use super::lexicon::{Lexicon, Numbering};
+use super::relevance::{self, Measure};
+use super::words::for_each_char_ngram;
+use super::{Sample, Words};
+use crate::options::{LONGEST_NGRAM, LinearOptions, Selection, Weights};
+use crate::sparse::{self, Entry};
 
-/// Word n-grams, each with its position and inverse document frequency.
-#[derive(Default)]
+/// BM25's two constants: how soon a count saturates, and how much a text's length matters.
+const K1: f32 = 1.2;
+const B: f32 = 0.75;
+
+/// What a term is a run of, and how long it may be.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Unit {
+    Words(usize),
+    Chars(usize),
+}
+
+/// N-grams, each with its position and weight.
+#[derive(Serialize, Deserialize)]
 pub struct Vocabulary {
-    ngrams: usize,
-    positions: HashMap<Box<str>, u32, RandomState>,
-    idf: Vec<f32>,
+    pub unit: Unit,
+    pub terms: Lexicon,
+    /// One for each term.
+    pub weights: Vec<f32>,
+    /// For BM25, the mean number of known terms in a text.
+    pub mean_length: Option<f32>,
 }
 
 impl Vocabulary {
-    /// A vocabulary of `terms`, which have one `idf` each.
-    pub fn new<S: Into<Box<str>>>(ngrams: usize, terms: Vec<S>, idf: Vec<f32>) -> Result<Self> {
-        ensure!(ngrams <= LONGEST_NGRAM, "terms cannot have {ngrams} words");
-        ensure!(idf.iter().all(|&idf| idf >= 1.0), "an inverse document frequency is under 1");
-        let positions: HashMap<_, _, _> = terms.into_iter().map(Into::into).zip(0..).collect();
-        ensure!(positions.len() == idf.len(), "a term is listed twice");
-        Ok(Self { ngrams, positions, idf })
-    }
+    /// Chooses and weighs the terms of `sample`, and gives its vectors.
+    pub fn fit(
+        unit: Unit,
+        sample: &Sample,
+        options: &LinearOptions,
+    ) -> Result<(Self, Vec<Vec<Entry>>)> {
+        let (terms, mut rows) = count(unit, &sample.words);
+        let mut frequencies = vec![0u32; terms.len()];
+        rows.iter().flatten().for_each(|&(term, _)| frequencies[term as usize] += 1);
+        let scores = |measure| relevance::scores(measure, &rows, terms.len(), &sample.answers);
 
-    /// Chooses terms from `texts`. The most frequent come first, where they share cache lines.
-    pub fn fit(texts: &[Words], options: &LinearOptions) -> Result<Self> {
-        // For each term, the number of rows that have it and the last of them, counted from 1.
-        let mut seen: HashMap<&str, (u32, u32), RandomState> = HashMap::default();
-        for (words, row) in texts.iter().zip(1..) {
-            words.for_each_ngram(options.ngrams, |term, _| {
-                let (rows, last) = seen.entry(term).or_default();
-                *rows += u32::from(*last != row);
-                *last = row;
+        let mut kept: Vec<usize> =
+            (0..terms.len()).filter(|&i| frequencies[i] as usize >= options.min_rows).collect();
+        if kept.len() > options.max_features {
+            let ranks = match options.select {
+                Selection::Frequency => frequencies.iter().copied().map(f64::from).collect(),
+                Selection::Chi2 => scores(relevance::chi2 as Measure),
+                Selection::MutualInformation => scores(relevance::mutual_information),
+            };
+            kept.select_nth_unstable_by(options.max_features, |&a, &b| {
+                ranks[b].total_cmp(&ranks[a]).then_with(|| terms[a].cmp(terms[b]))
             });
+            kept.truncate(options.max_features);
+            kept.sort_unstable();
         }
-        let mut kept: Vec<(Reverse<u32>, &str)> = seen
-            .into_iter()
-            .filter(|(_, (rows, _))| *rows as usize >= options.min_rows)
-            .map(|(term, (rows, _))| (Reverse(rows), term))
-            .collect();
-        kept.par_sort_unstable();
-        kept.truncate(options.max_features);
-        let idf = |rows| (((texts.len() + 1) as f64 / f64::from(rows + 1)).ln() + 1.0) as f32;
-        let (terms, idf) = kept.into_iter().map(|(Reverse(rows), term)| (term, idf(rows))).unzip();
-        Self::new(options.ngrams, terms, idf)
-    }
 
-    pub fn ngrams(&self) -> usize {
-        self.ngrams
-    }
+        let all = rows.len() as f64;
+        let by_frequency = |weight: &dyn Fn(f64) -> f64| -> Vec<f32> {
+            kept.iter().map(|&i| weight(frequencies[i].into()) as f32).collect()
+        };
+        let by_score = |measure: Measure, power: f64| {
+            let scores = scores(measure);
+            kept.iter().map(|&i| scores[i].powf(power) as f32).collect()
+        };
+        let weights = match options.weights {
+            Weights::Tfidf => by_frequency(&|rows| ((all + 1.0) / (rows + 1.0)).ln() + 1.0),
+            Weights::Bm25 => by_frequency(&|rows| ((all + 1.0) / (rows + 0.5)).ln()),
+            Weights::Chi2 => by_score(relevance::chi2, 0.5),
+            Weights::MutualInformation => by_score(relevance::mutual_information, 0.5),
+            Weights::LogOdds => by_score(relevance::log_odds, 1.0),
+        };
 
-    /// The terms, by position.
-    pub fn terms(&self) -> Vec<&str> {
-        let mut terms = vec![""; self.idf.len()];
-        self.positions.iter().for_each(|(term, &position)| terms[position as usize] = term);
-        terms
-    }
-
-    /// One for each term.
-    pub fn idf(&self) -> &[f32] {
-        &self.idf
-    }
-
-    /// A text's vector, of length 1 unless it has no known term, and its count of words.
-    pub fn vector(&self, words: &Words) -> (Vec<Entry>, TokenCount) {
-        let mut count = TokenCount::default();
-        let mut found = Vec::new();
-        words.for_each_ngram(self.ngrams.max(1), |term, length| {
-            let position = self.positions.get(term).copied();
-            found.extend(position);
-            count.all += u32::from(length == 1);
-            count.unknown += u32::from(length == 1 && position.is_none());
+        let mut positions = vec![None; terms.len()];
+        kept.iter().zip(0..).for_each(|(&i, position)| positions[i] = Some(position));
+        rows.par_iter_mut().for_each(|row| {
+            row.retain_mut(|(term, _)| positions[*term as usize].map(|new| *term = new).is_some());
         });
-        found.sort_unstable();
-        let mut entries: Vec<Entry> = found
-            .chunk_by(u32::eq)
-            .map(|same| (same[0], (1.0 + (same.len() as f32).ln()) * self.idf[same[0] as usize]))
-            .collect();
-        let length = entries.iter().map(|&(_, value)| f64::from(value).powi(2)).sum::<f64>().sqrt();
-        entries.iter_mut().for_each(|(_, value)| *value /= length as f32);
-        entries.shrink_to_fit();
-        (entries, count)
+        let mean_length = (options.weights == Weights::Bm25).then(|| {
+            let total: f64 = rows.iter().flatten().map(|&(_, count)| f64::from(count)).sum();
+            (total.max(1.0) / all) as f32
+        });
+        let terms = Lexicon::new(kept.iter().map(|&i| terms[i]).collect())?;
+        let vocabulary = Self { unit, terms, weights, mean_length };
+        rows.par_iter_mut().for_each(|row| vocabulary.weigh(row));
+        Ok((vocabulary, rows))
     }
+
+    /// Refuses one that does not hold together.
+    pub fn check(&self) -> Result<()> {
+        let (Unit::Words(longest) | Unit::Chars(longest)) = self.unit;
+        ensure!(longest <= LONGEST_NGRAM, "terms cannot have {longest} words or characters");
+        ensure!(self.terms.len() == self.weights.len(), "its terms and weights differ in number");
+        Ok(())
+    }
+
+    /// A text's vector, of length 1 unless it has no known term.
+    pub fn vector(&self, words: &Words) -> Vec<Entry> {
+        let mut found = Vec::new();
+        let mut visit = |term| found.extend(self.terms.position(term));
+        match self.unit {
+            Unit::Words(longest) => words.for_each_ngram(longest, visit),
+            Unit::Chars(longest) => {
+                words.padded().for_each(|word| for_each_char_ngram(word, longest, &mut visit));
+            }
+        }
+        let mut entries = sparse::tally(found);
+        self.weigh(&mut entries);
+        entries
+    }
+
+    /// The terms as a person would read them. Part of a word has `…` where the word goes on.
+    pub fn names(&self) -> Vec<String> {
+        let name = |term: &str| match self.unit {
+            Unit::Words(_) => term.to_owned(),
+            Unit::Chars(_) => {
+                let edge = |is_at_edge| if is_at_edge { "" } else { "…" };
+                [edge(term.starts_with(' ')), term.trim(), edge(term.ends_with(' '))].concat()
+            }
+        };
+        self.terms.terms().into_iter().map(name).collect()
+    }
+
+    /// Turns a text's counts into its vector.
+    fn weigh(&self, counts: &mut [Entry]) {
+        let saturation = self.mean_length.map(|mean| {
+            K1 * (1.0 - B + B * counts.iter().map(|&(_, count)| count).sum::<f32>() / mean)
+        });
+        for (term, value) in &mut *counts {
+            *value = self.weights[*term as usize]
+                * match saturation {
+                    Some(saturation) => *value / (*value + saturation),
+                    // Most counts are 1, and a logarithm is slow.
+                    None if *value == 1.0 => 1.0,
+                    None => 1.0 + value.ln(),
+                };
+        }
+        sparse::normalise(counts);
+    }
+}
+
+/// Every term of `texts`, and how often each text has it.
+fn count(unit: Unit, texts: &[Words]) -> (Vec<&str>, Vec<Vec<Entry>>) {
+    let mut terms = Numbering::default();
+    let counts = match unit {
+        Unit::Words(longest) => {
+            let mut found = vec![Vec::new(); texts.len()];
+            for (text, found) in texts.iter().zip(&mut found) {
+                text.for_each_ngram(longest, |term| found.push(terms.number(term)));
+            }
+            found.into_par_iter().map(sparse::tally).collect()
+        }
+        Unit::Chars(longest) => {
+            // Each distinct word is cut up once.
+            let mut words = Numbering::default();
+            let texts: Vec<Vec<u32>> =
+                texts.iter().map(|text| text.padded().map(|w| words.number(w)).collect()).collect();
+            let mut pieces = vec![Vec::new(); words.terms.len()];
+            for (word, pieces) in words.terms.into_iter().zip(&mut pieces) {
+                for_each_char_ngram(word, longest, |term| pieces.push(terms.number(term)));
+            }
+            let found = |text: Vec<u32>| {
+                Vec::from_iter(text.iter().map(|&word| &pieces[word as usize][..])).concat()
+            };
+            texts.into_par_iter().map(found).map(sparse::tally).collect()
+        }
+    };
+    (terms.terms, counts)
 }
 
 #[cfg(test)]
 mod tests {
+    use textassay_core::{Example, Row, Target};
+
     use super::*;
 
-    fn fitted(options: &LinearOptions) -> Vocabulary {
-        let texts = ["dull dull dull film", "fine film", "a fine film", "dull cast cast"];
-        Vocabulary::fit(&texts.map(Words::new), options).unwrap()
+    fn fitted(unit: Unit, options: &LinearOptions) -> Vocabulary {
+        let texts = [("dull dull dull film", 0), ("fine film", 1), ("a fine film", 1), ("dull", 0)];
+        let examples =
+            texts.map(|(text, class)| Example::new(Row::new(text), Target::Class(class)));
+        let sample = Sample::new(&examples, 2, false);
+        let (vocabulary, rows) = Vocabulary::fit(unit, &sample, options).unwrap();
+        assert_eq!(rows, Vec::from_iter(sample.words.iter().map(|text| vocabulary.vector(text))));
+        vocabulary
     }
 
     #[test]
-    fn terms_are_kept_by_the_rows_that_have_them() {
-        let options = LinearOptions::default();
-        assert_eq!(fitted(&options).terms(), ["film", "dull", "fine", "fine film"]);
-        assert_eq!(fitted(&LinearOptions { max_features: 2, ..options }).terms(), ["film", "dull"]);
+    fn terms_are_kept_by_their_rows_or_by_what_they_say_of_the_classes() {
+        let kept = |select, max_features| {
+            let options = LinearOptions { select, max_features, ..LinearOptions::default() };
+            fitted(Unit::Words(2), &options).names()
+        };
+        assert_eq!(kept(Selection::Frequency, 9), ["dull", "film", "fine", "fine film"]);
+        assert_eq!(kept(Selection::Frequency, 2), ["dull", "film"]);
+        assert_eq!(kept(Selection::Chi2, 2), ["dull", "fine"]);
+        assert_eq!(kept(Selection::MutualInformation, 3), ["dull", "fine", "fine film"]);
+        assert_eq!(fitted(Unit::Chars(3), &Default::default()).names()[..3], ["d…", "du…", "…du…"]);
     }
 
     #[test]
-    fn a_vector_is_sublinear_smoothed_and_of_length_one() {
-        let vocabulary = fitted(&LinearOptions::default());
-        let (entries, count) = vocabulary.vector(&Words::new("Dull, dull cast: film"));
-        assert_eq!(count, TokenCount { all: 4, unknown: 1, cut: 0 });
-        let film = 1.0 + (5.0f32 / 4.0).ln();
-        let dull = (1.0 + 2.0f32.ln()) * (1.0 + (5.0f32 / 3.0).ln());
-        let [(0, first), (1, second)] = entries[..] else { panic!("{entries:?}") };
-        assert!((first - film / film.hypot(dull)).abs() < 1e-6);
-        assert!((second - dull / film.hypot(dull)).abs() < 1e-6);
+    fn a_vector_follows_the_formula_of_its_weights_and_has_length_one() {
+        let (twice, saturation) = (1.0 + 2f32.ln(), 1.2 * (0.25 + 0.75 * 3.0 / 2.75));
+        for (weights, dull, film) in [
+            (Weights::Tfidf, twice * (1.0 + (5f32 / 3.0).ln()), 1.0 + 1.25f32.ln()),
+            (Weights::Chi2, twice * 2.0, (4f32 / 3.0).sqrt()),
+            (
+                Weights::Bm25,
+                2.0 / (2.0 + saturation) * 2f32.ln(),
+                1.0 / (1.0 + saturation) * (5f32 / 3.5).ln(),
+            ),
+        ] {
+            let vocabulary =
+                fitted(Unit::Words(2), &LinearOptions { weights, ..Default::default() });
+            let entries = vocabulary.vector(&Words::new("Dull, dull cast: film", false));
+            let [(0, first), (1, second)] = entries[..] else { panic!("{entries:?}") };
+            assert!((first - dull / film.hypot(dull)).abs() < 1e-6, "{weights:?}");
+            assert!((second - film / film.hypot(dull)).abs() < 1e-6, "{weights:?}");
+        }
     }
 }

@@ -1,37 +1,38 @@
-//! Fits the folds of a head one after another, each on all threads.
+//! Fits the folds of a head one after another.
 
+mod data;
 mod descent;
+mod dual;
+mod logistic;
+mod margins;
 mod objective;
+mod platt;
 mod vector;
 
 use std::ops::ControlFlow;
 
 use rayon::prelude::*;
-use textassay_core::{Example, Loss, Observer, Result, Row, Step, Target, ensure};
+use textassay_core::{Example, Loss, Observer, Result, Row, Step};
 
-use self::descent::Descent;
-use self::objective::Objective;
-use self::vector::Vector;
-use crate::head::{Head, HeadOptions, fold_of, width};
-use crate::sparse::{Columns, Entry};
+pub use self::data::Data;
+use crate::head::{Head, HeadOptions, teaches};
+use crate::options::Learner;
+use crate::sparse::Entry;
 
-/// L-BFGS needs an objective that holds still, so anchors are read anew only after this many steps.
-const STEPS_PER_READING: usize = 10;
-
-/// The examples as vectors.
-struct Data<'a> {
-    examples: &'a [Example],
-    classes: usize,
-    rows: Vec<Vec<Entry>>,
-    /// The same numbers as `rows`.
-    columns: Columns,
-    /// One for each example, and empty unless its target is an anchor.
-    anchors: Vec<Vec<Entry>>,
+/// What the folds have in common.
+struct Job<'a> {
+    data: &'a Data<'a>,
+    options: &'a HeadOptions,
+    loss: &'a dyn Loss,
+    seed: u64,
 }
 
+/// Hears of each step's loss, and may stop the learner.
+type Report<'a> = dyn FnMut(Option<f32>) -> ControlFlow<()> + 'a;
+
 impl Head {
-    /// Learns afresh from `examples`, whose rows `vector` turns into `features` numbers. If `observer`
-    /// stops it, the folds that it has not reached give logits of 0.
+    /// Learns afresh from `examples`, whose rows `vector` turns into `features` numbers, in order of
+    /// position. If `observer` stops it, the folds that it has not reached give logits of 0.
     ///
     /// It minimises the loss as that stands at the end of training (a progress of 1), since every step
     /// sees every example.
@@ -44,73 +45,58 @@ impl Head {
         loss: &dyn Loss,
         observer: &mut dyn Observer,
     ) -> Result<()> {
-        ensure!(
-            examples.iter().all(|example| example.weight.is_finite() && example.weight >= 0.0),
-            "an example's weight is negative, NaN or infinite"
-        );
-        let (classes, seed, folds) = (self.classes.len(), self.seed, options.folds);
-        let rows: Vec<_> = examples.par_iter().map(|example| vector(&example.row)).collect();
-        let anchor = |example: &Example| match &example.target {
-            Target::Anchor(row) => vector(row),
-            _ => Vec::new(),
-        };
-        let (columns, anchors) =
-            (Columns::new(&rows, features), examples.par_iter().map(anchor).collect());
-        let data = Data { examples, classes, rows, columns, anchors };
-        let mut weights = vec![vec![0.0; (data.columns.count() + 1) * width(classes)]; folds];
-        let mut done = 0;
-        for (fold, weights) in weights.iter_mut().enumerate() {
-            let is_held_out = |row| folds > 1 && fold_of(row, seed, folds) == fold;
-            let takes_part = |&i: &usize| match &examples[i] {
-                // A noisy copy would give its original away.
-                Example { target: Target::Anchor(anchor), .. } if is_held_out(anchor) => false,
-                Example { row, .. } => !is_held_out(row),
-            };
-            let members: Vec<usize> = (0..examples.len()).filter(takes_part).collect();
-            if members.is_empty() {
+        let rows = examples.par_iter().map(|example| vector(&example.row)).collect();
+        let data = Data::new(examples, self.classes.len(), features, rows, &vector)?;
+        self.fit(&data, options, loss, observer, |job, members, report| {
+            logistic::descend(job, members, data.zeros(), options.iterations, report)
+        })
+    }
+
+    /// The same with any learner, for sparse vectors of about unit length.
+    pub(crate) fn learn_with(
+        &mut self,
+        learner: Learner,
+        options: &HeadOptions,
+        data: &Data,
+        loss: &dyn Loss,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        self.fit(data, options, loss, observer, |job, members, report| match learner {
+            // Folds serve students of large corpora, and L-BFGS has work for every thread.
+            Learner::Logistic if options.folds > 1 => {
+                logistic::descend(job, members, data.zeros(), options.iterations, report)
+            }
+            Learner::Logistic => logistic::ascend(job, members, report),
+            Learner::Svm => platt::learn(job, margins::svm, members, report),
+            Learner::NaiveBayes => platt::learn(job, margins::naive_bayes, members, report),
+        })
+    }
+
+    fn fit(
+        &mut self,
+        data: &Data,
+        options: &HeadOptions,
+        loss: &dyn Loss,
+        observer: &mut dyn Observer,
+        solve: impl Fn(&Job, &[usize], &mut Report) -> Result<Vec<f32>>,
+    ) -> Result<()> {
+        let (job, folds) = (Job { data, options, loss, seed: self.seed }, options.folds);
+        let (mut weights, mut done, mut flow) = (Vec::new(), 0, ControlFlow::Continue(()));
+        for fold in 0..folds {
+            let takes_part = |&i: &usize| teaches(&data.examples[i], self.seed, fold, folds);
+            let members: Vec<usize> = (0..data.examples.len()).filter(takes_part).collect();
+            if members.is_empty() || flow.is_break() {
+                weights.push(data.zeros());
                 continue;
             }
             let total = done + (folds - fold) * options.iterations;
-            let mut flow = ControlFlow::Continue(());
-            let report = |loss| {
+            weights.push(solve(&job, &members, &mut |loss| {
                 done += 1;
                 flow = observer.step(Step { done, total, loss });
                 flow
-            };
-            let objective = Objective::new(&data, members, loss, options.c);
-            let found = minimise(objective, weights.clone().into(), options.iterations, report)?;
-            *weights = objective::finish(&found, classes);
-            if flow.is_break() {
-                break;
-            }
+            })?);
         }
-        self.weights = weights;
+        (self.weights, self.several) = (weights, data.several);
         Ok(())
     }
-}
-
-/// Reports at least once, so that a loss that masks every row is seen.
-fn minimise(
-    mut objective: Objective,
-    start: Vector,
-    iterations: usize,
-    mut report: impl FnMut(Option<f32>) -> ControlFlow<()>,
-) -> Result<Vector> {
-    let has_anchors = objective.has_anchors();
-    let mut descent = Descent::new(objective.label(start)?);
-    let mut steps_on_these_labels = 0;
-    for _ in 0..iterations {
-        let has_moved = !objective.is_settled(descent.point())
-            && descent.step(&|weights| objective.evaluate(weights))?;
-        steps_on_these_labels += usize::from(has_moved);
-        let are_labels_stale = has_anchors && steps_on_these_labels > 0;
-        if report(descent.point().mean_loss).is_break() || !(has_moved || are_labels_stale) {
-            break;
-        }
-        if are_labels_stale && (!has_moved || steps_on_these_labels == STEPS_PER_READING) {
-            descent = Descent::new(objective.label(descent.point().weights.clone())?);
-            steps_on_these_labels = 0;
-        }
-    }
-    Ok(descent.point().weights.clone())
 }

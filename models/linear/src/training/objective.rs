@@ -2,13 +2,13 @@
 
 use argmin_math::ArgminDot;
 use rayon::prelude::*;
-use textassay_core::{Label, Loss, LossInput, Matrix, Result, Target};
+use textassay_core::{Label, Loss, LossInput, Result};
 
 use super::Data;
 use super::descent::Point;
 use super::vector::Vector;
-use crate::head::{width, write_logits, write_slopes};
-use crate::sparse;
+use crate::head::write_slopes;
+use crate::sparse::{self, Columns};
 
 /// The rows in one call of the loss. It is fixed, so that sums do not depend on the threads.
 const BATCH: usize = 256;
@@ -27,40 +27,30 @@ const TOLERANCE: f64 = 1e-5;
 /// The examples of one fold under a loss.
 pub struct Objective<'a> {
     data: &'a Data<'a>,
+    columns: &'a Columns,
     loss: &'a dyn Loss,
     c: f64,
     /// The positions of the examples that take part, and a label and a weight for each.
-    members: Vec<usize>,
+    members: &'a [usize],
     labels: Vec<Label>,
     shares: Vec<f32>,
 }
 
 impl<'a> Objective<'a> {
-    pub fn new(data: &'a Data, members: Vec<usize>, loss: &'a dyn Loss, c: f64) -> Self {
+    pub fn new(data: &'a Data, members: &'a [usize], loss: &'a dyn Loss, c: f64) -> Result<Self> {
         let shares = members.iter().map(|&i| data.examples[i].weight).collect();
-        Self { data, loss, c, members, labels: Vec::new(), shares }
-    }
-
-    /// Whether the labels depend on the weights.
-    pub fn has_anchors(&self) -> bool {
-        self.members.iter().any(|&i| matches!(self.data.examples[i].target, Target::Anchor(_)))
+        Ok(Self { data, columns: data.columns()?, loss, c, members, labels: Vec::new(), shares })
     }
 
     /// Sets the labels, which for anchors are what `weights` say, and evaluates `weights` on them.
     pub fn label(&mut self, weights: Vector) -> Result<Point> {
-        let label = |&i: &usize| {
-            self.data.examples[i].target.label(|_| {
-                let mut logits = vec![0.0; self.data.classes];
-                write_logits(&self.data.anchors[i], &weights, CONSTANT, &mut logits);
-                logits
-            })
-        };
+        let label = |&i: &usize| self.data.label(i, &weights, CONSTANT);
         self.labels = self.members.par_iter().map(label).collect();
         self.evaluate(weights)
     }
 
     pub fn evaluate(&self, weights: Vector) -> Result<Point> {
-        let width = width(self.data.classes);
+        let width = self.data.width;
         let batches = (
             self.members.par_chunks(BATCH),
             self.labels.par_chunks(BATCH),
@@ -69,10 +59,7 @@ impl<'a> Objective<'a> {
         let outputs: Vec<_> = batches
             .into_par_iter()
             .map(|(members, labels, shares)| {
-                let mut logits = Matrix::zeros(members.len(), self.data.classes);
-                for (&i, logits) in members.iter().zip(logits.rows_mut()) {
-                    write_logits(&self.data.rows[i], &weights, CONSTANT, logits);
-                }
+                let logits = self.data.logits(members, &weights, CONSTANT);
                 self.loss.evaluate(&LossInput {
                     logits: &logits,
                     labels,
@@ -106,7 +93,7 @@ impl<'a> Objective<'a> {
 
     /// The gradient by weight, given the loss's `slopes` by example.
     fn gradient(&self, weights: &[f32], slopes: &[f32]) -> Vec<f32> {
-        let width = width(self.data.classes);
+        let width = self.data.width;
         let first_intercept = weights.len() - width;
         let decay = (1.0 / self.c) as f32;
         let mut gradient = vec![0.0; weights.len()];
@@ -115,7 +102,7 @@ impl<'a> Objective<'a> {
         // The first few blocks hold most of the entries, so no thread may keep a run of them.
         blocks.enumerate().with_max_len(1).for_each(|(block, (gradient, weights))| {
             for (gradient, term) in gradient.chunks_exact_mut(width).zip(block * TERMS..) {
-                sparse::multiply(self.data.columns.get(term), slopes, gradient);
+                sparse::multiply(self.columns.get(term), slopes, gradient);
             }
             gradient.iter_mut().zip(weights).for_each(|(slope, weight)| *slope += decay * weight);
         });
@@ -135,9 +122,17 @@ impl<'a> Objective<'a> {
     }
 }
 
+/// A model's weights as the search holds them.
+pub fn begin(weights: Vec<f32>, width: usize) -> Vector {
+    scale_intercepts(weights, width, 1.0 / CONSTANT).into()
+}
+
 /// Trained weights as a model holds them, with true intercepts.
-pub fn finish(weights: &[f32], classes: usize) -> Vec<f32> {
-    let mut weights = weights.to_vec();
-    weights.iter_mut().rev().take(width(classes)).for_each(|weight| *weight *= CONSTANT);
+pub fn finish(weights: &[f32], width: usize) -> Vec<f32> {
+    scale_intercepts(weights.to_vec(), width, CONSTANT)
+}
+
+fn scale_intercepts(mut weights: Vec<f32>, width: usize, factor: f32) -> Vec<f32> {
+    weights.iter_mut().rev().take(width).for_each(|weight| *weight *= factor);
     weights
 }

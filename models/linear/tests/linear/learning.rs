@@ -2,8 +2,6 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use textassay_core::random::RngExt;
-
 use crate::*;
 
 const PROBE: &str = "great soup, but slow service";
@@ -63,16 +61,23 @@ fn an_anchor_passes_its_answer_to_words_that_have_no_label() {
 
 #[test]
 fn with_folds_no_row_is_read_by_a_model_that_saw_it() {
+    assert_out_of_fold(json!({"folds": 10}));
+    assert_out_of_fold(json!({"folds": 10, "balance": true}));
+    assert_out_of_fold(json!({"folds": 10, "weights": "chi2"}));
+    assert_out_of_fold(json!({"folds": 10, "features": ["word-class"]}));
+}
+
+fn assert_out_of_fold(options: Value) {
     let mut examples = examples(2);
     examples.push(examples[0].clone());
     let [text, other] = [TEXTS[0].0, TEXTS[5].0];
     examples.push(Example::new(Row::new("cold soup and service"), Target::Anchor(Row::new(text))));
-    let before = trained(json!({"folds": 10}), 2, &examples);
+    let before = trained(options.clone(), 2, &examples);
     for i in [0, examples.len() - 2] {
         examples[i].target = Target::Class(1);
     }
     examples.last_mut().unwrap().weight = 5.0;
-    let after = trained(json!({"folds": 10}), 2, &examples);
+    let after = trained(options.clone(), 2, &examples);
     assert_eq!(probabilities(&*before, text), probabilities(&*after, text));
     assert_ne!(probabilities(&*before, other), probabilities(&*after, other));
 }
@@ -95,21 +100,18 @@ fn a_fold_s_model_learns_from_all_the_other_folds() {
 
 #[test]
 fn the_thread_count_and_the_batch_change_no_bit() {
-    let mut generator = random::generator(1);
-    let mut example = |i: usize| {
-        let words = (0..12).map(|_| format!("w{}", generator.random_range(0..40) + 5 * (i % 3)));
-        Example::new(Row::new(Vec::from_iter(words).join(" ")), Target::Class(i % 3))
-    };
-    let examples: Vec<Example> = (0..1500).map(&mut example).collect();
-    let rows: Vec<Row> = examples.iter().map(|example| example.row.clone()).collect();
-    let on = |threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| trained(json!({"folds": 2}), 3, &examples))
-    };
-    let logits = on(1).read(&rows).unwrap().logits;
-    let model = on(4);
-    assert_eq!(model.read(&rows).unwrap().logits, logits);
-    assert_eq!(model.read(&rows[9..10]).unwrap().logits.row(0), logits.row(9));
+    let examples = noisy(1500, 3, 1);
+    let rows = rows(&examples);
+    for options in [json!({"folds": 2}), json!({"features": ["chars", "word-class"]})] {
+        let on = |threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| trained(options.clone(), 3, &examples))
+        };
+        let logits = on(1).read(&rows).unwrap().logits;
+        let model = on(4);
+        assert_eq!(model.read(&rows).unwrap().logits, logits);
+        assert_eq!(model.read(&rows[9..10]).unwrap().logits.row(0), logits.row(9));
+    }
 }
 
 #[test]

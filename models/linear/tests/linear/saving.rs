@@ -40,6 +40,9 @@ fn a_model_reads_as_before_it_was_saved_whatever_the_options() {
     for model in [
         trained(json!({"folds": 4}), 2, &examples(2)),
         trained(json!({"ngrams": 3}), 3, &examples(3)),
+        trained(json!({"weights": "bm25", "learner": "svm"}), 3, &examples(3)),
+        trained(json!({"features": ["style", "word-class"], "folds": 3}), 3, &examples(3)),
+        trained(json!({}), 2, &several(2)),
         untrained(json!({}), 2),
     ] {
         let folder = TempDir::new().unwrap();
@@ -58,7 +61,7 @@ fn a_damaged_or_newer_model_is_refused() {
         (r#""folds": 2"#, r#""folds": 0"#, "no folds"),
         (r#""ngrams": 2"#, r#""ngrams": 999"#, "999 words"),
         (r#""bad", "#, r#""bad", "fair", "#, "should be F32 [2, 3, 3]"),
-        (r#", "not good""#, "", "differ in number"),
+        (r#", "not good""#, "", "should be F32 [1]"),
         ("not good", "good", "twice"),
         ("]}", "", "head.json"),
     ] {
@@ -70,4 +73,26 @@ fn a_damaged_or_newer_model_is_refused() {
         numbers[position] = value;
         assert_fails(open(DESCRIPTION, &numbers), phrase);
     }
+}
+
+#[test]
+fn damaged_or_newer_features_are_refused_or_harmless() {
+    let folder = TempDir::new().unwrap();
+    let options = json!({"features": ["words", "style", "word-class"], "ngrams": 1});
+    trained(options, 2, &examples(2)).save(folder.path()).unwrap();
+    let path = folder.path().join("features.cbor");
+    let sound = fs::read(&path).unwrap();
+    let read = |bytes: &[u8]| {
+        fs::write(&path, bytes)?;
+        build(json!({}), &Start::Saved(folder.path().into()))?.read(&[Row::new(TEXTS[0].0)])
+    };
+    assert_fails(read(&[2]), "upgrade");
+    assert_fails(read(&[1, 0x80]), "features.cbor is empty");
+    assert_fails(read(&sound[..sound.len() - 1]), "damaged");
+    let refused = (0..sound.len()).filter(|&at| {
+        let mut bytes = sound.clone();
+        bytes[at] ^= 1;
+        read(&bytes).is_err()
+    });
+    assert!(refused.count() > 100);
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
+use textassay_core::random::IndexedRandom;
 use textassay_core::{Example, Result, Row, bail, random};
 
 use crate::labelled::shares;
@@ -14,6 +15,8 @@ use crate::{Host, Labelled, language};
 
 /// More rows do not move a temperature.
 const MAX_HELD_BACK: usize = 2000;
+/// Telling a row's language takes longer than a linear model takes to learn it.
+const ENOUGH_FOR_LANGUAGES: usize = 1000;
 
 /// How fine-tuning went.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,6 +55,47 @@ impl FineTuning {
     }
 }
 
+/// A reference set in memory, with a row of every class.
+pub struct Reference {
+    /// For the account of a calibration.
+    pub name: String,
+    pub rows: Rows,
+}
+
+impl Reference {
+    pub fn read(labelled: &Labelled, task: &TaskFacts, host: &Host) -> Result<Self> {
+        let rows = labelled.read(task, host)?;
+        let shares = shares(rows.iter().map(|row| &row.1), task.classes.len());
+        if let Some(absent) = shares.iter().position(|&share| share == 0.0) {
+            bail!(
+                "{} has no row of the class `{}`; add some, or let `score` without --backbone find them by the class's name",
+                labelled.texts.corpus.name(),
+                task.classes[absent]
+            );
+        }
+        Ok(Self { name: labelled.name(), rows })
+    }
+
+    /// Learns from most of the rows, and calibrates on the share that the recipe holds back.
+    pub fn hold_back(
+        self,
+        learner: &Learner,
+        task: &TaskFacts,
+        recipe: &Recipe,
+        host: &Host,
+    ) -> Result<(Scorer, FineTuning)> {
+        let (learned, held_back) =
+            split(self.rows, recipe.teacher.held_back.unwrap_or(0.0), recipe.seed);
+        let prior = shares(learned.iter().map(|row| &row.1), task.classes.len());
+        let (mut scorer, training) = learn(learner, &learned, task, recipe.seed, host)?;
+        let fitted_on = format!("{} held-back rows of {}", held_back.len(), self.name);
+        let verdict = (!held_back.is_empty())
+            .then(|| scorer.calibrate(&held_back, fitted_on, prior, host))
+            .transpose()?;
+        Ok((scorer, FineTuning::new(training, verdict)))
+    }
+}
+
 pub fn fine_tune(
     learner: &Learner,
     reference: &Labelled,
@@ -59,36 +103,25 @@ pub fn fine_tune(
     recipe: &Recipe,
     host: &Host,
 ) -> Result<(Scorer, FineTuning)> {
-    let rows = reference.read(task, host)?;
-    let classes = task.classes.len();
-    if let Some(absent) =
-        shares(rows.iter().map(|row| &row.1), classes).iter().position(|&share| share == 0.0)
-    {
-        bail!(
-            "{} has no row of the class `{}`; add some, or let `score` without --backbone find them by the class's name",
-            reference.texts.corpus.name(),
-            task.classes[absent]
-        );
-    }
-    let (learned, held_back) = split(rows, recipe.teacher.held_back.unwrap_or(0.0), recipe.seed);
-    let prior = shares(learned.iter().map(|row| &row.1), classes);
-    let examples: Vec<_> =
-        learned.into_iter().map(|(row, gold)| Example::new(row, task.target(&gold))).collect();
+    Reference::read(reference, task, host)?.hold_back(learner, task, recipe, host)
+}
 
-    let (mut scorer, training) = learner.train(
-        "teacher",
-        task,
-        &examples,
-        random::derive(recipe.seed, "teacher", &[]),
-        host,
-    )?;
-    scorer.card.languages =
-        language::learned_from(&examples.iter().map(|example| &example.row).collect::<Vec<_>>());
-    let fitted_on = format!("{} held-back rows of {}", held_back.len(), reference.name());
-    let verdict = (!held_back.is_empty())
-        .then(|| scorer.calibrate(&held_back, fitted_on, prior, host))
-        .transpose()?;
-    Ok((scorer, FineTuning::new(training, verdict)))
+/// A model of all of `rows`, as yet uncalibrated.
+pub fn learn(
+    learner: &Learner,
+    rows: &[(Row, Gold)],
+    task: &TaskFacts,
+    seed: u64,
+    host: &Host,
+) -> Result<(Scorer, Training)> {
+    let example = |(row, gold): &(Row, Gold)| Example::new(row.clone(), task.target(gold));
+    let examples = Vec::from_iter(rows.iter().map(example));
+    let (mut scorer, training) =
+        learner.train("teacher", task, &examples, random::derive(seed, "teacher", &[]), host)?;
+    // Drawn at random, since languages may take turns in a file.
+    let sample = rows.sample(&mut random::generator(seed), ENOUGH_FOR_LANGUAGES);
+    scorer.card.languages = language::learned_from(&Vec::from_iter(sample.map(|row| &row.0)));
+    Ok((scorer, training))
 }
 
 type Rows = Vec<(Row, Gold)>;

@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use textassay_core::{Result, names};
+use textassay_pipeline::folds::{CrossValidation, Folds};
 use textassay_pipeline::{Labelled, Override, TrainRequest, train};
 
 use crate::account;
 use crate::args::{Columns, Machine, Precision, Reading, Settings, TaskFlags};
+use crate::table::{percent, table};
 
 #[derive(Args)]
 pub struct Train {
@@ -25,6 +27,13 @@ pub struct Train {
     /// What the model starts from [default: DistilBERT; under 1,000 labels, `encoder`]
     #[arg(long, value_name = "MODEL")]
     backbone: Option<String>,
+    /// Cross-validate on K folds, or with `loo` on each text in turn, and then learn from every row
+    /// [default: 5 for `linear` and `style`; other backbones have a tenth of the rows held back]
+    #[arg(long, value_name = "K")]
+    folds: Option<Folds>,
+    /// Tell this class from all the others together, such as one author from the rest
+    #[arg(long, value_name = "CLASS")]
+    against_rest: Option<String>,
     /// What it minimises [default: cross-entropy]
     #[arg(long, value_name = "NAME")]
     loss: Option<String>,
@@ -62,17 +71,44 @@ impl Train {
             self.precision.setting(),
         ];
         let overrides = flags.into_iter().flatten().chain(self.settings.for_teacher()).collect();
-        let summary =
-            train(TrainRequest { reference, task, overrides, save: self.save.clone() }, &host)?;
+        let Self { save, folds, against_rest, .. } = self;
+        let request =
+            TrainRequest { reference, task, against_rest, folds, overrides, save: save.clone() };
+        let summary = train(request, &host)?;
 
-        let lines = vec![
+        let mut lines = vec![
             format!("Trained for `{}` ({}).", summary.task, names::list(&summary.classes)),
             account::fine_tuning("model", &summary.fine_tuning),
-            format!(
-                "It is in {}; give that to `predict --model` or `score --teacher`.",
-                self.save.display()
-            ),
         ];
+        if let Some(validation) = &summary.cross_validation {
+            lines.extend(cross_validation(validation, &summary.classes));
+        }
+        lines.push(format!(
+            "It is in {}; give that to `predict --model` or `score --teacher`.",
+            save.display()
+        ));
         account::close(lines, &summary.warnings, self.json, &summary, &host)
     }
+}
+
+fn cross_validation(found: &CrossValidation, classes: &[String]) -> [String; 2] {
+    let CrossValidation { folds, rows, micro_f1, macro_f1, .. } = found;
+    let right = (found.accuracy * *rows as f64).round();
+    let tuned =
+        found.c.filter(|_| !found.tried.is_empty()).map(|c| format!(", with c tuned to {c}"));
+    let error =
+        found.macro_absolute_error.map(|error| format!("; macro absolute error {error:.3}"));
+    let header = ["", "rows", "precision", "recall", "F1"].map(String::from).to_vec();
+    let each = classes.iter().zip(&found.classes).map(|(class, scores)| {
+        let shares = [scores.precision, scores.recall, scores.f1].map(percent);
+        [class.clone(), scores.support.to_string()].into_iter().chain(shares).collect()
+    });
+    [
+        format!(
+            "In {folds} folds{}: {right} of {rows} right; F1 {micro_f1:.3} micro, {macro_f1:.3} macro{}.",
+            tuned.unwrap_or_default(),
+            error.unwrap_or_default()
+        ),
+        table(&Vec::from_iter(std::iter::once(header).chain(each)), true),
+    ]
 }

@@ -13,7 +13,7 @@ use textassay_core::{Backbone, ErrorContext, Matrix, Reading, Result, Row, Start
 pub use calibrate::{Evidence, MIN_HELD_BACK, Verdict};
 use card::FILE;
 pub use card::{Card, Member, reorder};
-pub use decide::{Decider, Decision, Gold, Tuning, questions};
+pub use decide::{Decider, Decision, Gold, Tuning, answers, questions};
 pub use mix::{Alone, Mix};
 
 use crate::findings::ClassFeatures;

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use textassay_core::{Calibration, ErrorContext, Result, TaskKind};
+use textassay_core::{Calibration, Classes, ErrorContext, Result, TaskKind};
+use textassay_measures::prevalence::{Priors, Quantifier};
 
-use crate::scorer::{Card, Scorer};
+use crate::scorer::{Card, Scorer, reorder};
 use crate::store::Run;
 
 /// The task and the calibration of a run or a saved model.
@@ -26,8 +27,8 @@ pub struct Saved {
     /// The model's own. One that was adapted to a corpus has no held-back rows, unless it was then
     /// calibrated on the user's labels.
     pub calibration: Option<Calibration>,
-    /// For a model that was adapted to a corpus, its teacher's.
-    pub teacher_calibration: Option<Calibration>,
+    /// For a model that was adapted to a corpus, what it has from its teacher in their place.
+    pub priors: Priors,
 }
 
 impl Saved {
@@ -37,7 +38,7 @@ impl Saved {
             Run::scorer_in(folder)?.or_else(|| Scorer::is_in(folder).then(|| folder.to_owned()));
         let scorer = scorer
             .with_context(|| format!("{} is neither a run nor a saved model", folder.display()))?;
-        let Card { task, calibration, teacher_calibration, .. } = Card::read(&scorer)?;
+        let Card { task, calibration, priors, .. } = Card::read(&scorer)?;
         Ok(Self {
             folder: folder.to_owned(),
             task: task.name,
@@ -46,8 +47,20 @@ impl Saved {
             aliases: task.aliases,
             good: task.good,
             calibration,
-            teacher_calibration,
+            priors,
         })
+    }
+
+    /// What estimates shares from the model's probabilities, when they come in the order of
+    /// `classes`. `None` if those are not its classes.
+    pub fn quantifier(&self, classes: &Classes) -> Option<Quantifier> {
+        let positions = classes.positions_in(&self.classes)?;
+        let Self { mut calibration, mut priors, .. } = self.clone();
+        calibration.iter_mut().for_each(|calibration| reorder(calibration, &positions));
+        for prior in priors.values_mut() {
+            *prior = positions.iter().map(|&at| prior[at]).collect();
+        }
+        Some(Quantifier::new(calibration.as_ref(), &priors))
     }
 
     /// The run that `score` left beside the file that it wrote, if there is one.

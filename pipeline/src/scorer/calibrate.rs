@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use textassay_core::{Calibration, HeldBack, Matrix, Result, Row, TaskKind, nth_smallest};
+use textassay_measures::prevalence::Quantifier;
 use textassay_measures::{accuracy_threshold, fit_temperature};
 
 use super::decide::{answers, questions};
@@ -144,6 +145,15 @@ impl Card {
             self.evidence.map(|evidence| evidence.carried_over(&teacher, &blend, &rule));
         self.tuning = rule.tuning;
         let Some(calibration) = self.calibration.take() else { return };
+        if self.task.kind != TaskKind::Several {
+            let probabilities = |decisions: &[Decision]| {
+                let mut rows = Matrix::zeros(0, before.columns());
+                decisions.iter().for_each(|row| rows.push(&row.probabilities));
+                rows
+            };
+            self.priors = Quantifier::new(Some(&calibration), &self.priors)
+                .hand_on(&probabilities(&teacher), &probabilities(&blend));
+        }
         let prior = shares(teacher.iter().map(|row| &row.label), before.columns());
         let fitted_on = calibration.fitted_on.clone();
         self.calibration =

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use textassay_core::{
     Calibration, ErrorContext, HeldBack, Options, Result, TaskKind, ensure, names,
 };
+use textassay_measures::prevalence::Priors;
 
 use super::{Decider, Evidence, Mix, Tuning};
 use crate::stages::task::TaskFacts;
@@ -26,6 +27,9 @@ pub struct Card {
     pub calibration: Option<Calibration>,
     /// For a scorer that was adapted to a corpus, the calibration that its teacher had.
     pub teacher_calibration: Option<Calibration>,
+    /// For such a scorer, what carries its teacher's estimates of the classes' shares over to it.
+    #[serde(default)]
+    pub priors: Priors,
     /// How its accuracy is estimated.
     #[serde(alias = "inherited_evidence")]
     pub evidence: Option<Evidence>,
@@ -55,6 +59,7 @@ impl Card {
             members: vec![member],
             calibration: None,
             teacher_calibration: None,
+            priors: Priors::new(),
             evidence: None,
             tuning: Tuning::default(),
         }
@@ -89,6 +94,10 @@ impl Card {
                 numbers.len() == classes && numbers.iter().all(|x| (0.0..f32::MAX).contains(x));
             ensure!(numbers.is_empty() || fits, "its tuning does not fit {classes} classes");
         }
+        for prior in self.priors.values() {
+            let fits = prior.len() == classes && prior.iter().all(|x| (0.0..=1.0).contains(x));
+            ensure!(fits, "a prior does not fit {classes} classes");
+        }
         for calibration in self.calibration.iter().chain(&self.teacher_calibration) {
             ensure!(
                 calibration.temperature.is_normal() && calibration.temperature > 0.0,
@@ -122,7 +131,8 @@ impl Card {
             if is_several(&self.task) { "any number of classes" } else { "one class" },
             task.name
         );
-        for numbers in [&mut self.tuning.thresholds, &mut self.tuning.costs] {
+        let tuning = [&mut self.tuning.thresholds, &mut self.tuning.costs];
+        for numbers in tuning.into_iter().chain(self.priors.values_mut()) {
             *numbers = positions.iter().filter_map(|&at| numbers.get(at).copied()).collect();
         }
         for calibration in self.calibration.iter_mut().chain(&mut self.teacher_calibration) {
@@ -145,7 +155,7 @@ impl Card {
 
     /// Forgets all that was fitted to labelled rows.
     pub fn uncalibrate(&mut self) {
-        (self.calibration, self.evidence, self.tuning) = Default::default();
+        (self.calibration, self.priors, self.evidence, self.tuning) = Default::default();
     }
 }
 

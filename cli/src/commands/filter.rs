@@ -1,10 +1,66 @@
 //! `textassay filter`.
 
-#[derive(clap::Args)]
-pub struct Filter {}
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args};
+use serde::Serialize;
+use textassay_analysis::filter::{Keep, Share, filter};
+use textassay_analysis::scored::Scored;
+use textassay_core::Result;
+
+use crate::account;
+use crate::args::{Reading, Writing};
+use crate::table::{percent, printable};
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("keep").required(true)))]
+#[command(mut_arg("prefix", |it| it.help("Which scored columns to read, if there are several sets")))]
+pub struct Filter {
+    /// What `score` or `predict` wrote, or - for standard input. One cut is made across all files
+    #[arg(required = true)]
+    scored: Vec<PathBuf>,
+    /// Keep this share of the rows, such as 30%
+    #[arg(long, value_name = "SHARE", group = "keep")]
+    top: Option<Share>,
+    /// Keep the rows with at least this score
+    #[arg(long, value_name = "SCORE", group = "keep")]
+    min: Option<f32>,
+    #[command(flatten)]
+    writing: Writing,
+    #[command(flatten)]
+    reading: Reading,
+}
 
 impl Filter {
-    pub fn run(self) -> textassay_core::Result<()> {
-        textassay_core::bail!("`filter` is not built yet")
+    pub fn run(self) -> Result<()> {
+        let destination = self.writing.destination()?;
+        let corpus = self.reading.open(&self.scored)?;
+        let scored = Scored::find(&corpus, destination.prefix.as_deref())?;
+        let keep = self.top.map_or(Keep::Min(self.min.unwrap_or_default()), Keep::Top);
+        let result = filter(&corpus, &scored, keep, destination.path.as_deref())?;
+
+        let share = percent(result.kept as f64 / result.rows as f64);
+        let cut = result.cut.map(|cut| format!(", down to a {}_score of {cut}", scored.prefix()));
+        let mut lines = vec![format!(
+            "Kept {} of {} rows ({share}){}.",
+            result.kept,
+            result.rows,
+            cut.unwrap_or_default()
+        )];
+        lines.extend(account::count(
+            result.tied,
+            "at that very score too, and left out for coming later",
+        ));
+        lines.extend(account::count(result.blank, "blank, and neither counted nor kept"));
+        lines.extend(account::escaped(result.escaped));
+        conclude(&lines, self.writing.json, &result)
     }
+}
+
+/// Says `lines` on standard error, since the rows may be on standard output, and with `json` prints
+/// `value` too.
+pub fn conclude(lines: &[String], json: bool, value: &impl Serialize) -> Result<()> {
+    writeln!(std::io::stderr(), "{}", printable(&lines.join("\n")))?;
+    if json { account::print(true, value, String::new) } else { Ok(()) }
 }

@@ -1,10 +1,225 @@
 //! `textassay quantify`.
 
-#[derive(clap::Args)]
-pub struct Quantify {}
+use std::iter::once;
+use std::path::PathBuf;
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use textassay_analysis::quantify::{
+    AuditRequest, Method, Model, Quantified, Ranking, Request, Shares, quantify,
+};
+use textassay_analysis::scored::Scored;
+use textassay_core::{ErrorContext, Result, ensure, names};
+use textassay_corpus::{Corpus, ReadOptions};
+use textassay_pipeline::Saved;
+
+use super::evaluate::ScoredFlags;
+use crate::account;
+use crate::args::Reading;
+use crate::table::{percent, table};
+
+/// With more classes, the groups get a table for each and not a column.
+const MAX_ACROSS: usize = 4;
+
+#[derive(Args)]
+pub struct Quantify {
+    /// What `score` or `predict` wrote, or - for standard input
+    #[arg(required = true)]
+    scored: Vec<PathBuf>,
+    /// A sheet from `textassay sample`, filled in; may be repeated
+    #[arg(long, value_name = "SHEET")]
+    audit: Vec<PathBuf>,
+    /// The sheet's column of labels [default: audit_label]
+    #[arg(long, value_name = "COLUMN", requires = "audit")]
+    gold: Option<String>,
+    /// Labels on the sheet that are classes of their own, though they look like slips
+    #[arg(
+        long,
+        value_name = "LABEL",
+        value_delimiter = ',',
+        allow_hyphen_values = true,
+        requires = "audit"
+    )]
+    also: Vec<String>,
+    /// Give the shares for each group of this column too
+    #[arg(long, value_name = "COLUMN")]
+    by: Option<String>,
+    /// The run or model that scored the rows [default: the run beside the file]
+    #[arg(long, visible_alias = "model", value_name = "DIR")]
+    run: Option<PathBuf>,
+    /// Whose estimate to give [default: the best that the model allows]
+    #[arg(long, conflicts_with = "audit", ignore_case = true, value_parser = PossibleValuesParser::new(Method::ALL.map(Method::name)).try_map(|name| serde_json::from_value::<Method>(name.to_lowercase().into())))]
+    method: Option<Method>,
+    /// Print the answer as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    task: ScoredFlags,
+    #[command(flatten)]
+    reading: Reading,
+}
 
 impl Quantify {
-    pub fn run(self) -> textassay_core::Result<()> {
-        textassay_core::bail!("`quantify` is not built yet")
+    pub fn run(self) -> Result<()> {
+        let corpus = self.reading.open(&self.scored)?;
+        let named = self.run.as_deref().map(Saved::read).transpose()?;
+        let scored = self.task.find_with(&corpus, named.as_ref())?;
+        let mut warnings = Vec::new();
+        let model = match named {
+            Some(run) => Some(model(&run, &scored)?),
+            None => model_beside(&self.scored, &scored).unwrap_or_else(|error| {
+                warnings.push(format!("no run is used: {error:#}"));
+                None
+            }),
+        };
+        let open = |path| Corpus::open(std::slice::from_ref(path), &ReadOptions::default());
+        let sheets = self.audit.iter().map(open).collect::<Result<Vec<_>>>()?;
+        let audit = AuditRequest { sheets: &sheets, gold: self.gold.as_deref(), also: &self.also };
+        let audit = (!sheets.is_empty()).then_some(audit);
+        let request = Request { model, method: self.method, by: self.by.as_deref(), audit };
+        let mut result = quantify(&corpus, scored, &request)?;
+        result.warnings.splice(..0, warnings);
+        account::print(self.json, &result, || describe(&result))
     }
+}
+
+fn model(run: &Saved, scored: &Scored) -> Result<Model> {
+    let quantifier = run.quantifier(scored.classes()).with_context(|| {
+        format!(
+            "{} has the classes {}, and the rows are scored for {}",
+            run.folder.display(),
+            names::list(&run.classes),
+            names::list(scored.classes().names())
+        )
+    })?;
+    let calibrated_on = run.calibration.as_ref().map(|calibration| calibration.fitted_on.clone());
+    let is_built_in = (textassay_tasks::known_teachers()?.iter())
+        .any(|teacher| Some(&teacher.calibration.fitted_on) == calibrated_on.as_ref());
+    Ok(Model { quantifier, calibrated_on, is_built_in })
+}
+
+/// The model of the runs beside the files, if it is one and the same.
+fn model_beside(files: &[PathBuf], scored: &Scored) -> Result<Option<Model>> {
+    let runs = files.iter().map(|file| Saved::beside(file)).collect::<Result<Vec<_>>>()?;
+    let mut known = runs.iter().map(|run| run.as_ref().map(|run| (&run.calibration, &run.priors)));
+    let first = known.next();
+    ensure!(known.all(|other| Some(other) == first), "the files were not scored by one model");
+    runs[0].as_ref().map(|run| model(run, scored)).transpose()
+}
+
+fn describe(result: &Quantified) -> String {
+    let whole = &result.whole;
+    let mut parts = match result.method {
+        Some(method) => unaudited(result, method),
+        None => audited(result),
+    };
+    if !result.groups.is_empty() {
+        let width = if result.classes.len() <= MAX_ACROSS { MAX_ACROSS } else { 1 };
+        parts.extend(result.classes.chunks(width).map(|classes| groups(result, classes)));
+    }
+    let order = |class: &String| Some(ranking(class, result.order.get(class)?));
+    parts.extend(result.classes.iter().filter_map(order));
+    if whole.interval.is_none() {
+        parts.push(
+            "The range is how far the methods disagree, and is no interval: on rows unlike those that \
+             the model\nknows, all of them can be wrong alike. For intervals, and for the order of \
+             groups, label a sheet from\n`textassay sample` and pass it with --audit."
+                .to_owned(),
+        );
+    }
+    parts.extend(account::count(result.blank, "blank, and not counted"));
+    parts.extend(result.warnings.iter().map(|warning| format!("warning: {warning}")));
+    parts.join("\n\n")
+}
+
+fn unaudited(result: &Quantified, method: Method) -> Vec<String> {
+    let Shares { rows, methods, .. } = &result.whole;
+    let heading = ["", "share (range)"].into_iter().chain(methods.keys().map(|it| it.name()));
+    let row = |class: &String| {
+        let each = methods.values().map(|shares| percent(shares[class]));
+        [class.clone(), cell(&result.whole, class)].into_iter().chain(each).collect()
+    };
+    let assumed = result
+        .calibrated_on
+        .as_ref()
+        .filter(|_| method > Method::Pcc)
+        .map(|source| format!(", which takes each class's rows to be like those of {source}"));
+    vec![
+        format!("{rows} rows, estimated by {}{}.", method.name(), assumed.unwrap_or_default()),
+        headed(heading, result.classes.iter().map(row)),
+    ]
+}
+
+fn audited(result: &Quantified) -> Vec<String> {
+    let Shares { rows, labelled, accuracy, methods, .. } = &result.whole;
+    let row = |class: &String| {
+        let counted = methods[&Method::Cc].get(class).map(|&share| percent(share));
+        vec![
+            class.clone(),
+            cell(&result.whole, class),
+            counted.unwrap_or("no such class".to_owned()),
+        ]
+    };
+    let mut parts = vec![
+        format!("{rows} rows, of which {labelled} were audited."),
+        headed(["", "share (95% interval)", "model's labels"], result.classes.iter().map(row)),
+    ];
+    parts.extend(accuracy.map(|accuracy| {
+        format!("The model's label is right on {}.", within(accuracy.share, accuracy.interval))
+    }));
+    parts
+}
+
+/// A row for each group, from the largest share of the first of `classes` down.
+fn groups(result: &Quantified, classes: &[String]) -> String {
+    let share = |shares: &Shares| shares.prevalence.as_ref().map_or(-1.0, |it| it[&classes[0]]);
+    let mut groups: Vec<_> = result.groups.iter().collect();
+    groups.sort_by(|a, b| share(b.1).total_cmp(&share(a.1)));
+    let counts = if result.method.is_none() { 2 } else { 1 };
+    let row = |(name, shares): (&String, &Shares)| {
+        let counts = [shares.rows, shares.labelled].into_iter().take(counts).map(|n| n.to_string());
+        let cells = classes.iter().map(|class| cell(shares, class));
+        once(group_title(name)).chain(counts).chain(cells).collect()
+    };
+    let heading = ["", "rows", "audited"].into_iter().take(1 + counts);
+    headed(heading.chain(classes.iter().map(String::as_str)), groups.into_iter().map(row))
+}
+
+fn ranking(class: &str, Ranking { tiers, highest }: &Ranking) -> String {
+    let list = |groups: &Vec<String>| {
+        names::list(&groups.iter().map(|name| group_title(name)).collect::<Vec<_>>())
+    };
+    let close = if highest.len() > 1 { "too close to call between " } else { "" };
+    let mut text = format!("Most {class}: {close}{}.", list(highest));
+    if tiers.len() > 1 {
+        text +=
+            &format!("\nSure order: {}.", tiers.iter().map(list).collect::<Vec<_>>().join(" > "));
+    }
+    text
+}
+
+/// A share with its interval or, without an audit, with the methods' range.
+fn cell(shares: &Shares, class: &str) -> String {
+    let Some(prevalence) = &shares.prevalence else { return "too few".to_owned() };
+    let bounds = shares.interval.as_ref().map_or_else(|| shares.range(class), |all| all[class]);
+    within(prevalence[class], bounds)
+}
+
+fn within(share: f64, [low, high]: [f64; 2]) -> String {
+    format!("{} ({:.1} to {:.1})", percent(share), 100.0 * low, 100.0 * high)
+}
+
+fn headed<'a>(
+    heading: impl IntoIterator<Item = &'a str>,
+    rows: impl Iterator<Item = Vec<String>>,
+) -> String {
+    table(
+        &once(heading.into_iter().map(str::to_owned).collect()).chain(rows).collect::<Vec<_>>(),
+        true,
+    )
+}
+
+/// A group's name, on one line and never empty.
+pub fn group_title(name: &str) -> String {
+    if name.is_empty() { "(empty)".to_owned() } else { name.replace('\n', " ") }
 }

@@ -1,1 +1,280 @@
+//! `quantify`, `sample` and the audit loop.
 
+use serde_json::{Value, json};
+use textassay::random::derive;
+
+use crate::desk::{Desk, reviews};
+
+/// A scored file of two shops: `big` has 900 rows, of which a fifth are positive, and `small` 100,
+/// of which nine tenths are. The model calls every third positive row negative.
+fn desk() -> Desk {
+    let line = |id: usize| {
+        let (shop, is_positive) = if id < 900 {
+            ("big", id.is_multiple_of(5))
+        } else {
+            ("small", !id.is_multiple_of(10))
+        };
+        let says = is_positive && !id.is_multiple_of(3);
+        let [gold, label] = [is_positive, says].map(|it| if it { "positive" } else { "negative" });
+        let probabilities = if says { "0.1,0.9" } else { "0.9,0.1" };
+        format!("review number {id},{shop},{gold},{label},0.9,{probabilities}\n")
+    };
+    let header = "text,shop,gold,sentiment_label,sentiment_confidence,sentiment_p_negative,\
+                  sentiment_p_positive\n";
+    let desk = Desk::new();
+    desk.write(
+        "scored.csv",
+        format!("{header}{},big,,,,,\n", (0..1000).map(line).collect::<String>()),
+    );
+    desk
+}
+
+/// Writes the rows of `sheet.csv` to `filled.csv`, each with the label that `label` gives for its
+/// place and its true class.
+fn fill(desk: &Desk, label: impl Fn(usize, &str) -> &str) {
+    let sheet = desk.read("sheet.csv");
+    let mut rows: Vec<Vec<&str>> = sheet.lines().map(|line| line.split(',').collect()).collect();
+    let at = |name| rows[0].iter().position(|it| *it == name).unwrap();
+    let (gold, blank) = (at("gold"), at("audit_label"));
+    rows[1..].iter_mut().zip(1..).for_each(|(row, place)| row[blank] = label(place, row[gold]));
+    desk.write("filled.csv", rows.iter().map(|row| row.join(",") + "\n").collect::<String>());
+}
+
+fn audit(desk: &Desk) -> Value {
+    desk.json("quantify scored.csv --audit filled.csv")
+}
+
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
+}
+
+fn width(interval: &Value) -> f64 {
+    number(&interval[1]) - number(&interval[0])
+}
+
+#[track_caller]
+fn assert_covers(interval: &Value, truth: f64) {
+    assert!((number(&interval[0])..=number(&interval[1])).contains(&truth), "{interval}, {truth}");
+}
+
+#[test]
+fn without_a_run_it_counts_and_says_why_no_more() {
+    let desk = desk();
+    let result = desk.json("quantify scored.csv --by shop");
+    assert_eq!(result["prevalence"], json!({"negative": 0.82, "positive": 0.18}));
+    assert_eq!(
+        (&result["method"], &result["interval"], &result["blank"]),
+        (&json!("cc"), &Value::Null, &json!(1))
+    );
+    assert_eq!(result["groups"]["small"]["prevalence"]["positive"], 0.6);
+    assert!(desk.ok("quantify scored.csv --by shop").out.contains("--run"));
+    desk.refuses("quantify scored.csv --method EMQ", &["emq", "--run"]);
+}
+
+#[test]
+fn a_run_corrects_for_the_model_s_errors_even_once_it_has_adapted() {
+    // A fifth of the rows say the opposite of their class, so counting finds 26% where 10% are.
+    let noisy = |ids: std::ops::Range<u64>, positives: u64| {
+        let line = |id: u64| {
+            let class = u64::from(id % 10 < positives);
+            let said = class ^ u64::from(derive(0, "noise", &[id]).is_multiple_of(5));
+            let row = reviews(2 * id + said..2 * id + said + 1);
+            let (start, _) = row.lines().nth(1).unwrap().rsplit_once(',').unwrap();
+            format!("{start},{class}\n")
+        };
+        format!("id,text,gold\n{}", ids.map(line).collect::<String>())
+    };
+    let desk = Desk::new();
+    desk.write("reference.csv", noisy(0..10_000, 5));
+    desk.write("corpus.csv", noisy(10_000..12_000, 1));
+    desk.ok("train reference.csv --label gold --task sentiment --backbone linear --save teacher");
+    let [plain, adapted] = ["teacher", "fast"].map(|recipe| {
+        desk.ok(&format!("score corpus.csv --teacher teacher --recipe {recipe} -o {recipe}.csv"));
+        desk.json(&format!("quantify {recipe}.csv"))
+    });
+    assert_ne!(plain["methods"]["pcc"], adapted["methods"]["pcc"]);
+    for result in [&plain, &adapted] {
+        assert_eq!(
+            (&result["method"], result["methods"].as_object().unwrap().len()),
+            (&json!("ms"), 7)
+        );
+        assert!(number(&result["methods"]["cc"]["positive"]) > 0.2, "{result}");
+        assert!((number(&result["prevalence"]["positive"]) - 0.1).abs() < 0.05, "{result}");
+    }
+
+    desk.write("moved.csv", desk.read("fast.csv"));
+    assert_eq!(desk.json("quantify moved.csv --model fast.csv.run"), adapted);
+    assert_eq!(desk.json("quantify fast.csv teacher.csv")["method"], "cc");
+    desk.write("reversed.toml", "name = 'sentiment'\nclasses = ['positive', 'negative']\n");
+    let reversed = desk.json("quantify fast.csv --task reversed.toml");
+    let [one, other] = [&reversed, &adapted].map(|it| number(&it["prevalence"]["positive"]));
+    assert!((one - other).abs() < 1e-4, "{one}, {other}");
+    desk.write("other.csv", "text,t_label,t_p_a,t_p_b\nfine,a,1,0\n");
+    desk.refuses("quantify other.csv --run teacher", &["negative", "a, b"]);
+}
+
+#[test]
+fn a_sheet_hides_the_answer_and_grows_at_its_end() {
+    let desk = desk();
+    let sheet = |flags: &str| desk.ok(&format!("sample scored.csv {flags}")).out;
+    let short = sheet("-n 31 --by shop");
+    assert!(short.starts_with("text,shop,gold,audit_label,audit_id\n"), "{short}");
+    assert!(sheet("-n 300 --by shop").starts_with(&short));
+    assert_eq!(sheet("-n 300 --by shop").matches(",small,").count(), 100);
+    assert_ne!(sheet("-n 31 --by shop --seed 1"), short);
+    assert!(sheet("-n 5 --text text").starts_with("text,audit_label,audit_id\n"));
+    assert_eq!(sheet("-n 5000").lines().count(), 1 + 1000);
+    desk.refuses("sample scored.csv -n 5 --text sentiment_label", &["answer away"]);
+    desk.refuses("sample scored.csv -n 1 --by shop", &["2 groups"]);
+}
+
+#[test]
+fn groups_are_weighed_by_their_size_and_put_in_order() {
+    let desk = desk();
+    desk.ok("sample scored.csv -n 200 --by shop -o sheet.csv");
+    fill(&desk, |_, gold| gold);
+    let whole = audit(&desk);
+    assert_covers(&whole["interval"]["positive"], 0.27);
+    assert_covers(&whole["accuracy"]["interval"], 0.91);
+    assert!(width(&whole["interval"]["positive"]) < 0.12, "{whole}");
+
+    let grouped = desk.json("quantify scored.csv --audit filled.csv --by shop");
+    assert_eq!(grouped["prevalence"], whole["prevalence"]);
+    assert!(width(&grouped["groups"]["small"]["interval"]["positive"]) < 1e-9);
+    assert_eq!(
+        grouped["order"]["negative"],
+        json!({"tiers": [["big"], ["small"]], "highest": ["big"]})
+    );
+    // Groups other than those drawn within are weighed too.
+    let by_label = desk.json("quantify scored.csv --audit filled.csv --by sentiment_label");
+    assert_covers(&by_label["groups"]["negative"]["interval"]["positive"], 90.0 / 820.0);
+}
+
+#[test]
+fn a_handful_of_labels_gives_no_interval_and_no_winner() {
+    let desk = desk();
+    desk.ok("sample scored.csv -n 30 -o sheet.csv");
+    fill(&desk, |_, gold| gold);
+    let line = "quantify scored.csv --audit filled.csv --by shop";
+    assert_eq!(desk.json(line)["groups"]["small"]["prevalence"], Value::Null);
+    assert!(desk.ok(line).out.contains("too close to call between big, small"));
+    fill(&desk, |place, gold| if place <= 9 { gold } else { "" });
+    assert_eq!(audit(&desk)["interval"], Value::Null);
+    assert!(desk.ok(line).out.contains("the audit was not used"));
+}
+
+#[test]
+fn a_sheet_survives_a_spreadsheet_and_being_split_or_repeated() {
+    let desk = desk();
+    desk.ok("sample scored.csv -n 60 --by shop -o sheet.csv");
+    fill(&desk, |_, gold| gold);
+    let (expected, filled) = (audit(&desk), desk.read("filled.csv"));
+    let (header, mut rows) =
+        (filled.lines().next().unwrap(), filled.lines().skip(1).collect::<Vec<_>>());
+    rows.sort_unstable();
+    let saved = |rows: &[&str]| {
+        let text = format!("\u{feff}{header}\r\n{}\r\n,,,,\r\n", rows.join("\r\n"));
+        text.replace(',', ";")
+            .replace(";positive;s", "; Positive;s")
+            .replace("number 1", "nÃºmber 1")
+    };
+    desk.write("first.csv", saved(&rows[..40]));
+    desk.write("second.csv", saved(&rows[20..]));
+    assert_eq!(desk.json("quantify scored.csv --audit first.csv --audit second.csv"), expected);
+    desk.ok("sample scored.csv -n 60 --by shop -o sheet.xlsx");
+    assert_eq!(desk.json("quantify scored.csv --audit sheet.xlsx --gold gold"), expected);
+
+    fill(&desk, |_, _| "negative");
+    desk.refuses("quantify scored.csv --audit filled.csv --audit first.csv", &["different labels"]);
+}
+
+#[test]
+fn stopping_early_costs_nothing_and_skipping_widens_the_interval() {
+    let desk = desk();
+    desk.ok("sample scored.csv -n 100 -o sheet.csv");
+    let short = desk.json("quantify scored.csv --audit sheet.csv --gold gold");
+    desk.ok("sample scored.csv -n 150 -o sheet.csv");
+    fill(&desk, |place, gold| if place <= 100 { gold } else { "" });
+    assert_eq!(audit(&desk), short);
+    // Someone who passes over every positive row.
+    fill(&desk, |_, gold| if gold == "negative" { gold } else { "" });
+    assert_covers(&audit(&desk)["interval"]["positive"], 0.27);
+    let filled = desk.read("filled.csv");
+    let kept: Vec<&str> = filled.lines().filter(|line| !line.contains(",positive,")).collect();
+    desk.write("filled.csv", kept.join("\n"));
+    desk.refuses("quantify scored.csv --audit filled.csv", &["was deleted"]);
+}
+
+#[test]
+fn a_sheet_fits_its_own_rows_alone_however_they_are_scored() {
+    let desk = desk();
+    desk.ok("sample scored.csv -n 40 -o sheet.csv");
+    fill(&desk, |_, gold| gold);
+    let scored = desk.read("scored.csv");
+    desk.write("anew.csv", scored.replace("0.1,0.9", "0.2,0.8"));
+    assert_eq!(desk.json("quantify anew.csv --audit filled.csv")["labelled"], 40);
+    desk.write("other.csv", scored.replace("review", "ticket"));
+    desk.refuses("quantify other.csv --audit filled.csv", &["filled.csv, line", "another file"]);
+    desk.refuses("quantify scored.csv anew.csv --audit filled.csv", &["another file"]);
+    desk.refuses("quantify scored.csv --audit anew.csv", &["textassay sample"]);
+    desk.ok("sample scored.csv -n 40 --by shop -o grouped.csv");
+    desk.refuses("quantify scored.csv --audit filled.csv --audit grouped.csv", &["--by"]);
+
+    let filled = desk.read("filled.csv");
+    let (mut starts, ids): (Vec<_>, Vec<_>) =
+        filled.lines().filter_map(|line| line.rsplit_once(',')).unzip();
+    starts[1..].sort_unstable();
+    let lines = starts.iter().zip(ids).map(|(start, id)| format!("{start},{id}\n"));
+    desk.write("filled.csv", lines.collect::<String>());
+    desk.refuses("quantify scored.csv --audit filled.csv", &["only some columns"]);
+}
+
+#[test]
+fn a_class_that_the_model_lacks_gets_a_share_and_a_slip_does_not() {
+    let desk = desk();
+    desk.ok("sample scored.csv -n 100 -o sheet.csv");
+    let with_seventh = |seventh: &'static str| {
+        fill(&desk, move |place, gold| match place {
+            7 => seventh,
+            _ if place % 5 == 0 => "Neutral",
+            _ => gold,
+        })
+    };
+    with_seventh("pos");
+    let result = audit(&desk);
+    assert_eq!(result["missing_classes"], json!(["neutral"]));
+    assert!((number(&result["prevalence"]["neutral"]) - 0.2).abs() < 0.02, "{result}");
+    let shares = result["prevalence"].as_object().unwrap().values();
+    assert!((shares.map(number).sum::<f64>() - 1.0).abs() < 1e-9);
+    assert!(number(&result["accuracy"]["share"]) <= 0.8);
+    for (slip, word) in [("postive", "`positive`"), ("nuetral", "`neutral`"), ("-1", "--alias")] {
+        with_seventh(slip);
+        desk.refuses("quantify scored.csv --audit filled.csv", &["line 8", word]);
+        let declared = desk.json(&format!("quantify scored.csv --audit filled.csv --also {slip}"));
+        assert_eq!(declared["missing_classes"], json!(["neutral", slip]));
+    }
+    fill(&desk, |_, gold| if gold == "positive" { "good" } else { "bad" });
+    desk.refuses("quantify scored.csv --audit filled.csv", &["none of the classes"]);
+}
+
+#[test]
+fn several_of_n_is_quantified_class_by_class() {
+    let desk = Desk::new();
+    let rows =
+        ["joy; fear,joy; fear,0.9,0.7", "joy,joy,0.9,0.1", "none,,0.1,0.1", "joy;awe,joy,0.9,0.1"];
+    let lines = (0..40).map(|id| format!("row number {id},{}\n", rows[id % 4]));
+    desk.write(
+        "scored.csv",
+        format!("text,gold,t_label,t_p_joy,t_p_fear\n{}", lines.collect::<String>()),
+    );
+    assert_eq!(
+        desk.json("quantify scored.csv")["methods"]["cc"],
+        json!({"joy": 0.75, "fear": 0.25})
+    );
+    desk.ok("sample scored.csv -n 40 -o sheet.csv");
+    let result = desk.json("quantify scored.csv --audit sheet.csv --gold gold");
+    for (class, share) in [("joy", 0.75), ("fear", 0.25), ("awe", 0.25)] {
+        assert!((number(&result["prevalence"][class]) - share).abs() < 1e-9, "{result}");
+    }
+    assert_eq!(result["accuracy"]["share"], 0.75);
+}

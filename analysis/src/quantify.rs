@@ -1,1 +1,0 @@
-//! How common each class is.

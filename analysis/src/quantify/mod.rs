@@ -1,0 +1,274 @@
+//! How common each class is.
+
+mod audited;
+mod labels;
+mod part;
+mod sheet;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use textassay_core::{Result, TaskKind, ensure, names};
+use textassay_corpus::Corpus;
+use textassay_measures::prevalence::MIN_OF_A_CLASS;
+pub use textassay_measures::prevalence::{MIN_LABELLED, Method, Quantifier};
+
+use self::audited::Auditor;
+pub use self::audited::{Accuracy, Ranking};
+pub use self::labels::NO_CLASS;
+use self::part::Part;
+use self::sheet::Sheet;
+use crate::sample::{group_name, group_of};
+use crate::scored::Scored;
+
+/// Something for each class, by its name.
+pub type ByClass<T> = BTreeMap<String, T>;
+
+/// What to estimate, and from what.
+#[derive(Clone, Debug, Default)]
+pub struct Request<'a> {
+    /// The model that scored the rows, if it is known.
+    pub model: Option<Model>,
+    /// `None` takes the best that the model allows.
+    pub method: Option<Method>,
+    /// A column whose groups get their own shares.
+    pub by: Option<&'a str>,
+    /// True labels for a sample.
+    pub audit: Option<AuditRequest<'a>>,
+}
+
+/// What a run knows of its model's errors.
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    /// Its classes are in the order of the [`Scored`]'s.
+    pub quantifier: Quantifier,
+    /// What it was calibrated on; `None` if it is uncalibrated.
+    pub calibrated_on: Option<String>,
+    /// Whether those rows came with a built-in teacher, and so are of another domain than the corpus.
+    pub is_built_in: bool,
+}
+
+/// Sheets from [`crate::sample`], filled in.
+#[derive(Clone, Debug)]
+pub struct AuditRequest<'a> {
+    /// All must have been drawn from the corpus, and within the same groups.
+    pub sheets: &'a [Corpus],
+    /// The column of labels, if it is not the one left for them.
+    pub gold: Option<&'a str>,
+    /// Labels that are classes of their own, though they look like slips.
+    pub also: &'a [String],
+}
+
+/// The answer of [`quantify`].
+#[derive(Clone, Debug, Serialize)]
+pub struct Quantified {
+    /// Of the whole corpus.
+    #[serde(flatten)]
+    pub whole: Shares,
+    /// Where `prevalence` comes from; `None` if from an audit.
+    pub method: Option<Method>,
+    /// The model's classes, and then `missing_classes`.
+    pub classes: Vec<String>,
+    /// Classes that the audit found and the model lacks.
+    pub missing_classes: Vec<String>,
+    /// Rows with no text, which count nowhere.
+    pub blank: usize,
+    /// What the adjusted methods take the corpus to be like.
+    pub calibrated_on: Option<String>,
+    /// By the values of the column `by`.
+    pub groups: BTreeMap<String, Shares>,
+    /// With an audit, the order of those groups.
+    pub order: ByClass<Ranking>,
+    /// What the user should know, in sentences.
+    pub warnings: Vec<String>,
+}
+
+/// The shares among some rows.
+#[derive(Clone, Debug, Serialize)]
+pub struct Shares {
+    /// The best estimate; `None` for a group of which an audit has too few rows.
+    pub prevalence: Option<ByClass<f64>>,
+    /// The 95% intervals, which only an audit gives.
+    pub interval: Option<ByClass<[f64; 2]>>,
+    /// As the audit measured it.
+    pub accuracy: Option<Accuracy>,
+    /// The rows that have a label from the model.
+    pub rows: usize,
+    /// Those that have one from the audit.
+    pub labelled: usize,
+    /// What each method makes of the model's answers alone.
+    pub methods: BTreeMap<Method, ByClass<f64>>,
+}
+
+impl Shares {
+    /// The least and the most that the methods give a class. The truth may well lie outside.
+    pub fn range(&self, class: &str) -> [f64; 2] {
+        let shares = || self.methods.values().filter_map(|shares| shares.get(class).copied());
+        [shares().fold(1.0, f64::min), shares().fold(0.0, f64::max)]
+    }
+}
+
+/// Estimates the share of each class, in one pass.
+pub fn quantify(corpus: &Corpus, mut scored: Scored, request: &Request) -> Result<Quantified> {
+    let is_several = scored.settle_kind(corpus)? == TaskKind::Several;
+    let known = scored.classes().names();
+    let by = request.by.map(|name| corpus.column(name)).transpose()?;
+    let read = |audit| Sheet::read(audit, corpus, scored.classes(), is_several);
+    let sheet = request.audit.as_ref().map(read).transpose()?;
+    let (whole, groups) = gather(corpus, &scored, by, sheet.as_ref())?;
+
+    let model = request.model.clone().filter(|_| !is_several).unwrap_or_default();
+    let estimates = |part: &Part| -> BTreeMap<Method, ByClass<f64>> {
+        let estimate = |method| {
+            let shares = part.estimate(method, &model.quantifier)?;
+            Some((method, known.iter().cloned().zip(shares).collect()))
+        };
+        Method::ALL.into_iter().filter_map(estimate).collect()
+    };
+    let overall = estimates(&whole);
+    let lack = (overall.len() < Method::ALL.len()).then(|| lack(&overall, request, is_several));
+    let method = request.method.unwrap_or_else(|| best(&overall, &model, is_several));
+    ensure!(overall.contains_key(&method), "{}", lack.unwrap_or_default());
+    let shares = |part: &Part, methods: BTreeMap<Method, ByClass<f64>>| Shares {
+        prevalence: methods.get(&method).cloned(),
+        interval: None,
+        accuracy: None,
+        rows: part.rows,
+        labelled: part.labelled(),
+        methods,
+    };
+    let of_group = |(name, part): (&String, &Part)| (name.clone(), shares(part, estimates(part)));
+    let mut result = Quantified {
+        whole: shares(&whole, overall),
+        method: Some(method),
+        classes: known.to_vec(),
+        missing_classes: Vec::new(),
+        blank: corpus.len() - whole.rows,
+        calibrated_on: model.calibrated_on.clone(),
+        groups: groups.iter().map(of_group).collect(),
+        order: ByClass::new(),
+        warnings: Vec::new(),
+    };
+    match sheet {
+        Some(sheet) if whole.labelled() >= MIN_LABELLED.min(whole.rows) => {
+            result.audit(&whole, &groups, sheet.classes, is_several);
+        }
+        Some(_) => {
+            let few = format!(
+                "the audit was not used: it needs {MIN_LABELLED} labels, and has {}",
+                whole.labelled()
+            );
+            result.warnings.extend([few].into_iter().chain(lack));
+        }
+        None => result.warnings.extend(lack),
+    }
+    Ok(result)
+}
+
+fn gather(
+    corpus: &Corpus,
+    scored: &Scored,
+    by: Option<usize>,
+    sheet: Option<&Sheet>,
+) -> Result<(Part, BTreeMap<String, Part>)> {
+    let (mut whole, mut groups) = (Part::default(), BTreeMap::<String, Part>::new());
+    for (record, row) in corpus.records()?.zip(1..) {
+        let record = record?;
+        let Some(answer) = scored.answer(&record)? else { continue };
+        let stratum = group_name(&record, sheet.and_then(|sheet| sheet.strata));
+        let find = |sheet| Sheet::find(sheet, row, &record, corpus.columns().len());
+        let audited = sheet.map(find).transpose()?.flatten();
+        whole.add(&answer, &stratum, audited);
+        if by.is_some() {
+            group_of(&mut groups, &record, by)?.add(&answer, &stratum, audited);
+        }
+    }
+    ensure!(whole.rows > 0, "no row of {} has a label", corpus.name());
+    Ok((whole, groups))
+}
+
+/// The default method; `docs/questions.md` has the measurements. Error rates from the user's own
+/// labels are worth adjusting by, and those from another domain less so.
+fn best(found: &BTreeMap<Method, ByClass<f64>>, model: &Model, is_several: bool) -> Method {
+    let best = if is_several {
+        Method::Pcc
+    } else if model.is_built_in || !model.quantifier.knows(Method::Pacc) {
+        Method::Emq
+    } else if found.get(&Method::Pacc).is_some_and(|shares| shares.len() == 2) {
+        Method::Ms
+    } else {
+        // Median sweep takes the other classes for one, and their mixture shifts too. And unlike
+        // it, this gives nothing for a model that was seen to guess.
+        Method::Pacc
+    };
+    if found.contains_key(&best) { best } else { Method::Cc }
+}
+
+/// Why some methods gave nothing.
+fn lack<T>(found: &BTreeMap<Method, T>, request: &Request, is_several: bool) -> String {
+    let missing = || Method::ALL.into_iter().filter(|method| !found.contains_key(method));
+    let why = match &request.model {
+        _ if is_several => "they take every row to be of one class".to_owned(),
+        None => {
+            "they need the run or the model that scored the rows; name it with --run".to_owned()
+        }
+        Some(Model { calibrated_on: None, .. }) => {
+            "the model is uncalibrated; score with --calibrate".to_owned()
+        }
+        Some(model) if missing().any(|method| model.quantifier.knows(method)) => {
+            "the model does not tell the classes apart, so the data cannot tell".to_owned()
+        }
+        Some(_) => format!(
+            "the model's errors were not measured on {MIN_OF_A_CLASS} rows of each class; score with \
+             --calibrate"
+        ),
+    };
+    format!(
+        "no estimate by {}: {why}",
+        names::list(&missing().map(Method::name).collect::<Vec<_>>())
+    )
+}
+
+impl Quantified {
+    fn audit(
+        &mut self,
+        whole: &Part,
+        groups: &BTreeMap<String, Part>,
+        classes: Vec<String>,
+        is_several: bool,
+    ) {
+        let auditor = Auditor::new(whole, &classes, is_several);
+        auditor.amend(&mut self.whole, whole);
+        let both = self.groups.values_mut().zip(groups.values());
+        both.for_each(|(shares, part)| auditor.amend(shares, part));
+        if groups.len() > 1 {
+            self.order = auditor.rank(groups);
+        }
+        self.missing_classes = classes[self.classes.len()..].to_vec();
+        (self.classes, self.method) = (classes, None);
+
+        if !self.missing_classes.is_empty() {
+            self.warnings.push(format!(
+                "the model has no class for {}, and puts such rows in those that it has; the audit's \
+                 shares do not, and its accuracy counts them as wrong",
+                names::list(&self.missing_classes)
+            ));
+        }
+        if whole.skipped() > 0 {
+            self.warnings.push(format!(
+                "rows left empty before the last one labelled: {}. They may be the hard ones, so the \
+                 intervals allow for any label; fill them in, if need be with `unclear`",
+                whole.skipped()
+            ));
+        }
+        let few = self.groups.iter().filter(|(_, shares)| shares.interval.is_none());
+        let few: Vec<&String> = few.map(|(name, _)| name).collect();
+        if !few.is_empty() {
+            self.warnings.push(format!(
+                "no estimate for {}: a group needs {MIN_LABELLED} labels; draw within groups with \
+                 `textassay sample --by`",
+                names::list(&few)
+            ));
+        }
+    }
+}

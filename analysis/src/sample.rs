@@ -1,1 +1,0 @@
-//! A random sheet for a person to label.

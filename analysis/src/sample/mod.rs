@@ -1,0 +1,158 @@
+//! A random sheet for a person to label.
+
+pub(crate) mod ticket;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Serialize;
+use textassay_core::random::derive;
+use textassay_core::{Result, ensure};
+use textassay_corpus::{Corpus, Output, Record, Selection, Value};
+
+use self::ticket::Ticket;
+use crate::scored::{Scored, scored_columns};
+
+/// The sheet's column for the person to fill in.
+pub const LABEL_COLUMN: &str = "audit_label";
+/// The sheet's column that ties each row to the corpus.
+pub const ID_COLUMN: &str = "audit_id";
+
+/// The most values that the column of `--by` may have.
+const MAX_GROUPS: usize = 1000;
+
+/// What to draw.
+#[derive(Clone, Debug)]
+pub struct Request<'a> {
+    /// How many rows in all.
+    pub rows: usize,
+    /// A column whose groups get equal numbers of rows, as far as they have them.
+    pub by: Option<&'a str>,
+    /// The columns to show; if none, all that scoring did not add.
+    pub show: &'a [String],
+    /// With the same seed, a longer sheet begins with the rows of a shorter one.
+    pub seed: u64,
+    /// A file; `None` is standard output.
+    pub output: Option<&'a Path>,
+}
+
+/// What [`sample`] wrote.
+#[derive(Clone, Debug, Serialize)]
+pub struct Sampled {
+    /// The rows of the corpus that have a label.
+    pub rows: usize,
+    /// The rows on the sheet.
+    pub drawn: usize,
+    /// Both counts for each group.
+    pub groups: BTreeMap<String, Group>,
+    /// Cells that were given a leading apostrophe, lest a spreadsheet take them for formulas.
+    pub escaped: usize,
+}
+
+/// One group's part in a sheet.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Group {
+    /// Its rows in the corpus.
+    pub rows: usize,
+    /// Those on the sheet.
+    pub drawn: usize,
+}
+
+/// Writes a sheet of rows in random order, without what any model said of them.
+pub fn sample(corpus: &Corpus, mut scored: Scored, request: &Request) -> Result<Sampled> {
+    scored.settle_kind(corpus)?;
+    let by = request.by.map(|name| corpus.column(name)).transpose()?;
+    let hidden = scored_columns(corpus);
+    let own: Vec<usize> = (0..corpus.columns().len()).filter(|at| !hidden.contains(at)).collect();
+    let named = request.show.iter().map(|name| corpus.column(name)).collect::<Result<Vec<_>>>()?;
+    ensure!(
+        named.iter().all(|column| own.contains(column)),
+        "--text names a scored column, which would give the model's answer away"
+    );
+    let shown: Vec<usize> =
+        own.into_iter().filter(|column| named.is_empty() || named.contains(column)).collect();
+    ensure!(!shown.is_empty(), "{} has only scored columns, and no text to label", corpus.name());
+
+    let mut groups = BTreeMap::<String, Group>::new();
+    for record in corpus.records()? {
+        let record = record?;
+        if scored.answer(&record)?.is_some() {
+            group_of(&mut groups, &record, by)?.rows += 1;
+        }
+    }
+    ensure!(!groups.is_empty(), "no row of {} has a label", corpus.name());
+    ensure!(
+        request.rows >= groups.len(),
+        "{} rows cannot cover {} groups; raise -n",
+        request.rows,
+        groups.len()
+    );
+    let turns = deal(&mut groups, request.rows, request.seed);
+    let selection = Selection { columns: Some(shown.clone()), rows: Some(turns.len()) };
+    let added = [LABEL_COLUMN, ID_COLUMN].map(str::to_owned);
+    let mut output = Output::select(corpus, request.output, &added, &selection)?;
+
+    // Each group keeps its rows with the lowest lots.
+    let mut drawn = BTreeMap::<String, BTreeMap<(u64, usize), Record>>::new();
+    for (record, row) in corpus.records()?.zip(1..) {
+        let record = record?;
+        if scored.answer(&record)?.is_some() {
+            let quota = group_of(&mut groups, &record, by)?.drawn;
+            let kept = group_of(&mut drawn, &record, by)?;
+            kept.insert((derive(request.seed, "lot", &[row as u64]), row), record);
+            if kept.len() > quota {
+                kept.pop_last();
+            }
+        }
+    }
+    let design = Ticket::design(corpus.len(), by.map(|column| corpus.columns()[column].as_str()));
+    let rows = turns.iter().filter_map(|group| Some((group, drawn.get_mut(group)?.pop_first()?)));
+    for ((group, ((_, row), record)), serial) in rows.zip(1..) {
+        let text = shown.iter().map(|&column| record.cell(column)).max_by_key(|cell| cell.len());
+        let check = Ticket::check(group, &text.unwrap_or_default());
+        let ticket = Ticket { serial, row, design, draw: Ticket::draw(request.seed), check };
+        output.write(&record, &[Value::Empty, Value::Text(ticket.to_string())])?;
+    }
+    let rows = groups.values().map(|group| group.rows).sum();
+    groups.retain(|_, _| by.is_some());
+    Ok(Sampled { rows, drawn: turns.len(), groups, escaped: output.finish()?.escaped })
+}
+
+/// Deals up to `rows` places on the sheet to the groups, in rounds, and gives each place's group.
+/// Each round is shuffled, since the groups may be the model's labels.
+fn deal(groups: &mut BTreeMap<String, Group>, rows: usize, seed: u64) -> Vec<String> {
+    let mut turns = Vec::new();
+    for round in 0.. {
+        let mut open: Vec<_> = groups.iter_mut().filter(|(_, group)| group.rows > round).collect();
+        open.sort_by_cached_key(|(name, _)| derive(seed, name, &[round as u64]));
+        open.truncate(rows - turns.len());
+        if open.is_empty() {
+            break;
+        }
+        for (name, group) in open {
+            group.drawn += 1;
+            turns.push(name.clone());
+        }
+    }
+    turns
+}
+
+/// The name of a row's group: empty if there are no groups.
+pub(crate) fn group_name(record: &Record, by: Option<usize>) -> String {
+    by.map(|column| record.cell(column).trim().to_owned()).unwrap_or_default()
+}
+
+/// What `groups` holds for a row's group, which is added if it is new.
+pub(crate) fn group_of<'a, T: Default>(
+    groups: &'a mut BTreeMap<String, T>,
+    record: &Record,
+    by: Option<usize>,
+) -> Result<&'a mut T> {
+    let name = group_name(record, by);
+    ensure!(
+        groups.len() < MAX_GROUPS || groups.contains_key(&name),
+        "{}: the column of --by has over {MAX_GROUPS} values; choose one that forms groups",
+        record.place()
+    );
+    Ok(groups.entry(name).or_default())
+}

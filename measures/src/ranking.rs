@@ -6,6 +6,9 @@ use textassay_core::Matrix;
 
 use crate::intervals::Z;
 
+/// With fewer rows of either kind, their spread says too little of an area's error.
+const FEWEST_ROWS: f64 = 5.0;
+
 /// An area under the ROC curve, with what is needed for its interval.
 #[derive(Clone, Debug)]
 pub struct Area {
@@ -13,6 +16,8 @@ pub struct Area {
     pub value: f64,
     /// How far each row moves the value. The squares sum to DeLong's variance.
     influence: Vec<f64>,
+    /// Whether it, or any area that it is the mean of, has enough rows of both kinds.
+    is_founded: bool,
 }
 
 impl Area {
@@ -38,9 +43,14 @@ impl Area {
         let value = wins / (positives * negatives);
         for (share, &positive) in zip(&mut influence, positive) {
             let rows = if positive { positives } else { negatives };
-            *share = (*share - value) / (rows * (rows - 1.0).max(1.0)).sqrt();
+            // A lone row shows no spread, and is given that of a rank drawn at random.
+            *share = if rows > 1.0 {
+                (*share - value) / (rows * (rows - 1.0)).sqrt()
+            } else {
+                12f64.sqrt().recip()
+            };
         }
-        Some(Self { value, influence })
+        Some(Self { value, influence, is_founded: positives.min(negatives) >= FEWEST_ROWS })
     }
 
     /// The mean of areas over the same rows, if there are any.
@@ -49,19 +59,21 @@ impl Area {
         for area in areas {
             count += 1.0;
             sum.value += area.value;
+            sum.is_founded |= area.is_founded;
             zip(&mut sum.influence, area.influence).for_each(|(sum, part)| *sum += part);
         }
         sum.influence.iter_mut().for_each(|sum| *sum /= count);
         Some(Self { value: sum.value / count, ..sum })
     }
 
-    /// The 95% interval: DeLong's, on the scale of log odds. `None` if the rows show no spread, as
-    /// when the order is perfect.
+    /// The 95% interval: DeLong's, on the scale of log odds. `None` with under five rows of
+    /// either kind, or if the rows show no spread, as when the order is perfect.
     pub fn interval(&self) -> Option<[f64; 2]> {
         let error = self.influence.iter().map(|part| part * part).sum::<f64>().sqrt();
         let odds = self.value / (1.0 - self.value);
         let margin = Z * error / (self.value * (1.0 - self.value));
-        (error > 1e-12).then(|| [margin, -margin].map(|margin| odds / (odds + margin.exp())))
+        (self.is_founded && error > 1e-12)
+            .then(|| [margin, -margin].map(|margin| odds / (odds + margin.exp())))
     }
 }
 
@@ -181,9 +193,13 @@ mod tests {
     }
 
     #[test]
-    fn a_perfect_order_claims_no_interval() {
-        let area = Area::of(&[0.1, 0.2, 0.8, 0.9], &[false, false, true, true]).unwrap();
-        assert_eq!((area.value, area.interval()), (1.0, None));
+    fn a_perfect_order_or_a_rare_class_claims_no_interval() {
+        let scores: Vec<f32> = (0..100u8).map(f32::from).collect();
+        let interval = |is_positive: fn(usize) -> bool| {
+            Area::of(&scores, &Vec::from_iter((0..100).map(is_positive))).unwrap().interval()
+        };
+        assert_eq!([interval(|row| row >= 50), interval(|row| row / 2 == 10)], [None, None]);
+        assert!(interval(|row| row % 20 == 0).is_some());
     }
 
     #[test]

@@ -163,3 +163,42 @@ fn check_spelling(recipe: &Recipe, is_set: &dyn Fn(&str) -> bool, host: &Host) -
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use textassay_core::{Context, Registry, Task};
+
+    use super::*;
+
+    struct Demanding;
+
+    impl Task for Demanding {
+        fn name(&self) -> String {
+            "demanding".to_owned()
+        }
+
+        fn classes(&self) -> Vec<String> {
+            vec!["a".to_owned(), "b".to_owned()]
+        }
+
+        fn recipe(&self) -> Option<String> {
+            Some("fast".to_owned())
+        }
+
+        fn gpu_recipe(&self) -> Option<String> {
+            Some("full".to_owned())
+        }
+    }
+
+    #[test]
+    fn the_default_recipe_follows_the_device() {
+        let task = Assignment::of(&Demanding).unwrap();
+        for (device, recipe) in [(Device::Cpu, "fast"), (Device::Cuda, "full")] {
+            let host = Host::new(Registry::default(), Context { device, ..Context::offline() });
+            assert_eq!(
+                Plan::default_recipe(&[], &task, Sources::default(), &host).unwrap(),
+                recipe
+            );
+        }
+    }
+}

@@ -78,8 +78,10 @@ impl Score {
         let texts = self.columns.of(self.reading.open(&self.corpus)?, &host)?;
         let labelled = |path: &Option<PathBuf>, flag: &str| {
             let file = path.as_deref().zip(self.label.as_deref());
-            let open = |(path, label)| {
-                open_labelled(path, label, &self.columns).with_context(|| flag.to_owned())
+            let open = |(path, label): (&Path, &str)| {
+                let is_corpus = self.corpus.iter().any(|file| file == path);
+                let reading = is_corpus.then(|| self.reading.options());
+                open_labelled(path, reading, label, &self.columns).with_context(|| flag.to_owned())
             };
             file.map(open).transpose()
         };
@@ -119,9 +121,20 @@ impl Score {
 }
 
 /// A labelled file has the corpus's text and language columns if it has columns of those names.
-/// The other reading flags describe the corpus alone.
-fn open_labelled(path: &Path, label: &str, columns: &Columns) -> Result<Labelled> {
-    let corpus = Corpus::open(&[path.to_owned()], &ReadOptions::default())?;
+/// The other reading flags describe the corpus alone, so there is a `reading` only for a file of it.
+fn open_labelled(
+    path: &Path,
+    reading: Option<ReadOptions>,
+    label: &str,
+    columns: &Columns,
+) -> Result<Labelled> {
+    let paths = [path.to_owned()];
+    let corpus = match reading {
+        Some(reading) => Corpus::open(&paths, &reading)?,
+        None => Corpus::open(&paths, &ReadOptions::default()).context(
+            "the reading flags describe the corpus alone, so a file that needs one must go through `train`, or be saved plainly",
+        )?,
+    };
     let label_column = corpus.column(label)?;
     let has = |name: &str| {
         corpus.column(name).is_ok_and(|column| {

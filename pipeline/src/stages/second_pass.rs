@@ -22,6 +22,10 @@ use crate::{Host, Texts};
 /// the corpus is small, or the teacher goes by something that the student cannot see.
 const EVIDENCE: Range<f64> = 0.4..0.8;
 
+/// A student of fewer rows has its weight cut in proportion. It can follow its teacher by then, but
+/// where it differs it is about as often wrong as right.
+const ENOUGH_ROWS: f64 = 500.0;
+
 /// Labels whose Matthews correlation with the teacher's is lower have collapsed.
 const MIN_CORRELATION: f64 = 0.3;
 /// A result that overturns more of the teacher's surest third has drifted.
@@ -55,7 +59,7 @@ pub fn run(
     let mut mix = round
         .blend
         .as_ref()
-        .map_or(Mix::ONLY, |blend| weigh(blend, temperature, summary.correlation));
+        .map_or(Mix::ONLY, |blend| weigh(blend, temperature, summary.correlation, taught.len()));
     if let Some(unsure) = round.blend.as_ref().and_then(|blend| blend.unsure) {
         // A student with no weight cannot be left alone with any row, and nothing is saved once the teacher has read all.
         mix.alone = (mix.weight > 0.0 && standing.read.share < 1.0)
@@ -94,8 +98,9 @@ pub fn run(
     Ok(())
 }
 
-fn weigh(blend: &Blend, temperature: f32, correlation: f64) -> Mix {
-    let earned = ((correlation - EVIDENCE.start) / (EVIDENCE.end - EVIDENCE.start)).clamp(0.0, 1.0);
+fn weigh(blend: &Blend, temperature: f32, correlation: f64, rows: usize) -> Mix {
+    let earned = ((correlation - EVIDENCE.start) / (EVIDENCE.end - EVIDENCE.start)).clamp(0.0, 1.0)
+        * (rows as f64 / ENOUGH_ROWS).min(1.0);
     let weight = if blend.evidence { blend.weight * earned as f32 } else { blend.weight };
     Mix {
         before: 1.0 / temperature,
@@ -167,8 +172,9 @@ mod tests {
     fn the_weight_follows_the_evidence() {
         let blend = Blend { weight: 2.0, ..Blend::default() };
         assert_eq!(
-            [0.2, 0.6, 0.9].map(|correlation| weigh(&blend, 1.0, correlation).weight),
+            [0.2, 0.6, 0.9].map(|correlation| weigh(&blend, 1.0, correlation, 9000).weight),
             [0.0, 1.0, 2.0]
         );
+        assert_eq!(weigh(&blend, 1.0, 0.9, 125).weight, 0.5);
     }
 }

@@ -1,19 +1,22 @@
 //! The `encoder` backbone: logistic regression on the vectors of a frozen sentence encoder.
 
+mod vectors;
+
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use textassay_core::options::within;
 use textassay_core::{
     Backbone, BackboneComponent, Context, ENCODER_BACKBONE, ENGLISH_ENCODER, Example, Loss, Matrix,
-    ModelFiles, Observer, Reading, Result, Row, Start, Step, Target, TokenCount, bail, ensure,
-    random, register,
+    ModelFiles, Observer, Reading, Result, Row, Start, Step, Target, bail, ensure, register,
 };
 use textassay_linear::{Entry, Head, HeadOptions};
 use textassay_transformers::{Precision, SentenceEncoder};
+
+use crate::vectors::{Purpose, Vectors};
 
 /// The rows that are encoded at a time.
 const BATCH: usize = 512;
@@ -36,23 +39,12 @@ impl Default for EncoderOptions {
     }
 }
 
-/// The backbone. [`Backbone::learn`] starts afresh each time, and is quick on texts that it has met.
+/// The backbone. [`Backbone::learn`] starts afresh each time, and is quick on texts that it has met,
+/// or that another has which started from the same checkpoint and still exists.
 pub struct Encoder {
-    encoder: SentenceEncoder,
+    vectors: Arc<Vectors>,
     head: Head,
     options: HeadOptions,
-    /// The vectors of texts that were read, since nearly all the time goes into those.
-    memory: Mutex<HashMap<Key, Encoded>>,
-}
-
-type Key = [u64; 2];
-type Encoded = (Arc<[f32]>, TokenCount);
-
-/// The vectors that reading adds to the memory. Those of examples are always kept.
-const REMEMBERED: usize = 20_000;
-
-fn key(row: &Row) -> Key {
-    [0, 1].map(|seed| random::hash(seed, row.text.as_bytes()))
 }
 
 fn entries(vector: &[f32]) -> Vec<Entry> {
@@ -73,44 +65,22 @@ impl BackboneComponent for Encoder {
         let load = |files| {
             SentenceEncoder::load(&files, options.window, options.precision, context.device)
         };
-        let (encoder, head) = match start {
+        let (vectors, head) = match start {
             Start::Untrained { classes, checkpoint, seed } => {
                 ensure!(!classes.is_empty(), "there are no classes to learn");
-                let encoder =
-                    load(context.model_files(checkpoint.as_deref().unwrap_or(ENGLISH_ENCODER))?)?;
-                let head = Head::untrained(classes.clone(), encoder.width(), *seed);
-                (encoder, head)
+                let name = checkpoint.as_deref().unwrap_or(ENGLISH_ENCODER);
+                let identity = (name.to_owned(), options.window, options.precision, context.device);
+                let vectors = Vectors::shared(identity, || load(context.model_files(name)?))?;
+                let head = Head::untrained(classes.clone(), vectors.encoder.width(), *seed);
+                (vectors, head)
             }
-            Start::Saved(folder) => (load(ModelFiles::folder(folder))?, Head::load(folder)?),
+            Start::Saved(folder) => {
+                (Vectors::new(load(ModelFiles::folder(folder))?), Head::load(folder)?)
+            }
             Start::Checkpoint(name) => bail!("`{name}` has no head for it; train one"),
         };
-        ensure!(head.features() == encoder.width(), "its head does not fit its encoder");
-        Ok(Self { encoder, head, options: options.head, memory: Mutex::default() })
-    }
-}
-
-impl Encoder {
-    /// A vector for each row. New ones are remembered while there are fewer than `room`.
-    fn encode(&self, rows: &[&Row], room: usize) -> Result<Vec<Encoded>> {
-        let memory = || self.memory.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut all = Vec::with_capacity(rows.len());
-        for rows in rows.chunks(BATCH) {
-            let known: Vec<_> = rows.iter().map(|row| memory().get(&key(row)).cloned()).collect();
-            let new = rows.iter().zip(&known).filter(|(_, known)| known.is_none());
-            let (vectors, tokens) =
-                self.encoder.encode(&new.map(|(row, _)| row.text.as_str()).collect::<Vec<_>>())?;
-            let mut new = vectors.rows().map(Arc::from).zip(tokens);
-            let mut memory = memory();
-            for (row, encoded) in
-                rows.iter().zip(known.into_iter().filter_map(|known| known.or_else(|| new.next())))
-            {
-                if memory.len() < room {
-                    memory.insert(key(row), encoded.clone());
-                }
-                all.push(encoded);
-            }
-        }
-        Ok(all)
+        ensure!(head.features() == vectors.encoder.width(), "its head does not fit its encoder");
+        Ok(Self { vectors, head, options: options.head })
     }
 }
 
@@ -120,11 +90,15 @@ impl Backbone for Encoder {
     }
 
     fn read(&self, rows: &[Row]) -> Result<Reading> {
-        let (vectors, tokens): (Vec<_>, _) =
-            self.encode(&rows.iter().collect::<Vec<_>>(), REMEMBERED)?.into_iter().unzip();
         let mut logits = Matrix::zeros(rows.len(), self.head.classes().len());
-        for ((row, vector), logits) in rows.iter().zip(vectors).zip(logits.rows_mut()) {
-            self.head.read(row, &entries(&vector), logits);
+        let (mut answers, mut tokens) = (logits.rows_mut(), Vec::with_capacity(rows.len()));
+        for rows in rows.chunks(BATCH) {
+            let texts: Vec<&str> = rows.iter().map(|row| row.text.as_str()).collect();
+            let encoded = self.vectors.encode(&texts, Purpose::Reading)?;
+            for ((row, (vector, count)), answer) in rows.iter().zip(encoded).zip(&mut answers) {
+                self.head.read(row, &entries(&vector), answer);
+                tokens.push(count);
+            }
         }
         Ok(Reading { logits, tokens })
     }
@@ -139,29 +113,37 @@ impl Backbone for Encoder {
             Target::Anchor(row) => Some(row),
             _ => None,
         });
-        let rows: Vec<&Row> = examples.iter().map(|example| &example.row).chain(anchors).collect();
-        let batches = rows.len().div_ceil(BATCH);
+        let rows = examples.iter().map(|example| &example.row).chain(anchors);
+        let texts: Vec<&str> = rows.map(|row| row.text.as_str()).collect();
+        let (batches, mut encoded) = (texts.len().div_ceil(BATCH), HashMap::new());
         // Encoding is nearly all of the wait, so the head's own steps together count as the last one.
-        for (done, rows) in (1..).zip(rows.chunks(BATCH)) {
-            self.encode(rows, usize::MAX)?;
+        for (done, texts) in (1..).zip(texts.chunks(BATCH)) {
+            encoded
+                .extend(texts.iter().copied().zip(self.vectors.encode(texts, Purpose::Learning)?));
             if observer.step(Step { done, total: batches + 1, loss: None }).is_break() {
                 return Ok(());
             }
         }
-        let memory = &*self.memory.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let vector = |row: &Row| entries(&memory[&key(row)].0);
+        let vector = |row: &Row| entries(&encoded[row.text.as_str()].0);
         let mut last = None;
         let mut watch = |step: Step| {
             last = step.loss;
             ControlFlow::Continue(())
         };
-        self.head.learn(&self.options, examples, self.encoder.width(), vector, loss, &mut watch)?;
+        self.head.learn(
+            &self.options,
+            examples,
+            self.vectors.encoder.width(),
+            vector,
+            loss,
+            &mut watch,
+        )?;
         let _ = observer.step(Step { done: batches + 1, total: batches + 1, loss: last });
         Ok(())
     }
 
     fn save(&self, folder: &Path) -> Result<()> {
-        self.encoder.save(folder)?;
+        self.vectors.encoder.save(folder)?;
         self.head.save(folder)
     }
 }

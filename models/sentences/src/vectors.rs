@@ -1,0 +1,148 @@
+//! A sentence encoder that remembers its vectors, since nearly all the time goes into those.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use textassay_core::{Device, ErrorContext, Result, TokenCount, random};
+use textassay_transformers::{Precision, SentenceEncoder};
+
+/// The most vectors that are kept of texts that were only read.
+const REMEMBERED: usize = 20_000;
+
+/// A text's vector and its token counts.
+pub type Encoded = (Arc<[f32]>, TokenCount);
+
+/// What makes two encoders give the same vectors: checkpoint, window, precision and device.
+pub type Identity = (String, Option<usize>, Precision, Device);
+
+type Key = [u64; 2];
+
+fn key(text: &str) -> Key {
+    [0, 1].map(|seed| random::hash(seed, text.as_bytes()))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Why a text is encoded.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// To learn from it. Examples are in memory anyway, so their vectors are all kept.
+    Learning,
+    /// To answer it. A corpus may be endless, so only the first vectors are kept.
+    Reading,
+}
+
+/// An encoder and its memory.
+pub struct Vectors {
+    pub encoder: SentenceEncoder,
+    memory: Mutex<Memory>,
+}
+
+#[derive(Default)]
+struct Memory {
+    vectors: HashMap<Key, Encoded>,
+    /// How many of them were added by reading.
+    read: usize,
+}
+
+impl Vectors {
+    pub fn new(encoder: SentenceEncoder) -> Arc<Self> {
+        Arc::new(Self { encoder, memory: Mutex::default() })
+    }
+
+    /// The one of this `identity` that is in use, or else a new one. So the many models of a
+    /// cross-validation load the checkpoint once, and encode each text once.
+    pub fn shared(
+        identity: Identity,
+        load: impl FnOnce() -> Result<SentenceEncoder>,
+    ) -> Result<Arc<Self>> {
+        static IN_USE: Mutex<Vec<(Identity, Weak<Vectors>)>> = Mutex::new(Vec::new());
+        let alike = |(other, vectors): &(Identity, Weak<Self>)| {
+            vectors.upgrade().filter(|_| *other == identity)
+        };
+        if let Some(vectors) = lock(&IN_USE).iter().find_map(alike) {
+            return Ok(vectors);
+        }
+        // Not under the lock: loading runs on the thread pool, whose other jobs may come here.
+        let vectors = Self::new(load()?);
+        let mut in_use = lock(&IN_USE);
+        in_use.retain(|(_, vectors)| vectors.strong_count() > 0);
+        in_use.push((identity, Arc::downgrade(&vectors)));
+        Ok(vectors)
+    }
+
+    /// A vector for each text.
+    pub fn encode(&self, texts: &[&str], purpose: Purpose) -> Result<Vec<Encoded>> {
+        let keys: Vec<Key> = texts.iter().map(|text| key(text)).collect();
+        let (new_keys, new_texts): (Vec<Key>, Vec<&str>) = {
+            let (memory, mut met) = (lock(&self.memory), HashSet::new());
+            let each = keys.iter().copied().zip(texts.iter().copied());
+            each.filter(|(key, _)| !memory.vectors.contains_key(key) && met.insert(*key)).unzip()
+        };
+        let (vectors, tokens) = self.encoder.encode(&new_texts)?;
+        let new: HashMap<Key, Encoded> =
+            new_keys.into_iter().zip(vectors.rows().map(Arc::from).zip(tokens)).collect();
+
+        let mut memory = lock(&self.memory);
+        let find = |key| new.get(key).or_else(|| memory.vectors.get(key)).cloned();
+        let all = keys.iter().map(find).collect::<Option<_>>().context("a text has no vector")?;
+        if purpose == Purpose::Learning || memory.read < REMEMBERED {
+            memory.read += if purpose == Purpose::Reading { new.len() } else { 0 };
+            memory.vectors.extend(new);
+        }
+        Ok(all)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tempfile::TempDir;
+    use textassay_core::ModelFiles;
+    use textassay_transformers::testing::write_tiny_checkpoint;
+
+    use super::*;
+
+    fn shared(folder: &TempDir, window: Option<usize>) -> Arc<Vectors> {
+        let files = ModelFiles::folder(folder.path());
+        let load = || SentenceEncoder::load(&files, window, Precision::F32, Device::Cpu);
+        Vectors::shared((files.name().into(), window, Precision::F32, Device::Cpu), load).unwrap()
+    }
+
+    fn checkpoint() -> TempDir {
+        let folder = TempDir::new().unwrap();
+        write_tiny_checkpoint(folder.path(), None, 1).unwrap();
+        folder
+    }
+
+    fn vector(vectors: &Vectors, text: &str, purpose: Purpose) -> Arc<[f32]> {
+        vectors.encode(&[text], purpose).unwrap().remove(0).0
+    }
+
+    #[test]
+    fn a_text_is_encoded_once_for_all_who_use_the_same_encoder() {
+        let folder = checkpoint();
+        let first = shared(&folder, None);
+        let found = first.encode(&["good", "bad", "good"], Purpose::Learning).unwrap();
+        assert!(Arc::ptr_eq(&found[0].0, &found[2].0) && found[0].0 != found[1].0);
+        let again = |window| vector(&shared(&folder, window), "bad", Purpose::Reading);
+        assert!(Arc::ptr_eq(&found[1].0, &again(None)));
+        assert!(!Arc::ptr_eq(&found[1].0, &again(Some(8))));
+        drop(first);
+        assert!(!Arc::ptr_eq(&found[1].0, &again(None)), "it outlived its last user");
+    }
+
+    #[test]
+    fn reading_fills_the_memory_only_so_far() {
+        let folder = checkpoint();
+        let vectors = shared(&folder, None);
+        lock(&vectors.memory).read = REMEMBERED - 1;
+        let is_kept = |text, purpose| {
+            Arc::ptr_eq(&vector(&vectors, text, purpose), &vector(&vectors, text, purpose))
+        };
+        assert!(is_kept("good", Purpose::Reading));
+        assert!(!is_kept("bad", Purpose::Reading));
+        assert!(is_kept("dull", Purpose::Learning));
+    }
+}

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use same_file::Handle;
-use tempfile::NamedTempFile;
+use textassay_disk::Draft;
 
 /// Writes a file beside its target, syncs it and renames it, so that a failure keeps the old one.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -88,14 +88,12 @@ impl Target {
             }
             Self::File(path) => path,
         };
-        // Created as any file is, and not with a temporary file's private permissions.
-        let beside = tempfile::Builder::new()
-            .prefix(".textassay-")
-            .make_in(folder_of(path), |path| File::create_new(path))?;
+        let draft = Draft::beside(path)?;
+        let file = File::create_new(draft.path())?;
         if let Ok(old) = fs::metadata(path) {
-            beside.as_file().set_permissions(old.permissions())?;
+            file.set_permissions(old.permissions())?;
         }
-        Ok(Sink::Beside(beside, path.clone()))
+        Ok(Sink::Beside(file, draft))
     }
 }
 
@@ -106,15 +104,15 @@ fn folder_of(path: &Path) -> &Path {
 /// An open target. Dropped without `commit`, it leaves an ordinary file as it was.
 pub(crate) enum Sink {
     Direct(Box<dyn Write + Send>),
-    Beside(NamedTempFile, PathBuf),
+    Beside(File, Draft),
 }
 
 impl Sink {
     pub fn commit(mut self) -> io::Result<()> {
         self.flush()?;
-        if let Self::Beside(file, path) = self {
-            file.as_file().sync_all()?;
-            file.persist(path)?;
+        if let Self::Beside(file, draft) = self {
+            drop(file);
+            draft.commit()?;
         }
         Ok(())
     }
@@ -122,7 +120,7 @@ impl Sink {
     fn writer(&mut self) -> &mut dyn Write {
         match self {
             Self::Direct(stream) => stream,
-            Self::Beside(file, _) => file.as_file_mut(),
+            Self::Beside(file, _) => file,
         }
     }
 }

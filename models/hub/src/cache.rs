@@ -8,6 +8,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use textassay_core::{ErrorContext, Repository, Result, ensure};
+use textassay_disk::Draft;
 
 /// What the cache can say of a list of alternative files.
 pub enum Lookup {
@@ -72,7 +73,8 @@ impl Cache {
             let lock = File::create(path)?;
             lock.lock().map(|()| lock)
         })?;
-        Ok(Writer { cache: self, staging: self.locks.join("textassay.partial"), _lock: lock })
+        let staging = write_to(&self.locks.join("download"), Draft::beside)?;
+        Ok(Writer { cache: self, staging, _lock: lock })
     }
 
     fn reference(&self) -> PathBuf {
@@ -91,14 +93,15 @@ impl Cache {
 /// The right to add to a repository's cache.
 pub struct Writer<'a> {
     cache: &'a Cache,
-    staging: PathBuf,
+    /// Never committed: files leave it one by one.
+    staging: Draft,
     _lock: File,
 }
 
 impl Writer<'_> {
     /// Where files lie until they are whole.
-    pub fn staging(&self) -> &Path {
-        &self.staging
+    pub fn staging(&self) -> PathBuf {
+        self.staging.path()
     }
 
     /// Makes `revision` the one that all later files come from, unless there is one.
@@ -119,13 +122,6 @@ impl Writer<'_> {
 
     pub fn mark_absent(&self, revision: &str, file: &str) -> Result<()> {
         write_to(&self.cache.absence(revision, file), |path| fs::write(path, ""))
-    }
-}
-
-impl Drop for Writer<'_> {
-    // This also clears what a killed process left. Nothing reads the folder, so failing is harmless.
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.staging);
     }
 }
 

@@ -70,7 +70,7 @@ impl Hub {
         let revision = remote.revision(repository, cache.revision())?;
         writer.pin(&revision)?;
         for file in files.iter().filter(|file| !cache.is_absent(&revision, file)) {
-            match remote.download(repository, &revision, file, writer.staging())? {
+            match remote.download(repository, &revision, file, &writer.staging())? {
                 Some(staged) => return writer.add(&revision, file, &staged).map(Some),
                 None => writer.mark_absent(&revision, file)?,
             }

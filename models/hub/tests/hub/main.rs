@@ -141,6 +141,7 @@ fn a_failed_download_leaves_nothing_that_passes_for_the_file() {
         (Fault::Stall, "stalled"),
         (Fault::Silence, "cannot be reached"),
         (Fault::Unavailable, "503"),
+        (Fault::Refused, "HF_TOKEN"),
     ] {
         let mock = Mock::start();
         mock.state().fault = Some(fault);

@@ -1,6 +1,7 @@
 //! A hub on loopback, with a model `org/model`, a data set `org/data` and a private `org/secret`.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -26,16 +27,20 @@ pub enum Fault {
     Silence,
     /// An error page comes.
     Unavailable,
+    /// The file is not for this user.
+    Refused,
 }
 
 #[derive(Default)]
 pub struct State {
     pub newest: &'static str,
     pub fault: Option<Fault>,
+    /// Holds the files, in place of made-up ones. Only the weights then meet the fault.
+    pub folder: Option<PathBuf>,
     /// The method and path of each request.
     pub requests: Vec<String>,
     /// Keeps connections open.
-    held: Vec<Box<dyn Write + Send>>,
+    pub held: Vec<Box<dyn Write + Send>>,
 }
 
 pub struct Mock {
@@ -66,10 +71,14 @@ impl Mock {
         self.state.lock().unwrap()
     }
 
+    pub fn endpoint(&self) -> String {
+        format!("http://{}", self.server.server_addr())
+    }
+
     pub fn settings(&self) -> Settings {
         Settings {
             cache: self.cache.path().to_owned(),
-            endpoint: Some(format!("http://{}", self.server.server_addr())),
+            endpoint: Some(self.endpoint()),
             token: Some("a-stranger".to_owned()),
             offline: false,
             patience: Duration::from_secs(60),
@@ -96,32 +105,44 @@ fn answer(request: Request, state: &mut State) {
         path.split_once("/revision/").or(path.split_once("/resolve/")).unwrap();
     let (revision, file) = rest.split_once('/').unwrap_or((rest, ""));
     let revision = if revision == "main" { state.newest } else { revision };
-    let (status, body) = match repository {
-        _ if repository.ends_with("/org/secret") && !has_token => (401, String::new()),
-        _ if ![FIRST, SECOND].contains(&revision) => (404, String::new()),
-        "/api/models/org/model" | "/api/models/org/secret" | "/api/datasets/org/data" => {
-            (200, format!(r#"{{"id": "any", "sha": "{revision}"}}"#))
-        }
-        "/org/model" | "/org/secret" | "/datasets/org/data" if FILES.contains(&file) => {
-            (200, content(revision, file))
-        }
-        _ => (404, String::new()),
+    let found = match &state.folder {
+        Some(folder) => std::fs::read(folder.join(file)).ok(),
+        None => FILES.contains(&file).then(|| content(revision, file).into_bytes()),
     };
-    match state.fault.filter(|_| !file.is_empty() && request.method() == &Method::Get) {
-        None => request.respond(Response::from_string(body).with_status_code(status)).unwrap(),
+    let (status, body) = match (repository, found) {
+        _ if repository.ends_with("/org/secret") && !has_token => (401, Vec::new()),
+        _ if ![FIRST, SECOND].contains(&revision) => (404, Vec::new()),
+        ("/api/models/org/model" | "/api/models/org/secret" | "/api/datasets/org/data", _) => {
+            (200, format!(r#"{{"id": "any", "sha": "{revision}"}}"#).into_bytes())
+        }
+        ("/org/model" | "/org/secret" | "/datasets/org/data", Some(bytes)) => (200, bytes),
+        _ => (404, Vec::new()),
+    };
+    let is_hit =
+        if state.folder.is_some() { file == "model.safetensors" } else { !file.is_empty() };
+    match state.fault.filter(|_| is_hit && request.method() == &Method::Get) {
+        None => {
+            let response = Response::from_data(body).with_chunked_threshold(usize::MAX);
+            request.respond(response.with_status_code(status)).unwrap();
+        }
         Some(fault) => {
             let half = &body[..body.len() / 2];
+            let sized = |status: &str, length: usize, bytes: &[u8]| {
+                [format!("{status}\r\nContent-Length: {length}\r\n\r\n").as_bytes(), bytes].concat()
+            };
             let rest = match fault {
-                Fault::Short => format!("200 OK\r\nContent-Length: {}\r\n\r\n{half}", half.len()),
+                Fault::Short => sized("200 OK", half.len(), half),
                 Fault::Broken => {
                     "200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n?\r\n".into()
                 }
-                Fault::Stall => format!("200 OK\r\nContent-Length: {}\r\n\r\n{half}", body.len()),
-                Fault::Silence => String::new(),
-                Fault::Unavailable => "503 Busy\r\nContent-Length: 4\r\n\r\nbusy".into(),
+                Fault::Stall => sized("200 OK", body.len(), half),
+                Fault::Silence => Vec::new(),
+                Fault::Unavailable => sized("503 Busy", 4, b"busy"),
+                Fault::Refused => sized("403 Forbidden", 2, b"no"),
             };
             let mut connection = request.into_writer();
-            write!(connection, "HTTP/1.1 {rest}").and_then(|()| connection.flush()).unwrap();
+            let answer = [&b"HTTP/1.1 "[..], &rest].concat();
+            connection.write_all(&answer).and_then(|()| connection.flush()).unwrap();
             if matches!(fault, Fault::Stall | Fault::Silence) {
                 state.held.push(connection);
             }

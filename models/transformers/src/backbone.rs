@@ -7,7 +7,7 @@ use textassay_core::options::within;
 use textassay_core::random::{Generator, derive, generator};
 use textassay_core::{
     Backbone, BackboneComponent, CHECKPOINT_BACKBONE, Context, ErrorContext, Example, Loss,
-    ModelFiles, Observer, Reading, Result, Row, Start, ensure, register,
+    ModelFiles, Observer, Reading, Result, Row, Start, Target, ensure, register,
 };
 
 use crate::checkpoint::{Config, Family, Seeded, Weights, load_tokenizer, write_weights};
@@ -53,7 +53,10 @@ impl BackboneComponent for Transformer {
             Start::Saved(folder) => (ModelFiles::folder(folder), None, 0),
         };
         let name = || format!("`{}`", files.name());
-        let config = Config::load(&files)?;
+        let mut config = Config::load(&files)?;
+        if untrained.is_some() {
+            config.set_several(false);
+        }
         within("frozen_layers", options.frozen_layers, 0..=config.layers)?;
         let plan = Plan::new(options.precision, &device, &config)?;
         let window =
@@ -107,6 +110,8 @@ impl Backbone for Transformer {
     ) -> Result<()> {
         let lessons = lessons(examples, &self.window)?;
         self.source = None;
+        let several = examples.iter().any(|example| matches!(example.target, Target::Several(_)));
+        self.model.encoder.config.set_several(several);
         let Self { model, options, plan, generator, .. } = self;
         let budget = token_budget(&model.encoder.config);
         Training { model, options, kernels: plan.training, budget, generator, loss }

@@ -11,6 +11,7 @@ mod device;
 pub mod generate;
 mod inference;
 mod kernels;
+mod memory;
 mod model;
 mod ops;
 mod options;

@@ -5,12 +5,11 @@ use std::path::Path;
 use rayon::prelude::*;
 use textassay_core::{Device, ErrorContext, Matrix, ModelFiles, Result, TokenCount};
 
-use crate::batches::{batches, pick};
 use crate::checkpoint::{Config, Weights, load_tokenizer};
-use crate::inference::batch_tokens;
+use crate::inference::in_batches;
 use crate::kernels::vector::add_to;
 use crate::model::{Encoder, Pass};
-use crate::ops::{Dense, Keep, Kernels};
+use crate::ops::{Keep, Kernels};
 use crate::options::{Precision, Truncate};
 use crate::precision::Plan;
 use crate::window::Window;
@@ -56,30 +55,23 @@ impl SentenceEncoder {
         let encoded = texts.par_iter().map(|text| self.window.encode(text));
         let (sequences, tokens): (Vec<_>, _) = encoded.collect::<Result<_>>()?;
         let sequences: Vec<_> = sequences.iter().map(Vec::as_slice).collect();
-        let batches = batches(&sequences, batch_tokens(self.kernels), self.kernels);
-        let found: Vec<_> =
-            batches.par_iter().map(|batch| self.means(&pick(&sequences, batch))).collect();
-        let mut vectors = Matrix::zeros(texts.len(), self.width());
-        for (&row, vector) in batches.iter().flatten().zip(found.iter().flat_map(Matrix::rows)) {
-            vectors.row_mut(row).copy_from_slice(vector);
-        }
+        let means = |batch: &[&[u32]]| self.means(batch);
+        let (encoder, kernels) = (&self.encoder, self.kernels);
+        let vectors = in_batches(encoder, &sequences, kernels, self.width(), means, |found| found)?;
         Ok((vectors, tokens))
     }
 
-    fn means(&self, sequences: &[&[u32]]) -> Matrix {
-        let states = Dense::of(self.encoder.forward(
-            sequences,
-            Keep::All,
-            &mut Pass::inference(self.kernels),
-        ));
-        let mut states = states.values().chunks(self.width());
-        let mut vectors = Matrix::zeros(sequences.len(), self.width());
-        for (vector, sequence) in vectors.rows_mut().zip(sequences) {
+    fn means(&self, sequences: &[&[u32]]) -> Result<Vec<f32>> {
+        let states = self.encoder.forward(sequences, Keep::All, &mut Pass::inference(self.kernels));
+        let states: Vec<f32> = states.try_into_vec_as()?;
+        let mut states = states.chunks(self.width());
+        let mut vectors = vec![0.0; sequences.len() * self.width()];
+        for (vector, sequence) in vectors.chunks_mut(self.width()).zip(sequences) {
             states.by_ref().take(sequence.len()).for_each(|state| add_to(vector, state));
             let length = vector.iter().map(|x| x * x).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
             vector.iter_mut().for_each(|x| *x /= length);
         }
-        vectors
+        Ok(vectors)
     }
 
     /// Writes the checkpoint into `folder`, in the Hugging Face layout.

@@ -8,6 +8,7 @@ use textassay_core::{Example, Label, Loss, LossInput, Matrix, Observer, Result, 
 use crate::batches::{batches, pick};
 use crate::checkpoint::Config;
 use crate::inference::logits;
+use crate::memory::{self, shrinking};
 use crate::model::{Classifier, Pass};
 use crate::ops::{AdamW, Dense, Kernels, Param, indices};
 use crate::options::TransformerOptions;
@@ -107,18 +108,35 @@ impl Training<'_> {
         let labels = self.labels(batch)?;
         let weights: Vec<_> = batch.iter().map(|lesson| lesson.example.weight).collect();
         let sequences: Vec<_> = batch.iter().map(|lesson| &lesson.sequence[..]).collect();
+        let (encoder, mut budget) = (self.model.encoder.clone(), self.budget);
+        shrinking(&encoder, &sequences, &mut budget, |budget| {
+            self.budget = budget;
+            self.passes(&sequences, &labels, &weights, progress)
+        })
+    }
+
+    fn passes(
+        &mut self,
+        sequences: &[&[u32]],
+        labels: &[Label],
+        weights: &[f32],
+        progress: f32,
+    ) -> Result<Sums> {
         let mut sums = Sums::default();
-        for part in batches(&sequences, self.budget, self.kernels) {
+        for part in batches(sequences, self.budget, self.kernels) {
             let mut model = self.model.clone();
             for param in trained(&mut model, self.options) {
                 param.update(|value| value.autodiff().require_grad());
             }
             let mut pass = Pass { kernels: self.kernels, noise: Some(self.generator) };
-            let output = model.forward(&pick(&sequences, &part), &mut pass);
+            let output = model.forward(&pick(sequences, &part), &mut pass);
+            // Only a backward pass frees the graph, whose memory a smaller batch will need.
+            let values =
+                output.try_to_vec_as().inspect_err(|_| drop(output.clone().sum().backward()));
             let verdict = self.loss.evaluate(&LossInput {
-                logits: &Matrix::new(model.classes(), output.try_to_vec_as()?)?,
-                labels: &pick(&labels, &part),
-                weights: &pick(&weights, &part),
+                logits: &Matrix::new(model.classes(), values?)?,
+                labels: &pick(labels, &part),
+                weights: &pick(weights, &part),
                 progress,
             })?;
             sums.value += verdict.value;
@@ -135,6 +153,10 @@ impl Training<'_> {
                 let gradient = param.value().grad_remove(&mut found).expect("every weight is used");
                 sums.gradients.push(earlier.next().into_iter().fold(gradient, Tensor::add));
             }
+        }
+        // A gradient that a GPU had no room for would spoil the weights for good.
+        if self.kernels.is_plain() {
+            memory::check(&sums.gradients)?;
         }
         Ok(sums)
     }

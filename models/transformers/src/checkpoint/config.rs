@@ -10,6 +10,15 @@ use textassay_core::{ErrorContext, ModelFiles, Result, bail, ensure};
 use super::{CONFIG, read_json, write_file};
 use crate::ops::Activation;
 
+const PROBLEM: &str = "problem_type";
+const SEVERAL: &str = "multi_label_classification";
+
+/// As for any task.
+const MOST_CLASSES: usize = 10_000;
+
+/// Attention grows with the square of the window, which a small file could make as long as it likes.
+const LONGEST_WINDOW: usize = 8192;
+
 /// The encoders, which differ in their tensors' names and in their classification heads.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Family {
@@ -169,16 +178,29 @@ impl Config {
 
     /// The most tokens in a sequence, special ones included.
     pub fn window(&self) -> usize {
-        self.positions.saturating_sub(self.first_position)
+        self.positions.saturating_sub(self.first_position).min(LONGEST_WINDOW)
+    }
+
+    /// Says whether the logits are each class's own log odds, so that Python applies a sigmoid.
+    pub fn set_several(&mut self, several: bool) {
+        self.json.retain(|key, _| key != PROBLEM);
+        self.json.extend(several.then(|| (PROBLEM.to_owned(), json!(SEVERAL))));
     }
 
     /// The class names of a finished classifier.
     pub fn classes(&self) -> Result<Vec<String>> {
-        let problem = self.json.get("problem_type").and_then(Value::as_str);
-        if let Some(problem) = problem.filter(|&problem| problem != "single_label_classification") {
-            bail!("its head is for `{problem}`; choose a model that picks one class of several");
+        let problem = self.json.get(PROBLEM).and_then(Value::as_str);
+        let has_classes =
+            |problem: &&str| ["single_label_classification", SEVERAL].contains(problem);
+        if let Some(problem) = problem.filter(|problem| !has_classes(problem)) {
+            bail!("its head is for `{problem}`; choose a model that has classes");
         }
-        let classes: Vec<String> = match self.json.get("id2label").and_then(Value::as_object) {
+        let names = self.json.get("id2label").and_then(Value::as_object);
+        ensure!(
+            names.is_none_or(|names| names.len() <= MOST_CLASSES),
+            "it has more than {MOST_CLASSES} classes, which is the limit"
+        );
+        let classes: Vec<String> = match names {
             Some(names) => (0..names.len())
                 .map(|id| match names.get(&id.to_string()) {
                     Some(Value::String(name)) => Ok(name.clone()),
@@ -189,7 +211,7 @@ impl Config {
             // Python leaves the names out when they are its defaults.
             None => {
                 let count = self.json.get("num_labels").and_then(Value::as_u64).unwrap_or(2);
-                within("num_labels", count, 0..=100_000)?;
+                within("num_labels", count, 0..=MOST_CLASSES as u64)?;
                 (0..count).map(|id| format!("LABEL_{id}")).collect()
             }
         };
@@ -203,7 +225,7 @@ impl Config {
         if let Some(classes) = classes {
             let pairs = || classes.iter().enumerate();
             let class = format!("{}ForSequenceClassification", self.family.python_name());
-            json.retain(|key, _| !["num_labels", "_num_labels", "problem_type"].contains(&&**key));
+            json.retain(|key, _| !["num_labels", "_num_labels"].contains(&&**key));
             json.extend([
                 ("architectures".into(), json!([class])),
                 ("id2label".into(), pairs().map(|(id, name)| (id.to_string(), &**name)).collect()),

@@ -18,8 +18,8 @@ pub use weights::{Weights, write_weights};
 pub const CONFIG: &str = "config.json";
 
 pub fn read_json(path: &Path) -> Result<Value> {
-    let read = || -> Result<Value> { Ok(serde_json::from_slice(&std::fs::read(path)?)?) };
-    read().with_context(|| format!("cannot read {}", path.display()))
+    serde_json::from_slice(&textassay_disk::read(path, textassay_disk::CONFIG_LIMIT)?)
+        .with_context(|| format!("cannot read {}", path.display()))
 }
 
 pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {

@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
+use serde::Deserialize;
 use serde_json::Value;
-use textassay_core::{Error, ErrorContext, ModelFiles, Result};
+use textassay_core::{Error, ErrorContext, ModelFiles, Result, ensure};
+use textassay_disk::{VOCABULARY_LIMIT, check_file};
 use tokenizers::models::bpe::BPE;
 use tokenizers::models::wordpiece::WordPiece;
-use tokenizers::normalizers::BertNormalizer;
+use tokenizers::normalizers::{BertNormalizer, Precompiled};
 use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
-use tokenizers::{AddedToken, Tokenizer, decoders};
+use tokenizers::{AddedToken, Model, Tokenizer, decoders};
 
 use super::read_json;
 
@@ -28,22 +30,60 @@ const SPECIAL: [&str; 11] = [
     "<|endoftext|>",
 ];
 
+const MOST_TOKENS: u32 = 1 << 24;
+
+/// How many times longer the replacements of a normalizer may make a text.
+const MOST_GROWTH: usize = 64;
+
 /// The tokenizer of `files`. It neither pads nor truncates, whatever its file says, and it does not
 /// pick special tokens out of a text. The caller adds those that the model needs.
 pub fn load_tokenizer(files: &ModelFiles) -> Result<Tokenizer> {
     let path = files.require(&["tokenizer.json", "vocab.txt", "vocab.json"])?;
+    check_file(&path, VOCABULARY_LIMIT)?;
     let tokenizer = if path.ends_with("vocab.txt") {
         let settings = files.find(&["tokenizer_config.json"])?.map(|path| read_json(&path));
         word_pieces(&path, &settings.transpose()?.unwrap_or_default())
     } else if path.ends_with("vocab.json") {
         byte_pairs(&path, &files.require(&["merges.txt"])?)
     } else {
-        Tokenizer::from_file(&path).map_err(Error::from_boxed)
+        described(&std::fs::read(&path)?)
     };
     let mut tokenizer = tokenizer.with_context(|| format!("cannot read {}", path.display()))?;
+    // Saving a tokenizer goes through every number up to its highest.
+    ensure!(
+        tokenizer.get_model().get_vocab().values().all(|&id| id < MOST_TOKENS),
+        "{} numbers a token {MOST_TOKENS} or higher",
+        path.display()
+    );
     tokenizer.with_padding(None).with_truncation(None).map_err(Error::from_boxed)?;
     tokenizer.set_encode_special_tokens(true);
     Ok(tokenizer)
+}
+
+/// The tokenizer in a `tokenizer.json`.
+fn described(json: &[u8]) -> Result<Tokenizer> {
+    #[derive(Deserialize)]
+    struct Parts {
+        #[serde(default)]
+        normalizer: Value,
+    }
+    let Parts { normalizer } = serde_json::from_slice(json)?;
+    ensure!(
+        growth(&normalizer)? <= MOST_GROWTH,
+        "its normalizer could make a text more than {MOST_GROWTH} times longer"
+    );
+    Tokenizer::from_bytes(json).map_err(Error::from_boxed)
+}
+
+/// The most that a normalizer's replacements lengthen a text, as a factor.
+fn growth(normalizer: &Value) -> Result<usize> {
+    // The library panics on a damaged table, unless it is asked for the table alone.
+    if normalizer["type"] == "Precompiled" {
+        serde_json::from_str::<Precompiled>(&normalizer.to_string())?;
+    }
+    let own = normalizer["content"].as_str().map_or(1, |content| content.len().max(1));
+    let mut steps = normalizer["normalizers"].as_array().into_iter().flatten();
+    steps.try_fold(own, |factor, step| Ok(factor.saturating_mul(growth(step)?)))
 }
 
 /// BERT's tokenizer, with the `settings` of a `tokenizer_config.json`.
@@ -64,6 +104,7 @@ fn word_pieces(vocabulary: &Path, settings: &Value) -> Result<Tokenizer> {
 
 /// RoBERTa's and GPT-2's tokenizer.
 fn byte_pairs(vocabulary: &Path, merges: &Path) -> Result<Tokenizer> {
+    check_file(merges, VOCABULARY_LIMIT)?;
     let model = BPE::from_file(&vocabulary.to_string_lossy(), &merges.to_string_lossy()).build();
     let mut tokenizer = Tokenizer::new(model.map_err(Error::from_boxed)?);
     let bytes = ByteLevel::default().add_prefix_space(false);

@@ -20,6 +20,10 @@ use crate::ops::{Dense, Param, Source, Stored};
 const SAFETENSORS: &str = "model.safetensors";
 const PYTORCH: &str = "pytorch_model.bin";
 
+/// A `.bin` may list one tensor under several names, as T5 does with its embeddings. It may also
+/// stretch one number to any shape, so its tensors together may only be this many times its size.
+const MOST_GROWTH: u64 = 8;
+
 /// An open weight file.
 pub struct Weights {
     /// The file and its model, for messages.
@@ -40,10 +44,20 @@ impl Weights {
         let path = files.require(&[SAFETENSORS, PYTORCH])?;
         let name = if path.ends_with(PYTORCH) { PYTORCH } else { SAFETENSORS };
         let label = format!("{name} of `{}`", files.name());
+        textassay_disk::check_file(&path, u64::MAX)?;
         let open = || -> Result<_> {
             let file = Arc::new(File::open(&path)?);
             if name == PYTORCH {
-                return Ok((file, Format::PyTorch(PytorchReader::new(&path)?.into_tensors())));
+                // This reader takes tensors out of the pickle, and calls nothing that it names.
+                let tensors = PytorchReader::new(&path)?.into_tensors();
+                let (size, claimed) =
+                    (file.metadata()?.len(), tensors.values().map(|x| x.byte_len()));
+                let claimed = claimed.fold(0, usize::saturating_add) as u64;
+                ensure!(
+                    claimed <= MOST_GROWTH * size,
+                    "its tensors claim {claimed} bytes, and it has {size}; save it as safetensors"
+                );
+                return Ok((file, Format::PyTorch(tensors)));
             }
             // SAFETY: the mapping lasts only while the header is read. The hub's cache and this
             // program replace files by renaming them, and never change one in place.

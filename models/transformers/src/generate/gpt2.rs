@@ -98,7 +98,7 @@ impl Gpt2 {
             let bias = param(&format!("{name}.bias"), &[outputs])?;
             Ok(Linear { weight: weight.to_device(&engine.device).into(), bias })
         };
-        let inner = config.n_inner.map_or(4 * width, NonZeroUsize::get);
+        let inner = config.n_inner.map_or(width.saturating_mul(4), NonZeroUsize::get);
         let block = |index| {
             Ok(Block {
                 ln_1: norm(&format!("h.{index}.ln_1"))?,

@@ -1,5 +1,8 @@
 //! The encoder of DistilBERT, BERT, RoBERTa and XLM-R.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+
 use burn::tensor::{Device, Tensor};
 use textassay_core::Result;
 
@@ -13,6 +16,8 @@ use crate::ops::{Keep, Linear, Norm, Packing, Param, Source, attention, dropout}
 pub struct Encoder {
     pub config: Config,
     pub device: Device,
+    /// The most tokens that the device has room to read at once, as far as is known.
+    pub room: Arc<AtomicUsize>,
     /// `[vocabulary, width]`.
     pub words: Param,
     positions: Param,
@@ -42,6 +47,7 @@ impl Encoder {
         Ok(Self {
             config: config.clone(),
             device: device.clone(),
+            room: Arc::new(usize::MAX.into()),
             words: table("word", config.vocabulary)?,
             positions: table("position", config.positions)?,
             token_types: config.token_types.map(|rows| table("token_type", rows)).transpose()?,
@@ -58,6 +64,12 @@ impl Encoder {
             [&mut self.words, &mut self.positions].into_iter().chain(&mut self.token_types);
         let bottom = tables.chain(self.norm.params()).filter(|_| embeddings);
         bottom.chain(self.layers.iter_mut().skip(first).flat_map(Layer::params)).collect()
+    }
+
+    /// Clears up after the device has run out of memory.
+    pub fn release_memory(&self) {
+        self.clone().params(true, 0).into_iter().for_each(|param| param.forget_cast());
+        self.device.memory_cleanup();
     }
 
     /// The final states of the kept tokens, `[kept, width]`, one sequence after another. With plain

@@ -1,7 +1,7 @@
 //! Weights, under the names that checkpoints give them.
 
 use std::fs::File;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use burn::tensor::{Device, FloatDType, Tensor};
 use positioned_io::ReadAt;
@@ -57,7 +57,7 @@ pub struct Param {
 #[derive(Default)]
 pub(super) struct Forms {
     value: OnceLock<Tensor<2>>,
-    half: OnceLock<Tensor<2>>,
+    half: Mutex<Option<Tensor<2>>>,
     pub packed: OnceLock<Panels>,
     pub quantized: OnceLock<Quantized>,
 }
@@ -65,6 +65,10 @@ pub(super) struct Forms {
 impl Forms {
     fn of(value: Tensor<2>) -> Arc<Self> {
         Arc::new(Self { value: value.into(), ..Self::default() })
+    }
+
+    fn half(&self) -> MutexGuard<'_, Option<Tensor<2>>> {
+        self.half.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -133,8 +137,13 @@ impl Param {
         if to == FloatDType::F32 || self.is_tracked() {
             return self.value().cast(to);
         }
-        let half = self.forms.half.get_or_init(|| self.value().cast(to));
-        if half.dtype() == to.into() { half.clone() } else { self.value().cast(to) }
+        let half = self.forms.half().get_or_insert_with(|| self.value().cast(to)).clone();
+        if half.dtype() == to.into() { half } else { self.value().cast(to) }
+    }
+
+    /// Drops what [`Self::cast`] has kept, since the device may have had no room to make it.
+    pub fn forget_cast(&self) {
+        self.forms.half().take();
     }
 
     /// Replaces the value. `change` is handed the only reference, so it can work in place.

@@ -1,11 +1,12 @@
 //! Opening and saving checkpoints, sound and damaged.
 
 use std::fs;
+use std::ops::ControlFlow;
 
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde_json::json;
-use textassay_core::Device;
+use textassay_core::{Device, Example, Target};
 
 use super::*;
 
@@ -123,6 +124,27 @@ fn a_configuration_that_does_not_fit_is_refused() {
         edit_config(folder.path(), key, value);
         assert_refused(folder.path(), json!({}), expected);
     }
+}
+
+#[test]
+fn a_head_for_several_classes_is_saved_as_one_until_it_learns_otherwise() {
+    let taught = |model: &mut Transformer, target| {
+        let examples = [Example::new(Row::new("a good film"), target)];
+        model.learn(&examples, &CrossEntropy, &mut |_| ControlFlow::Continue(())).unwrap();
+    };
+    let saved = |model: &Transformer| {
+        let folder = TempDir::new().unwrap();
+        model.save(folder.path()).unwrap();
+        let config = crate::checkpoint::read_json(&folder.path().join("config.json")).unwrap();
+        (folder, config["problem_type"].clone())
+    };
+    let mut model = open(tiny(LABELS).path(), json!({})).unwrap();
+    taught(&mut model, Target::Several(vec![1.0, 0.0, 1.0]));
+    let (folder, _) = saved(&model);
+    let mut model = open(folder.path(), json!({})).unwrap();
+    assert_eq!(saved(&model).1, "multi_label_classification");
+    taught(&mut model, Target::Class(0));
+    assert_eq!(saved(&model).1, Value::Null);
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod checkpoints;
 mod gpu;
 mod gradients;
 mod learning;
+mod memory;
 mod pretrained;
 mod texts;
 

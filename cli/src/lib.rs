@@ -25,24 +25,44 @@ use {
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// What a shell reports for a program that Ctrl-C has ended.
+const INTERRUPTED: i32 = 130;
+
+const NO_ROOM: [ErrorKind; 3] =
+    [ErrorKind::StorageFull, ErrorKind::QuotaExceeded, ErrorKind::FileTooLarge];
+
 /// Runs the command that the process's arguments name. Call it before starting any thread: it
-/// sets an environment variable.
+/// sets an environment variable. It also takes over Ctrl-C.
 pub fn main() -> ExitCode {
     // SAFETY: this is the program's entry point, and no other thread runs yet.
     unsafe { textassay_hub::disable_telemetry() };
+    // Without the handler Ctrl-C still works, and leaves its drafts to the next run.
+    drop(ctrlc::set_handler(stop));
     match commands::run(args::Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         // The reader, such as `head`, has seen all that it wants.
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) if has_cause(&error, &[ErrorKind::BrokenPipe]) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ =
-                writeln!(std::io::stderr(), "error: {}", table::printable(&format!("{error:#}")));
+            let way_out = match has_cause(&error, &NO_ROOM) {
+                true => "; make room, and give the command again",
+                false => "",
+            };
+            let message = format!("{error:#}{way_out}");
+            let _ = writeln!(std::io::stderr(), "error: {}", table::printable(&message));
             ExitCode::FAILURE
         }
     }
 }
 
-fn is_closed_pipe(error: &Error) -> bool {
+/// Ends the program on Ctrl-C, whatever its other threads are in the middle of. Finished stages
+/// are on disk already, and all else is a draft.
+fn stop() {
+    textassay_disk::abandon_drafts();
+    let _ = writeln!(std::io::stderr(), "\ninterrupted");
+    std::process::exit(INTERRUPTED)
+}
+
+fn has_cause(error: &Error, kinds: &[ErrorKind]) -> bool {
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
-    causes.any(|cause| cause.kind() == ErrorKind::BrokenPipe)
+    causes.any(|cause| kinds.contains(&cause.kind()))
 }

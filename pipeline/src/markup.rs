@@ -1,5 +1,6 @@
-//! What models read of a text that was scraped from a page.
+//! What models read of a text that is huge, or was scraped from a page.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -9,10 +10,23 @@ use textassay_core::{Example, Row, Target};
 static BREAK: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)</?(br|p) ?/?>").expect("a valid pattern"));
 
+/// The most bytes of a text that any model is given.
+const LONGEST: usize = 1 << 20;
+
+/// A longer text keeps a quarter of that from its start and the rest from its end, as in a window.
+pub fn shorten(text: &str) -> Cow<'_, str> {
+    if text.len() <= LONGEST {
+        return text.into();
+    }
+    let head = &text[..text.floor_char_boundary(LONGEST / 4 - 1)];
+    let tail = &text[text.ceil_char_boundary(text.len() - LONGEST / 4 * 3)..];
+    format!("{head} {tail}").into()
+}
+
 /// The row as a reader of the page saw it: `&amp;` is `&`, and `<br />` is a space. Left in, they
 /// fill the window with tokens that no teacher has learned. Saved scorers depend on this.
 pub fn render(row: &Row) -> Row {
-    row.with_text(html_escape::decode_html_entities(&BREAK.replace_all(&row.text, " ")))
+    row.with_text(html_escape::decode_html_entities(&BREAK.replace_all(&shorten(&row.text), " ")))
 }
 
 pub fn render_example(example: &Example) -> Example {
@@ -26,6 +40,14 @@ pub fn render_example(example: &Example) -> Example {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_huge_text_keeps_its_ends_and_is_cut_once() {
+        let text = format!("first {} last", "🦑".repeat(LONGEST));
+        let short = render(&Row::new(text)).text;
+        assert!(short.starts_with("first 🦑") && short.ends_with("🦑 last"));
+        assert!((LONGEST - 8..=LONGEST).contains(&short.len()) && shorten(&short) == short);
+    }
 
     #[test]
     fn breaks_and_entities_are_rendered_and_nothing_else() {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use textassay_core::names::suggest;
 use textassay_core::{ErrorContext, Result, bail};
+use textassay_disk::check_folder;
 
 use crate::Host;
 use crate::scorer::Scorer;
@@ -31,8 +32,10 @@ impl Model {
             name.to_owned()
         });
         Ok(match Run::scorer_in(&folder)? {
-            Some(scorer) => Self::Scorer(scorer),
-            None if Scorer::is_in(&folder) => Self::Scorer(folder),
+            Some(scorer) => check_folder(&scorer, &folder).map(|()| Self::Scorer(scorer))?,
+            None if Scorer::is_in(&folder) => {
+                check_folder(&folder, &folder).map(|()| Self::Scorer(folder))?
+            }
             None if Path::new(name).is_file() => {
                 bail!("`{name}` is a file, and there is no run {name}.run beside it")
             }

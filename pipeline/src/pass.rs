@@ -1,76 +1,21 @@
 //! One scorer's reading of a whole corpus, saved as it goes.
 
-use std::collections::HashMap;
+mod pace;
+mod reader;
+
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use textassay_core::{ErrorContext, Matrix, Result, Row, TokenCount};
+use textassay_core::{ErrorContext, Matrix, Result, TokenCount};
 
+use self::pace::Pace;
+pub use self::reader::{Answer, Reader};
 use crate::scorer::{Mix, Scorer};
+use crate::texts::Chunk;
 use crate::{Host, Texts};
-
-/// The most logits that are remembered for the sake of repeated texts.
-const REMEMBERED: usize = 1 << 17;
-
-/// What a scorer said of one row.
-#[derive(Clone)]
-pub struct Answer {
-    pub logits: Vec<f32>,
-    pub tokens: TokenCount,
-}
-
-impl Answer {
-    /// For a blank row, or one that the scorer was spared.
-    pub fn unread(classes: usize) -> Self {
-        Self { logits: vec![0.0; classes], tokens: TokenCount::default() }
-    }
-
-    pub fn was_read(&self) -> bool {
-        self.logits.iter().any(|&logit| logit != 0.0)
-    }
-}
-
-/// Reads rows with a scorer, and equal rows only once.
-pub struct Reader<'a> {
-    scorer: &'a Scorer,
-    seen: HashMap<blake3::Hash, Answer>,
-}
-
-fn identity(row: &Row) -> blake3::Hash {
-    let language = row.language.as_deref().unwrap_or_default().as_bytes();
-    blake3::Hasher::new().update(language).update(&[0xFF]).update(row.text.as_bytes()).finalize()
-}
-
-impl<'a> Reader<'a> {
-    pub fn new(scorer: &'a Scorer) -> Self {
-        Self { scorer, seen: HashMap::new() }
-    }
-
-    pub fn read(&mut self, rows: &[Row]) -> Result<Vec<Answer>> {
-        let classes = self.scorer.card.task.classes.len();
-        if self.seen.len() * classes > REMEMBERED {
-            self.seen.clear();
-        }
-        let keys: Vec<_> = rows.iter().map(identity).collect();
-        let (mut new_keys, mut new_rows) = (Vec::new(), Vec::new());
-        for (&key, row) in keys.iter().zip(rows) {
-            self.seen.entry(key).or_insert_with(|| {
-                if !row.is_blank() {
-                    new_keys.push(key);
-                    new_rows.push(row.clone());
-                }
-                Answer::unread(classes)
-            });
-        }
-        let reading = self.scorer.read(&new_rows)?;
-        let answers = reading.logits.rows().zip(reading.tokens);
-        let answers = answers.map(|(logits, tokens)| Answer { logits: logits.to_vec(), tokens });
-        self.seen.extend(new_keys.into_iter().zip(answers));
-        Ok(keys.iter().map(|key| self.seen[key].clone()).collect())
-    }
-}
 
 /// A file with one record for each row: its logits as `f32`, then its three token counts as `u32`,
 /// all little-endian.
@@ -109,22 +54,39 @@ impl Pass {
         }
         let left = (total - saved) as u64;
         host.progress.start(activity, "rows", left);
-        let mut reader = Reader::new(scorer);
-        texts.for_each_chunk(|chunk| {
-            let end = chunk.start + chunk.rows.len();
-            // A chunk that was saved in part is read again whole, as an unbroken run reads it.
-            if end > saved {
-                let known = known(chunk.start..end)?;
-                let new = chunk.rows.into_iter().zip(&known).filter(|(_, known)| known.is_none());
-                let mut new =
-                    reader.read(&new.map(|(row, _)| row).collect::<Vec<_>>())?.into_iter();
-                let answers: Vec<_> =
-                    known.into_iter().filter_map(|known| known.or_else(|| new.next())).collect();
-                pass.write(chunk.start, &answers)?;
-                host.progress.advance((end - saved) as u64, left);
+        let (mut reader, mut pace) = (Reader::new(scorer), Pace::on(host.context.device));
+        let mut read_chunk = |Chunk { start, rows, .. }: Chunk| {
+            let (mut at, end) = (start, start + rows.len());
+            if end <= saved {
+                return Ok(());
+            }
+            let known = known(start..end)?;
+            let mut rows: Vec<_> = rows.into_iter().zip(known).collect();
+            at += rows.drain(..saved.saturating_sub(start)).len();
+            while !rows.is_empty() {
+                let (count, cost) = pace.step(rows.iter().map(|(row, known)| {
+                    if known.is_none() && reader.is_new(row) { Pace::cost(row) } else { 0 }
+                }));
+                let started = Instant::now();
+                let answers = reader.complete(rows.drain(..count))?;
+                pace.took(cost, started.elapsed());
+                pass.write(at, &answers)?;
+                at += count;
+                host.progress.advance((at - saved) as u64, left);
             }
             Ok(())
-        })?;
+        };
+        let mut is_corpus_at_fault = true;
+        let outcome = texts
+            .for_each_chunk(|chunk| read_chunk(chunk).inspect_err(|_| is_corpus_at_fault = false));
+        if let Err(error) = outcome {
+            // A corpus that has changed may have given other rows than those that this file stands
+            // for. One that could not be read has not.
+            if is_corpus_at_fault && !error.root_cause().is::<std::io::Error>() {
+                pass.file.set_len((saved * pass.width()) as u64)?;
+            }
+            return Err(error);
+        }
         host.progress.finish();
         Ok(pass)
     }

@@ -1,5 +1,6 @@
 //! Everything about a scorer but its members' weights: the content of `scorer.json`.
 
+use std::collections::HashSet;
 use std::path::{Component, Path};
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,7 @@ use crate::store::folder;
 
 /// Format 2 added the kind of the task, the tuning, and evidence for every calibrated model.
 const FORMAT: u32 = 2;
+const MOST_MEMBERS: usize = 256;
 pub const FILE: &str = "scorer.json";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -80,7 +82,14 @@ impl Card {
     fn check(&self) -> Result<()> {
         let classes = self.task.class_list()?.names().len();
         ensure!(!self.members.is_empty(), "it has no members");
+        ensure!(self.members.len() <= MOST_MEMBERS, "it has more than {MOST_MEMBERS} members");
+        let mut folders = HashSet::new();
         for member in &self.members {
+            ensure!(
+                folders.insert(Path::new(&member.folder)),
+                "`{}` is listed twice",
+                member.folder
+            );
             let parts: Vec<_> = Path::new(&member.folder).components().collect();
             ensure!(
                 matches!(parts[..], [Component::Normal(_)]),

@@ -117,6 +117,10 @@ pub fn score(request: ScoreRequest, host: &Host) -> Result<Summary> {
 
     labels.map(|labels| labels.calibrate(&mut standing.scorer, host)).transpose()?;
     run.keep(&standing.scorer, &plan.recipe.to_toml()?)?;
+    // Standard output replaces no rows, and its reader may leave before the last.
+    if request.destination.path.is_none() {
+        run.publish()?;
+    }
     let (tally, findings) = sheet::write(&standing, selection, texts, sheet, host)?;
     clock.lap("writing");
 

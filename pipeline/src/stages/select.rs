@@ -61,7 +61,7 @@ pub fn run(
     })?;
     if let Some(stage) = stage.as_ref().filter(|stage| stage.exists()) {
         host.progress.say("examples: kept from an earlier run");
-        return folder::read_json(stage).map(Some);
+        return folder::read_work(stage).map(Some);
     }
 
     let (positions, rows) = sample(plan, seed, standing, texts)?;

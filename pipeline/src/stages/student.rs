@@ -6,7 +6,7 @@ use super::select::Lessons;
 use super::task::TaskFacts;
 use crate::learner::Learner;
 use crate::scorer::{Card, Scorer};
-use crate::store::{Run, folder};
+use crate::store::{Run, attempt, folder};
 use crate::{Host, StudentSummary};
 
 const REPORT: &str = "training.json";
@@ -36,7 +36,9 @@ pub fn train(
                 folder::read_json(&stage.join(REPORT))?,
             )
         }
-        _ => learner.train(role, task, &lessons.examples, random::derive(seed, role, &[]), host)?,
+        _ => attempt(role, stage.as_deref(), host, || {
+            learner.train(role, task, &lessons.examples, random::derive(seed, role, &[]), host)
+        })?,
     };
     if let Some(stage) = stage.filter(|stage| !Scorer::is_in(stage)) {
         folder::replace(&stage, |new| {

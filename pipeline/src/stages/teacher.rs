@@ -12,7 +12,7 @@ use crate::learner::Learner;
 use crate::model::revision;
 use crate::recipe::{Plan, Recipe, Sources, TeacherPlan};
 use crate::scorer::{Card, Member, Mix, Scorer, reorder};
-use crate::store::{digest, folder};
+use crate::store::{attempt, digest, folder};
 use crate::{FineTuning, Host, Labelled};
 
 pub struct Teacher {
@@ -183,7 +183,9 @@ fn fine_tune_once(
                 folder::read_json(&cached.join(REPORT))?,
             )
         }
-        _ => fine_tune(learner, reference, task, recipe, host)?,
+        _ => attempt("teacher", cached.as_deref(), host, || {
+            fine_tune(learner, reference, task, recipe, host)
+        })?,
     };
     if let Some(cached) = cached.filter(|cached| !Scorer::is_in(cached)) {
         let kept = folder::replace(&cached, |new| {

@@ -15,7 +15,8 @@ pub fn of_value(value: &impl Serialize) -> Result<String> {
     Ok(hex(blake3::hash(&serde_json::to_vec(value)?)))
 }
 
-/// Of a file's bytes, or of the names and bytes of the files directly in a folder.
+/// Of a file's bytes, or of the names and bytes of the files directly in a folder, but for links
+/// that lead out of it.
 pub fn of_path(path: &Path) -> Result<String> {
     let digest = || {
         if !path.is_dir() {
@@ -26,7 +27,7 @@ pub fn of_path(path: &Path) -> Result<String> {
         let mut files = Vec::new();
         for entry in path.read_dir()? {
             let entry = entry?;
-            if entry.path().is_file() {
+            if textassay_disk::check_file(&entry.path(), u64::MAX).is_ok() {
                 files.push((
                     entry.file_name().to_string_lossy().into_owned(),
                     of_path(&entry.path())?,

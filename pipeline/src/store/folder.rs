@@ -1,32 +1,34 @@
 //! Folders and small files that are written whole or not at all.
 
 use std::fs;
+use std::io::BufReader;
 use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use textassay_core::{ErrorContext, Result};
+use textassay_core::{ErrorContext, Result, ensure};
+use textassay_disk::{CONFIG_LIMIT, Draft};
 
-/// How the names of unfinished folders begin.
-pub const UNFINISHED: &str = ".unfinished-";
+pub fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
 
 /// Has `fill` write a new folder beside `target`, and then puts that in its place.
 pub fn replace(target: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let write = || -> Result<()> {
+    draft(target, fill)?.commit().with_context(|| cannot_write(target))
+}
+
+/// The first half of [`replace`].
+pub fn draft(target: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<Draft> {
+    let write = || -> Result<Draft> {
         let target = target.canonicalize().or_else(|_| std::path::absolute(target))?;
-        let parent = target.parent().context("it is the root")?;
-        fs::create_dir_all(parent)?;
-        let scratch = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(parent)?;
-        let (new, old) = (scratch.path().join("new"), scratch.path().join("old"));
-        fs::create_dir(&new)?;
-        fill(&new)?;
-        sync(&new)?;
-        if target.exists() {
-            fs::rename(&target, &old)?;
-        }
-        Ok(fs::rename(&new, &target).inspect_err(|_| drop(fs::rename(&old, &target)))?)
+        fs::create_dir_all(target.parent().context("it is the root")?)?;
+        let draft = Draft::beside(&target)?;
+        fs::create_dir(draft.path())?;
+        fill(&draft.path())?;
+        Ok(draft)
     };
-    write().with_context(|| format!("cannot write {}", target.display()))
+    write().with_context(|| cannot_write(target))
 }
 
 /// Fails now where [`replace`] would fail after long work, for want of a folder to write in.
@@ -37,15 +39,7 @@ pub fn check_writable(target: &Path) -> Result<()> {
             target.ancestors().skip(1).find(|folder| folder.exists()).context("it is the root")?;
         Ok(tempfile::tempfile_in(nearest).map(drop)?)
     };
-    check().with_context(|| format!("cannot write {}", target.display()))
-}
-
-fn sync(path: &Path) -> Result<()> {
-    if path.is_dir() {
-        return path.read_dir()?.try_for_each(|entry| sync(&entry?.path()));
-    }
-    // Windows syncs only what is open for writing, and Unix may have copied a read-only file.
-    Ok(fs::File::options().read(true).write(cfg!(windows)).open(path)?.sync_all()?)
+    check().with_context(|| cannot_write(target))
 }
 
 /// The names in a folder; none, if it does not exist.
@@ -59,33 +53,47 @@ pub fn names(folder: &Path) -> Result<Vec<String>> {
     entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
 }
 
-/// Removes a file, or a folder with all that it holds.
+/// Removes a file, or a folder with all that it holds. Of a link, only the link goes.
 pub fn remove(path: &Path) -> Result<()> {
     if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
         .with_context(|| format!("cannot remove {}", path.display()))
 }
 
+/// Refuses to write what [`read_json`] would refuse to read.
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     let mut json = serde_json::to_vec_pretty(value)?;
     json.push(b'\n');
+    ensure!(
+        json.len() as u64 <= CONFIG_LIMIT,
+        "{} would pass the limit of 16 MiB; use fewer classes, or shorter names for them",
+        path.display()
+    );
     textassay_corpus::write_atomically(path, &json)
 }
 
+/// A manifest, a card or a report, of at most 16 MiB.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let read = || -> Result<T> { Ok(serde_json::from_slice(&fs::read(path)?)?) };
-    read().with_context(|| format!("cannot read {}", path.display()))
+    serde_json::from_slice(&textassay_disk::read(path, CONFIG_LIMIT)?)
+        .with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// Refuses a JSON file whose `format` is not `known`, before the rest of it is looked at.
+/// A stage's JSON, which is as large as the rows that it holds.
+pub fn read_work<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let read =
+        || -> Result<T> { Ok(serde_json::from_reader(BufReader::new(fs::File::open(path)?))?) };
+    read().with_context(|| format!("cannot read {} (delete it, and it is redone)", path.display()))
+}
+
+/// Refuses a JSON file whose `format` is later than `known`, before the rest of it is looked at.
 pub fn check_format(path: &Path, known: u32) -> Result<()> {
     #[derive(serde::Deserialize)]
     struct Versioned {
         format: u32,
     }
     let Versioned { format } = read_json(path)?;
-    textassay_core::ensure!(
+    ensure!(
         (1..=known).contains(&format),
-        "{} has format {format}, and this release reads format {known}; upgrade textassay",
+        "{} has format {format}, and this release reads up to {known}; upgrade textassay",
         path.display()
     );
     Ok(())

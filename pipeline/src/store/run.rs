@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use textassay_core::{ErrorContext, Result, bail, ensure};
+use textassay_disk::{Draft, is_draft};
 
 use super::{digest, folder};
 use crate::scorer::Scorer;
@@ -14,12 +15,16 @@ use crate::{Host, Summary};
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "textassay-run.json";
 const LOCK: &str = ".lock";
+const REPORT: &str = "report.html";
+const SUMMARY: &str = "summary.json";
 
 /// A locked run folder or, for a run that keeps nothing, none.
 pub struct Run {
     folder: Option<(PathBuf, File)>,
     /// The stages that this run has asked for. Any others are stale.
     stages: RefCell<Vec<PathBuf>>,
+    /// The new scorer and recipe, until the rows that they go with are written.
+    result: RefCell<Option<(Draft, String)>>,
 }
 
 impl Run {
@@ -27,7 +32,11 @@ impl Run {
     pub fn open(folder: Option<&Path>) -> Result<Self> {
         let folder = folder
             .map(|folder| Ok::<_, textassay_core::Error>((folder.to_owned(), adopt(folder)?)));
-        Ok(Self { folder: folder.transpose()?, stages: RefCell::default() })
+        Ok(Self {
+            folder: folder.transpose()?,
+            stages: RefCell::default(),
+            result: RefCell::default(),
+        })
     }
 
     /// The scorer of the run in `folder`, if that is a run.
@@ -61,27 +70,40 @@ impl Run {
         Ok(stages.last().cloned())
     }
 
-    /// Saves the scorer and the settings.
+    /// Writes the scorer beside the old one, which stays until [`Self::publish`]: if the new rows
+    /// cannot be written, the old ones still have their own model.
     pub fn keep(&self, scorer: &Scorer, recipe: &str) -> Result<()> {
         let Some((folder, _)) = &self.folder else { return Ok(()) };
-        scorer.save(&folder.join("model"))?;
+        let model = folder::draft(&folder.join("model"), |new| scorer.save_into(new))?;
+        self.result.replace(Some((model, recipe.to_owned())));
+        Ok(())
+    }
+
+    /// Puts what was kept in the place of the earlier result, whose summary and report go.
+    pub fn publish(&self) -> Result<()> {
+        let (Some((folder, _)), Some((model, recipe))) = (&self.folder, self.result.take()) else {
+            return Ok(());
+        };
+        let accounts = [SUMMARY, REPORT].map(|name| folder.join(name));
+        accounts.iter().filter(|path| path.exists()).try_for_each(|path| folder::remove(path))?;
+        model.commit().with_context(|| folder::cannot_write(&folder.join("model")))?;
         textassay_corpus::write_atomically(&folder.join("recipe.toml"), recipe.as_bytes())
     }
 
-    /// Saves the summary and the report's `page`, unless that is empty, and removes what earlier
-    /// and interrupted runs left.
+    /// Publishes the result with its summary and the report's `page`, unless that is empty, and
+    /// removes what earlier and interrupted runs left.
     pub fn finish(self, summary: &Summary, page: &str) -> Result<()> {
+        self.publish()?;
         let Some((folder, _)) = &self.folder else { return Ok(()) };
-        folder::write_json(&folder.join("summary.json"), summary)?;
+        folder::write_json(&folder.join(SUMMARY), summary)?;
         if !page.is_empty() {
-            textassay_corpus::write_atomically(&folder.join("report.html"), page.as_bytes())?;
+            textassay_corpus::write_atomically(&folder.join(REPORT), page.as_bytes())?;
         }
         let stages = folder.join("stages");
-        let unfinished =
-            folder::names(folder)?.into_iter().filter(|name| name.starts_with(folder::UNFINISHED));
+        let drafts = folder::names(folder)?.into_iter().filter(|name| is_draft(name));
         (folder::names(&stages)?.into_iter().map(|name| stages.join(name)))
             .filter(|stage| !self.stages.borrow().contains(stage))
-            .chain(unfinished.map(|name| folder.join(name)))
+            .chain(drafts.map(|name| folder.join(name)))
             .try_for_each(|stale| folder::remove(&stale))
     }
 }
@@ -90,6 +112,7 @@ impl Run {
 impl Drop for Run {
     fn drop(&mut self) {
         let Some((folder, _)) = &self.folder else { return };
+        self.result.take();
         let is_bare = folder::names(folder)
             .is_ok_and(|names| names.len() == [MANIFEST, LOCK, "stages"].len());
         // Removing a folder fails unless it is empty.
@@ -107,13 +130,14 @@ fn adopt(folder: &Path) -> Result<File> {
         folder::check_format(&manifest, FORMAT)?;
     } else {
         ensure!(
-            folder::names(folder)?.iter().all(|name| name == LOCK),
+            folder::names(folder)?.iter().all(|name| name == LOCK || is_draft(name)),
             "{} is not empty and is not a run; choose another folder with --run",
             folder.display()
         );
     }
     let cannot = || format!("cannot write the run folder {}", folder.display());
     fs::create_dir_all(folder).with_context(cannot)?;
+    check_plain(folder)?;
     let lock = File::create(folder.join(LOCK)).with_context(cannot)?;
     match lock.try_lock() {
         Err(TryLockError::WouldBlock) => {
@@ -127,6 +151,25 @@ fn adopt(folder: &Path) -> Result<File> {
     folder::write_json(&manifest, &serde_json::json!({ "format": FORMAT }))?;
     fs::create_dir_all(folder.join("stages")).with_context(cannot)?;
     Ok(lock)
+}
+
+/// A run writes and deletes throughout its folder, and must not do so through someone's link.
+fn check_plain(folder: &Path) -> Result<()> {
+    let mut pending = vec![folder.to_owned()];
+    while let Some(next) = pending.pop() {
+        // What vanishes meanwhile belongs to another run, whose lock is about to be met.
+        for entry in next.read_dir().into_iter().flatten().flatten() {
+            let Ok(kind) = entry.file_type() else { continue };
+            ensure!(
+                kind.is_file() || kind.is_dir(),
+                "{} is a link or a special file, which a run never holds; remove it, or choose \
+                 another folder with --run",
+                entry.path().display()
+            );
+            pending.extend(kind.is_dir().then(|| entry.path()));
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -1,0 +1,94 @@
+//! A model from a hub on loopback, which fails in every way.
+
+#[allow(dead_code, reason = "the downloader's own tests use the rest")]
+#[path = "../../../../models/hub/tests/hub/mock.rs"]
+mod mock;
+
+use std::process::Command;
+
+use self::mock::{Fault, Mock};
+use super::held::Held;
+use super::{files, with_room};
+use crate::desk::{Desk, reviews, succeed};
+
+const PREDICT: &str = "predict reviews.csv --model org/model";
+
+/// A desk whose `model/` the hub serves as `org/model`, and the rows that it gives.
+fn served() -> (Desk, Mock, String) {
+    let (desk, hub) = (Desk::new(), Mock::start());
+    desk.write("reviews.csv", reviews(0..20));
+    desk.write("hub/.keep", "");
+    desk.checkpoint("model", Some(&["negative", "positive"]));
+    hub.state().folder = Some(desk.path("model"));
+    let rows = desk.ok("predict reviews.csv --model model").out;
+    (desk, hub, rows)
+}
+
+fn online(desk: &Desk, hub: &Mock, mut command: Command) -> Command {
+    command.env("HF_ENDPOINT", hub.endpoint()).env("HF_HUB_CACHE", desk.path("hub"));
+    command.env("HF_TOKEN", "a-stranger").env("HF_HUB_OFFLINE", "0");
+    command.env("HF_HUB_DOWNLOAD_TIMEOUT", "60");
+    command
+}
+
+#[track_caller]
+fn assert_no_weights(desk: &Desk) {
+    let paths: Vec<_> = files(desk, "hub").into_keys().collect();
+    assert!(paths.iter().all(|path| !path.to_string_lossy().contains("safetensors")), "{paths:?}");
+}
+
+#[test]
+fn a_failed_download_is_one_message_and_the_next_one_works_and_then_works_offline() {
+    let (desk, hub, rows) = served();
+    let predict = || online(&desk, &hub, desk.command(PREDICT));
+    let mut cramped = online(&desk, &hub, with_room(&desk, PREDICT, 16, "''"));
+    desk.refuses_command(&mut cramped, &["model.safetensors", "HF_HUB_CACHE"]);
+    for (fault, words) in [
+        (Fault::Short, "bytes in place of"),
+        (Fault::Broken, "cut short"),
+        (Fault::Stall, "stalled"),
+        (Fault::Unavailable, "503"),
+        (Fault::Refused, "HF_TOKEN"),
+    ] {
+        hub.state().fault = Some(fault);
+        let mut command = predict();
+        if matches!(fault, Fault::Stall) {
+            command.env("HF_HUB_DOWNLOAD_TIMEOUT", "2");
+        }
+        desk.refuses_command(&mut command, &["model.safetensors", "`org/model`", words]);
+        assert_no_weights(&desk);
+    }
+    desk.refuses_command(predict().env("HF_HUB_OFFLINE", "1"), &["HF_HUB_OFFLINE"]);
+
+    hub.state().fault = None;
+    assert_eq!(succeed(&mut predict()).out, rows);
+    hub.state().requests.clear();
+    for offline in ["0", "1"] {
+        assert_eq!(succeed(predict().env("HF_HUB_OFFLINE", offline)).out, rows);
+    }
+    assert_eq!(hub.state().requests, [""; 0]);
+}
+
+#[test]
+fn a_download_that_is_interrupted_or_killed_leaves_no_part_for_long() {
+    let (desk, hub, rows) = served();
+    let predict = || online(&desk, &hub, desk.command(PREDICT));
+    let is_partial =
+        || files(&desk, "hub").keys().any(|path| path.ends_with("new/model.safetensors"));
+    let stalled = || {
+        hub.state().held.clear();
+        let job = Held::spawn(&mut predict());
+        while hub.state().held.is_empty() || !is_partial() {
+            std::thread::yield_now();
+        }
+        job
+    };
+    hub.state().fault = Some(Fault::Stall);
+    stalled().interrupt();
+    assert_no_weights(&desk);
+    stalled().kill();
+
+    hub.state().fault = None;
+    assert_eq!(succeed(&mut predict()).out, rows);
+    assert!(!is_partial());
+}

@@ -79,12 +79,12 @@ impl Run {
         Ok(())
     }
 
-    /// Puts what was kept in the place of the earlier result, whose summary and report go.
+    /// Puts what was kept in the place of the earlier result, whose summary and pages go.
     pub fn publish(&self) -> Result<()> {
         let (Some((folder, _)), Some((model, recipe))) = (&self.folder, self.result.take()) else {
             return Ok(());
         };
-        let accounts = [SUMMARY, REPORT].map(|name| folder.join(name));
+        let accounts = [SUMMARY, REPORT, "evaluation.html"].map(|name| folder.join(name));
         accounts.iter().filter(|path| path.exists()).try_for_each(|path| folder::remove(path))?;
         model.commit().with_context(|| folder::cannot_write(&folder.join("model")))?;
         textassay_corpus::write_atomically(&folder.join("recipe.toml"), recipe.as_bytes())

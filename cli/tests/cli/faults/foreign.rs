@@ -57,7 +57,7 @@ fn a_model_is_not_read_through_a_link_that_leaves_it() {
     desk.ok("score reviews.csv --reference reference.csv --label gold --backbone linear --run run");
     for name in [
         "run/model",
-        "run/model/teacher/terms.json",
+        "run/model/teacher/head.json",
         "saved/scorer.json",
         "saved/teacher",
         "tiny/config.json",

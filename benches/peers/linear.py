@@ -28,6 +28,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
 
 WORD = r"\w+(?:['.]\w+)*"
 TOKEN = re.compile(WORD + r"|[^\w\s]")
@@ -120,6 +121,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="the best is shown")
     given = parser.parse_args()
     gold = read(given.test)[1]
+    # Threads in BLAS only slow these sparse fits down.
+    threadpool_limits(1)
 
     print("| Features | Learner | textassay | scikit-learn | Ratio | Micro F1 |")
     print("|---|---|---|---|---|---|")

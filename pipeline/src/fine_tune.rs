@@ -16,7 +16,7 @@ use crate::{Host, Labelled, language};
 /// More rows do not move a temperature.
 const MAX_HELD_BACK: usize = 2000;
 /// Telling a row's language takes longer than a linear model takes to learn it.
-const ENOUGH_FOR_LANGUAGES: usize = 1000;
+const ENOUGH_FOR_LANGUAGES: usize = 500;
 
 /// How fine-tuning went.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl FineTuning {
                 100.0 * accuracy
             )),
             Some(_) => {}
-            None => host.warn("there were too few labelled rows to hold any back, so the model's accuracy is unknown and its confidence uncalibrated"),
+            None => host.warn("too few labelled rows were held back, so the model's accuracy is unknown and its confidence uncalibrated"),
         }
     }
 }
@@ -116,11 +116,14 @@ pub fn learn(
 ) -> Result<(Scorer, Training)> {
     let example = |(row, gold): &(Row, Gold)| Example::new(row.clone(), task.target(gold));
     let examples = Vec::from_iter(rows.iter().map(example));
-    let (mut scorer, training) =
-        learner.train("teacher", task, &examples, random::derive(seed, "teacher", &[]), host)?;
     // Drawn at random, since languages may take turns in a file.
     let sample = rows.sample(&mut random::generator(seed), ENOUGH_FOR_LANGUAGES);
-    scorer.card.languages = language::learned_from(&Vec::from_iter(sample.map(|row| &row.0)));
+    let (sample, mut languages) = (Vec::from_iter(sample.map(|row| &row.0)), Vec::new());
+    let (mut scorer, training) = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| languages = language::learned_from(&sample));
+        learner.train("teacher", task, &examples, random::derive(seed, "teacher", &[]), host)
+    })?;
+    scorer.card.languages = languages;
     Ok((scorer, training))
 }
 

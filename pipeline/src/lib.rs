@@ -36,6 +36,7 @@ pub use learner::Training;
 pub use recipe::{Override, built_in_recipes, read_toml};
 pub use saved::Saved;
 pub use scored::{Destination, Tally};
+pub use scorer::REPORT;
 pub use stages::task::TaskChoice;
 pub use stages::{ScoreRequest, score};
 pub use summary::{StageTime, StudentSummary, Summary};

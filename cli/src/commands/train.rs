@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use textassay_core::{Result, names};
+use textassay_core::{Result, TaskKind, names};
+use textassay_corpus::write_atomically;
 use textassay_pipeline::folds::{CrossValidation, Folds};
-use textassay_pipeline::{Labelled, Override, TrainRequest, train};
+use textassay_pipeline::{Labelled, Override, REPORT, TrainRequest, train};
 
 use crate::account;
 use crate::args::{Columns, Machine, Precision, Reading, Settings, TaskFlags};
+use crate::report::training_page;
 use crate::table::{percent, table};
 
 #[derive(Args)]
@@ -75,17 +77,27 @@ impl Train {
         let request =
             TrainRequest { reference, task, against_rest, folds, overrides, save: save.clone() };
         let summary = train(request, &host)?;
+        let page = save.join(REPORT);
+        write_atomically(&page, training_page(&summary)?.as_bytes())?;
 
+        let mut fine_tuning = summary.fine_tuning.clone();
+        fine_tuning.held_back_accuracy.take_if(|_| summary.cross_validation.is_some());
+        let kind = match summary.kind {
+            TaskKind::One => "",
+            TaskKind::Several => "any number of ",
+            TaskKind::Ordered => "from low to high: ",
+        };
         let mut lines = vec![
-            format!("Trained for `{}` ({}).", summary.task, names::list(&summary.classes)),
-            account::fine_tuning("model", &summary.fine_tuning),
+            format!("Trained for `{}` ({kind}{}).", summary.task, names::list(&summary.classes)),
+            account::fine_tuning("model", &fine_tuning),
         ];
         if let Some(validation) = &summary.cross_validation {
             lines.extend(cross_validation(validation, &summary.classes));
         }
         lines.push(format!(
-            "It is in {}; give that to `predict --model` or `score --teacher`.",
-            save.display()
+            "It is in {}; give that to `predict --model` or `score --teacher`. The report is {}.",
+            save.display(),
+            page.display()
         ));
         account::close(lines, &summary.warnings, self.json, &summary, &host)
     }
@@ -105,8 +117,9 @@ fn cross_validation(found: &CrossValidation, classes: &[String]) -> [String; 2] 
     });
     [
         format!(
-            "In {folds} folds{}: {right} of {rows} right; F1 {micro_f1:.3} micro, {macro_f1:.3} macro{}.",
+            "In {folds} folds{}: {right} of {rows} right ({}); F1 {micro_f1:.3} micro, {macro_f1:.3} macro{}.",
             tuned.unwrap_or_default(),
+            percent(found.accuracy),
             error.unwrap_or_default()
         ),
         table(&Vec::from_iter(std::iter::once(header).chain(each)), true),

@@ -16,6 +16,7 @@ fn each_learner_trains_predicts_and_names_its_strongest_features() {
         let summary = desk.json(&format!("{train} --set learner={learner}"));
         let strongest = summary["strongest_features"][1].to_string();
         assert!(strongest.contains("\"great\"") && !strongest.contains("\"awful\""), "{strongest}");
+        assert!(desk.read("model/report.html").contains("positive"));
         desk.ok("predict test.csv --model model -o scored.csv");
         assert_eq!(desk.accuracy("scored.csv"), 1.0, "{learner}");
     }

@@ -13,10 +13,16 @@ macro_rules! in_slices {
         let mut $from = 0;
         while $from < $width {
             $from += match $width - $from {
+                32.. => $kernel::<32> $arguments,
+                28.. => $kernel::<28> $arguments,
+                24.. => $kernel::<24> $arguments,
+                20.. => $kernel::<20> $arguments,
                 16.. => $kernel::<16> $arguments,
+                12.. => $kernel::<12> $arguments,
                 8.. => $kernel::<8> $arguments,
                 4.. => $kernel::<4> $arguments,
-                2.. => $kernel::<2> $arguments,
+                3 => $kernel::<3> $arguments,
+                2 => $kernel::<2> $arguments,
                 _ => $kernel::<1> $arguments,
             };
         }

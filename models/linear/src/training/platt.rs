@@ -37,6 +37,23 @@ fn calibrated(
 ) -> Result<(Vec<f32>, Option<f32>)> {
     let data = job.data;
     let fit = |members: &[usize]| fit(job, members, &data.wanted(members, so_far));
+    let (mut weights, best) = rayon::join(|| fit(members), || scaling(job, fit, members, so_far));
+    let Point { weights: scaling, mean_loss, .. } = best?;
+    let slope = (1.0 + scaling[0]).max(LEAST_SLOPE);
+    weights.iter_mut().for_each(|weight| *weight *= slope);
+    let intercepts = weights[data.features * data.width..].iter_mut();
+    intercepts.zip(&scaling[1..]).for_each(|(intercept, shift)| *intercept += shift);
+    Ok((weights, mean_loss))
+}
+
+/// The best scaling for what `fit` finds: see [`Unseen::evaluate`].
+fn scaling(
+    job: &Job,
+    fit: impl Fn(&[usize]) -> Vec<f32>,
+    members: &[usize],
+    so_far: &[f32],
+) -> Result<Point> {
+    let data = job.data;
     let seed = random::derive(job.seed, "calibration", &[]);
     let mut unseen =
         Unseen { margins: Matrix::zeros(0, data.width), labels: Vec::new(), shares: Vec::new() };
@@ -47,7 +64,7 @@ fn calibrated(
             continue;
         }
         let (weights, mut margins) = (fit(&others), vec![0.0; data.width]);
-        for i in held_out {
+        for &i in held_out.iter().step_by((held_out.len() / (2 * ENOUGH)).max(1)) {
             write_margins(&data.rows[i], &weights, 1.0, &mut margins);
             unseen.margins.push(&margins);
             unseen.labels.push(data.label(i, so_far, 1.0));
@@ -63,12 +80,7 @@ fn calibrated(
             break;
         }
     }
-    let Point { weights: scaling, mean_loss, .. } = descent.point();
-    let (mut weights, slope) = (fit(members), (1.0 + scaling[0]).max(LEAST_SLOPE));
-    weights.iter_mut().for_each(|weight| *weight *= slope);
-    let intercepts = weights[data.features * data.width..].iter_mut();
-    intercepts.zip(&scaling[1..]).for_each(|(intercept, shift)| *intercept += shift);
-    Ok((weights, *mean_loss))
+    Ok(descent.point().clone())
 }
 
 /// Held-out rows.

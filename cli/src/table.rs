@@ -27,6 +27,10 @@ pub fn table(rows: &[Vec<String>], numbers: bool) -> String {
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
+pub fn decimal(value: f64) -> String {
+    format!("{value:.3}")
+}
+
 pub fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }

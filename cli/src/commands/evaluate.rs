@@ -13,10 +13,10 @@ use textassay_pipeline::{Saved, TaskChoice};
 
 use crate::account;
 use crate::args::{Plugins, Reading, TaskFlags};
-use crate::report::PageFile;
-use crate::report::evaluation::words::{BY_CLASS, by_class, decimal, measures, notes};
-use crate::report::evaluation::{MAX_CONFUSION, page};
-use crate::table::{printable, table};
+use crate::report::evaluation::page;
+use crate::report::evaluation::words::{BY_CLASS, by_class, measures, notes};
+use crate::report::{MAX_CONFUSION, PageFile};
+use crate::table::{decimal, printable, table};
 
 #[derive(Args)]
 pub struct Evaluate {

@@ -2,6 +2,7 @@
 
 pub mod evaluation;
 mod kit;
+mod mistakes;
 pub mod profile;
 mod run;
 mod training;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use textassay_core::{Result, ensure};
 use textassay_corpus::{Corpus, write_atomically};
 
+pub use self::mistakes::MAX_CONFUSION;
 pub use self::run::run_page;
 pub use self::training::training_page;
 

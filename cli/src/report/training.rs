@@ -1,47 +1,100 @@
 //! The page of `train`, and the cards on learning that a run's page shares.
 
-use textassay_core::{Result, names};
-use textassay_measures::wilson;
+use textassay_core::{Result, TaskKind, names};
+use textassay_measures::{ClassScores, wilson};
 use textassay_pipeline::findings::ClassFeatures;
+use textassay_pipeline::folds::{CrossValidation, Trial};
 use textassay_pipeline::{TrainSummary, Training};
 
 use super::kit::{Axis, Block, Page, Plot, thousands};
-use crate::table::percent;
+use super::mistakes::add_mistakes;
+use super::titled;
+use crate::table::{decimal, percent};
 
 /// The most classes whose features are shown.
 const MAX_CLASSES: usize = 50;
 
 pub fn training_page(summary: &TrainSummary) -> Result<String> {
-    let report = &summary.fine_tuning;
+    let (report, validation) = (&summary.fine_tuning, summary.cross_validation.as_ref());
     let training = &report.training;
     let subtitle =
         format!("`{}`, for the classes {}", training.backbone, names::list(&summary.classes));
-    let measured = report.held_back_accuracy.zip(report.held_back_baseline);
-    let range = report.held_back_accuracy.and_then(|accuracy| {
-        let [low, high] =
-            wilson((accuracy * report.held_back as f64).round() as usize, report.held_back)?;
-        Some(format!("95% interval {} to {}", percent(low), percent(high)))
+    let (accuracy, rows, how) = match validation {
+        Some(it) => {
+            (Some(it.accuracy), it.rows, format!("left out in turn, in {} folds", it.folds))
+        }
+        None => {
+            (report.held_back_accuracy, report.held_back, "that it did not learn from".to_owned())
+        }
+    };
+    let wholly = if summary.kind == TaskKind::Several { "in every class " } else { "" };
+    let against = (report.held_back_baseline).map(|baseline| {
+        format!(", against {} for always giving the commonest label", percent(baseline))
     });
-    let verdict = match measured {
-        Some((accuracy, baseline)) => format!(
-            "The model is right on {} of the {} rows that it did not learn from, against {} for always giving the commonest label.",
+    let verdict = match accuracy {
+        Some(accuracy) => format!(
+            "The model is right {wholly}on {} of {} rows {how}{}.",
             percent(accuracy),
-            thousands(report.held_back),
-            percent(baseline)
+            thousands(rows),
+            against.unwrap_or_default()
         ),
         None => "No rows were held back, so how often the model is right is not known.".to_owned(),
     };
     let mut page =
-        Page::new(&super::titled("How well the model learned", &summary.task), &subtitle, &verdict);
-    if let Some((accuracy, _)) = measured {
-        page.figure("Held-back accuracy", &percent(accuracy), &range.unwrap_or_default());
+        Page::new(&titled("How well the model learned", &summary.task), &subtitle, &verdict);
+    if let Some(accuracy) = accuracy {
+        let range = wilson((accuracy * rows as f64).round() as usize, rows)
+            .map(|[low, high]| format!("95% interval {} to {}", percent(low), percent(high)));
+        page.figure("Accuracy", &percent(accuracy), &range.unwrap_or_default());
     }
-    page.figure("Examples learned from", &thousands(training.examples), "");
-    page.figure("Classes", &thousands(summary.classes.len()), "");
+    if let Some(validation) = validation {
+        add_validation(&mut page, summary, validation);
+    }
+    page.figure("Examples", &thousands(training.examples), "");
     page.warn(&summary.warnings);
+
     page.section("How the model learned");
+    add_features(&mut page, &summary.strongest_features);
     add_losses(&mut page, &[(String::new(), training)]);
+    if let Some(CrossValidation { tried, c, .. }) = validation.filter(|it| it.tried.len() > 1) {
+        let row = |trial: &Trial| {
+            let chosen = if Some(trial.c) == *c { " (chosen)" } else { "" };
+            vec![format!("{}{chosen}", trial.c), decimal(trial.log_loss)]
+        };
+        let caption = "A higher `c` fits the examples more closely. It was chosen on the same folds, so the figures above may be a little high.";
+        page.card("The penalty", caption, Block::table(&["c", "log loss"], tried.iter().map(row)));
+    }
     page.render()
+}
+
+fn add_validation(page: &mut Page, summary: &TrainSummary, validation: &CrossValidation) {
+    if let Some(error) = validation.macro_absolute_error {
+        page.figure("Macro absolute error", &decimal(error), "classes off");
+    }
+    if summary.kind == TaskKind::Several {
+        page.figure("Micro F1", &decimal(validation.micro_f1), "1 is best");
+    }
+    page.figure("Macro F1", &decimal(validation.macro_f1), "1 is best");
+    page.figure("Calibration error", &decimal(validation.calibration_error), "0 is best");
+
+    page.section("Where it goes wrong");
+    let f1: Vec<_> = validation.classes.iter().map(|scores| scores.f1).collect();
+    add_mistakes(page, &summary.classes, validation.confusion.as_deref(), &f1);
+    let row = |(name, it): (&String, &ClassScores)| {
+        vec![
+            name.clone(),
+            decimal(it.precision),
+            decimal(it.recall),
+            decimal(it.f1),
+            thousands(it.support),
+        ]
+    };
+    let rows = summary.classes.iter().zip(&validation.classes).map(row);
+    page.card(
+        "Class by class",
+        "",
+        Block::table(&["class", "precision", "recall", "F1", "rows"], rows),
+    );
 }
 
 /// Adds a loss curve for each named model that has one.

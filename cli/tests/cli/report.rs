@@ -111,7 +111,13 @@ fn pages_keep_hostile_strings_as_text_fetch_nothing_and_fit_a_phone() {
     desk.ok("train reference.csv --label gold --backbone linear --save teacher");
     desk.ok("score reviews.csv --teacher teacher --recipe classic --backbone linear --augment swap -o scored.csv");
     desk.ok("evaluate scored.csv --gold gold");
-    let pages = ["scored.csv.run/report.html", "scored.csv.run/evaluation.html"];
+    desk.ok("profile reviews.csv --grammar 0 --label gold --report profile.html");
+    let pages = [
+        "teacher/report.html",
+        "scored.csv.run/report.html",
+        "scored.csv.run/evaluation.html",
+        "profile.html",
+    ];
     for (page, seen) in pages.iter().zip(browse(&desk, &pages)) {
         assert!(seen["text"].as_str().unwrap().contains(HOSTILE), "{page}: {seen}");
         assert!(

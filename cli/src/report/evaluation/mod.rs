@@ -8,12 +8,11 @@ use textassay_analysis::evaluate::Evaluation;
 use textassay_core::{Result, TaskKind};
 use textassay_measures::wilson;
 
-use self::words::{BY_CLASS, by_class, decimal, interval, measures, notes};
-use super::kit::{Axis, Bar, Block, Page, Plot, capital, thousands};
-use crate::table::percent;
+use self::words::{BY_CLASS, by_class, interval, measures, notes};
+use super::kit::{Axis, Block, Page, Plot, capital, thousands};
+use super::mistakes::add_mistakes;
+use crate::table::{decimal, percent};
 
-/// A larger confusion matrix gives way to a list of the commonest mistakes.
-pub const MAX_CONFUSION: usize = 12;
 /// The curves that one chart can keep apart.
 const MAX_CURVES: usize = 5;
 /// The largest mean gap between confidence and accuracy that is called close: one bin's width.
@@ -35,7 +34,8 @@ pub fn page(result: &Evaluation, source: &str) -> Result<String> {
     page.warn(&result.warnings);
 
     page.section("Where it goes wrong");
-    mistakes(&mut page, result);
+    let f1: Vec<_> = result.classes.iter().map(|name| result.by_class[name].scores.f1).collect();
+    add_mistakes(&mut page, &result.classes, result.confusion.as_deref(), &f1);
     curves(&mut page, result);
     let cell = |value: f64, interval: Option<&[f64; 2]>| match interval {
         Some([low, high]) => format!("{value:.3}\n{low:.2} to {high:.2}"),
@@ -98,42 +98,6 @@ fn verdict(result: &Evaluation) -> String {
         )
     };
     format!("{right}{} {trust}", missed.unwrap_or_default())
-}
-
-fn mistakes(page: &mut Page, result: &Evaluation) {
-    let names = &result.classes;
-    match &result.confusion {
-        Some(counts) if names.len() <= MAX_CONFUSION => page.card(
-            "What was taken for what",
-            "Rows by true class and label. Blue is right, and orange wrong.",
-            Block::matrix("true", "label", names, counts),
-        ),
-        Some(counts) => {
-            let cells = counts.iter().enumerate().flat_map(|(truth, row)| {
-                row.iter().enumerate().map(move |(label, &rows)| (Reverse(rows), truth, label))
-            });
-            let mut wrong: Vec<_> =
-                cells.filter(|&(rows, truth, label)| rows.0 > 0 && truth != label).collect();
-            wrong.sort_unstable();
-            let bar = |&(Reverse(rows), truth, label): &(_, usize, usize)| {
-                Bar::new(
-                    &format!("{} → {}", names[truth], names[label]),
-                    rows as f64,
-                    &thousands(rows),
-                )
-            };
-            let bars = Block::bars(wrong.iter().take(MAX_CONFUSION).map(bar));
-            page.card("The commonest mistakes", "Rows by true class and label.", bars);
-        }
-        None => {
-            let f1 = |name: &String| result.by_class[name].scores.f1;
-            let mut weakest: Vec<_> = names.iter().collect();
-            weakest.sort_by(|a, b| f1(a).total_cmp(&f1(b)));
-            let bar = |name: &&String| Bar::new(name, f1(name), &decimal(f1(name)));
-            let bars = Block::shares(weakest.iter().take(MAX_CONFUSION).map(bar));
-            page.card("The weakest classes", "By F1, where 1 is perfect.", bars);
-        }
-    }
 }
 
 fn curves(page: &mut Page, result: &Evaluation) {

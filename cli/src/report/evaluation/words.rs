@@ -4,7 +4,7 @@ use textassay_analysis::evaluate::{Evaluation, Intervals};
 use textassay_core::{TaskKind, names};
 
 use crate::account;
-use crate::table::percent;
+use crate::table::{decimal, percent};
 
 /// One overall measure, ready to show.
 pub struct Measure {
@@ -14,10 +14,6 @@ pub struct Measure {
     /// Empty if there is none.
     pub interval: String,
     pub meaning: &'static str,
-}
-
-pub fn decimal(value: f64) -> String {
-    format!("{value:.3}")
 }
 
 /// The interval of `key` as `low to high`, or nothing.

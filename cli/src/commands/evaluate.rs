@@ -29,6 +29,9 @@ pub struct Evaluate {
     /// A true label whose rows are left out; may be repeated
     #[arg(long, value_name = "LABEL", allow_negative_numbers = true)]
     ignore: Vec<String>,
+    /// The run or model that scored the rows [default: the run beside the file]
+    #[arg(long, visible_alias = "model", value_name = "DIR", conflicts_with = "task")]
+    run: Option<PathBuf>,
     /// The page to write [default: evaluation.html in the run beside the file, if there is one]
     #[arg(short, long, value_name = "PAGE.html")]
     output: Option<PathBuf>,
@@ -47,7 +50,8 @@ impl Evaluate {
         let asked =
             self.output.as_deref().map(|path| PageFile::check(path, &corpus)).transpose()?;
         let gold = Gold { column: self.gold, ignore: self.ignore };
-        let result = evaluate(&corpus, self.flags.find(&corpus)?, &gold)?;
+        let run = self.run.as_deref().map(Saved::read).transpose()?;
+        let result = evaluate(&corpus, self.flags.find_with(&corpus, run.as_ref())?, &gold)?;
         let html = || page(&result, &corpus.name());
         let where_it_is = |path: &PathBuf| format!("The page is {}.", path.display());
         let outcome = match (asked, &self.scored[..]) {
@@ -96,31 +100,29 @@ fn alias(text: &str) -> Result<(String, String)> {
 
 impl ScoredFlags {
     /// The scored columns of `corpus`, with the kind and aliases of the first task that has their
-    /// classes.
-    pub fn find(self, corpus: &Corpus) -> Result<Scored> {
-        self.find_with(corpus, None)
-    }
-
-    /// As [`Self::find`], where `run` takes the place of the one beside the file.
+    /// classes. A given `run` takes the place of the one beside the file, and must have them.
     pub fn find_with(self, corpus: &Corpus, run: Option<&Saved>) -> Result<Scored> {
         let mut scored = Scored::find(corpus, self.prefix.as_deref())?;
         let host = self.plugins.host()?;
         let adopt = |scored: &mut Scored, task: &dyn Task| {
             scored.adopt(&task.classes(), &task.aliases(), task.kind())
         };
+        let found = names::list(scored.classes().names());
+        let mismatch = |holder: String, classes: &[String]| {
+            format!(
+                "{holder} has the classes {}, and {} is scored for {found}",
+                names::list(classes),
+                corpus.name()
+            )
+        };
         if let TaskChoice::Named(task) = TaskFlags::named(self.task).choice(&host)? {
-            ensure!(
-                adopt(&mut scored, task.as_ref())?,
-                "the task `{}` has the classes {}, and {} is scored for {}",
-                task.name(),
-                names::list(&task.classes()),
-                corpus.name(),
-                names::list(scored.classes().names())
-            );
+            let holder = format!("the task `{}`", task.name());
+            ensure!(adopt(&mut scored, task.as_ref())?, mismatch(holder, &task.classes()));
+        } else if let Some(run) = run {
+            let fits = scored.adopt(&run.classes, &run.aliases, run.kind)?;
+            ensure!(fits, mismatch(run.folder.display().to_string(), &run.classes));
         } else {
-            let run =
-                run.map_or_else(|| Saved::beside(&corpus.paths()[0]), |run| Ok(Some(run.clone())));
-            let run = run.unwrap_or_else(|error| {
+            let run = Saved::beside(&corpus.paths()[0]).unwrap_or_else(|error| {
                 host.progress.say(&format!("warning: the run's task is not used: {error:#}"));
                 None
             });

@@ -102,6 +102,9 @@ fn the_kind_and_the_aliases_come_from_the_run_beside_the_file() {
     desk.write("moved.csv", desk.read("scored.csv"));
     desk.refuses("evaluate moved.csv --gold gold", &["`sour`"]);
     assert_eq!(desk.json("evaluate moved.csv --gold gold --task mood.toml")["kind"], "ordered");
+    assert_eq!(desk.json("evaluate moved.csv --gold gold --run scored.csv.run")["kind"], "ordered");
+    desk.write("other.csv", "gold,t_label,t_p_a,t_p_b\na,a,1,0\n");
+    desk.refuses("evaluate other.csv --gold gold --model teacher", &["teacher has the classes"]);
 }
 
 #[test]

@@ -97,12 +97,14 @@ def test_parquet_keeps_its_types_when_a_scorer_crashes(add_workers, start, tmp_p
         "tags": column(pa.list_(pa.int8()), lambda row: [1] * (row % 3)),
         "who": column(pa.struct({"key": pa.binary()}), lambda _: {"key": b"\xff"}),
     }
-    pq.write_table(pa.table(table), tmp_path / "a.parquet", row_group_size=3000)
-    single_run(tmp_path, "a.parquet --text title,body -o single.parquet")
+    table = pa.table(table)
+    pq.write_table(table[:6500], tmp_path / "a.parquet", row_group_size=3000)
+    pq.write_table(table[6500:], tmp_path / "b.parquet")
+    single_run(tmp_path, "a.parquet b.parquet --text title,body -o single.parquet")
 
     # Ray takes a node's word for its GPUs.
     add_workers("crash", gpus=1)
-    job = start("a.parquet --text title,body -o out -- --device cpu")
+    job = start("a.parquet b.parquet --text title,body -o out -- --device cpu")
 
     spread = pa.concat_tables(map(pq.read_table, parts(job, tmp_path)))
     single = pq.read_table(tmp_path / "single.parquet")

@@ -40,7 +40,8 @@ impl Test {
 /// The report is tested in Chromium. Where there is no apt, that test says what is missing.
 fn install_browser() -> Result<()> {
     let exists = |program: &str| Command::new(program).arg("--version").output().is_ok();
-    if exists("chromium") || !exists("apt-get") {
+    let browsers = ["chromium", "chromium-browser", "google-chrome"];
+    if browsers.into_iter().any(exists) || !exists("apt-get") {
         return Ok(());
     }
     eprintln!("The report's test needs Chromium: installing it with apt-get.");

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use textassay_core::{Context, ErrorContext, Result, Start, ensure};
+use textassay_disk::CONFIG_LIMIT;
 use textassay_linear::Head;
 
 use crate::Tiers;
@@ -68,14 +69,18 @@ pub fn save(Tiers { views, trust, meta, odds }: &Tiers, folder: &Path) -> Result
     }
     meta.head.save(folder)?;
     let path = folder.join(FILE);
-    fs::write(&path, serde_json::to_vec_pretty(&file)?)
-        .with_context(|| format!("cannot write {}", path.display()))
+    let json = serde_json::to_vec(&file)?;
+    ensure!(
+        json.len() as u64 <= CONFIG_LIMIT,
+        "the funnel has too many languages and classes to be opened again; raise `min_language_rows`"
+    );
+    fs::write(&path, json).with_context(|| format!("cannot write {}", path.display()))
 }
 
 pub fn load(folder: &Path, options: &FunnelOptions, context: &Context) -> Result<Tiers> {
     let path = folder.join(FILE);
     let damaged = || format!("{} is damaged (copy or train the model again)", path.display());
-    let json = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    let json = textassay_disk::read(&path, CONFIG_LIMIT)?;
     let Version { format } = serde_json::from_slice(&json).with_context(damaged)?;
     ensure!(
         format == FORMAT,

@@ -37,7 +37,9 @@ impl Observer for Steps<'_> {
             let with_this = self.done + step.total.saturating_sub(step.done);
             // Those to come are taken to be as long as those so far.
             let total = with_this * self.planned.max(self.begun) / self.begun;
-            self.stopped = self.observer.step(Step { done: self.done, total, ..step }).is_break();
+            // The losses of unlike models make no curve, so the first speaks for all.
+            let loss = step.loss.filter(|_| self.begun == 1);
+            self.stopped = self.observer.step(Step { done: self.done, total, loss }).is_break();
         }
         if self.stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }

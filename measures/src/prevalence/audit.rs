@@ -95,9 +95,11 @@ impl Audit {
             freedom += size - 1.0;
         }
         let share = share.clamp(0.0, 1.0);
-        let (of_a_label, imagined) = (share * (1.0 - share), IMAGINED_ERROR / labelled as f64);
+        // Where one stratum outweighs the rest, only its labels can have shown an error that counts.
+        let size = spread.recip().min(labelled as f64);
+        let (of_a_label, imagined) = (share * (1.0 - share), IMAGINED_ERROR / size);
         let of_an_error = ratio(variance + lone * of_a_label, spread);
-        let least = (LEAST_ERRORS / labelled as f64 / of_a_label).min(1.0);
+        let least = (LEAST_ERRORS / size / of_a_label).min(1.0);
         let inverse_size = spread * least.max((of_an_error + imagined) / (of_a_label + imagined));
         let freedom = f64::max(freedom, MIN_LABELLED as f64 - 1.0);
         Some(Estimate { share, inverse_size, freedom, unknown })
@@ -178,6 +180,24 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn one_large_group_with_few_labels_does_not_make_the_whole_look_sure() {
+        let mut random = generator(2);
+        let groups = [(1200, 0.15)].into_iter().chain([(90, 0.9); 9]);
+        let truth = (1200.0 * 0.15 + 810.0 * 0.9) / 2010.0;
+        let covers = |_: &usize| {
+            let draw = |(rows, share)| {
+                let yes = (0..10).filter(|_| random.random_bool(share)).count();
+                stratum(rows, yes, 10 - yes)
+            };
+            let strata: Vec<_> = groups.clone().map(draw).collect();
+            let [low, high] = estimate(&strata).unwrap().interval(0.05);
+            (low..=high).contains(&truth)
+        };
+        let covered = (0..1000).filter(covers).count();
+        assert!(covered > 930, "{covered}");
     }
 
     #[test]

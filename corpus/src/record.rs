@@ -41,6 +41,15 @@ impl Record {
         self.cells.iter().map(|(_, cell)| size_of::<Cell>() + cell.len()).sum()
     }
 
+    /// Makes it a row whose formulas are escaped in CSV and TSV output, even if they came from one.
+    pub fn disarm(&mut self) {
+        for (_, cell) in &mut self.cells {
+            if let Cell::Delimited(text) = cell {
+                *cell = Cell::Text(std::mem::take(text));
+            }
+        }
+    }
+
     /// Where the row starts, for messages: `reviews.csv, line 12`.
     pub fn place(&self) -> String {
         match self.position {

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
 use textassay_core::{Calibration, Classes, ErrorContext, Result, TaskKind};
 use textassay_measures::prevalence::{Priors, Quantifier};
 
 use crate::scorer::{Card, Scorer, reorder};
-use crate::store::Run;
+use crate::store::{Run, folder};
 
 /// The task and the calibration of a run or a saved model.
 #[derive(Clone, Debug)]
@@ -61,6 +62,15 @@ impl Saved {
             *prior = positions.iter().map(|&at| prior[at]).collect();
         }
         Some(Quantifier::new(calibration.as_ref(), &priors))
+    }
+
+    /// For a run, how many rows it gave each class.
+    pub fn label_counts(&self) -> Result<BTreeMap<String, usize>> {
+        #[derive(Deserialize)]
+        struct Counts {
+            labels: BTreeMap<String, usize>,
+        }
+        Ok(folder::read_json::<Counts>(&self.folder.join("summary.json"))?.labels)
     }
 
     /// The run that `score` left beside the file that it wrote, if there is one.

@@ -46,6 +46,23 @@ pub struct Model {
     pub calibrated_on: Option<String>,
     /// Whether those rows came with a built-in teacher, and so are of another domain than the corpus.
     pub is_built_in: bool,
+    /// Whether it was adapted to a corpus by a version that kept nothing for `quantify`.
+    pub is_outdated: bool,
+    /// If it was found and not named: its rows by class, which must be the file's.
+    pub counts: Option<Vec<usize>>,
+}
+
+impl Model {
+    /// Why it cannot speak for these rows, if it cannot.
+    fn flaw(&self, whole: &Part) -> Option<&'static str> {
+        if self.counts.as_ref().is_some_and(|counts| *counts != whole.counts) {
+            return Some(
+                "the run beside the file wrote other labels than these; name the model that scored \
+                 them with --run",
+            );
+        }
+        self.is_outdated.then_some("the run is from an earlier version; score again")
+    }
 }
 
 /// Sheets from [`crate::sample`], filled in.
@@ -98,14 +115,8 @@ pub struct Shares {
     pub labelled: usize,
     /// What each method makes of the model's answers alone.
     pub methods: BTreeMap<Method, ByClass<f64>>,
-}
-
-impl Shares {
-    /// The least and the most that the methods give a class. The truth may well lie outside.
-    pub fn range(&self, class: &str) -> [f64; 2] {
-        let shares = || self.methods.values().filter_map(|shares| shares.get(class).copied());
-        [shares().fold(1.0, f64::min), shares().fold(0.0, f64::max)]
-    }
+    /// The widest gap between two of them on one class. The error may well be larger.
+    pub disagreement: f64,
 }
 
 /// Estimates the share of each class, in one pass.
@@ -117,7 +128,8 @@ pub fn quantify(corpus: &Corpus, mut scored: Scored, request: &Request) -> Resul
     let sheet = request.audit.as_ref().map(read).transpose()?;
     let (whole, groups) = gather(corpus, &scored, by, sheet.as_ref())?;
 
-    let model = request.model.clone().filter(|_| !is_several).unwrap_or_default();
+    let is_usable = |model: &Model| !is_several && model.flaw(&whole).is_none();
+    let model = request.model.clone().filter(is_usable).unwrap_or_default();
     let estimates = |part: &Part| -> BTreeMap<Method, ByClass<f64>> {
         let estimate = |method| {
             let shares = part.estimate(method, &model.quantifier)?;
@@ -126,7 +138,8 @@ pub fn quantify(corpus: &Corpus, mut scored: Scored, request: &Request) -> Resul
         Method::ALL.into_iter().filter_map(estimate).collect()
     };
     let overall = estimates(&whole);
-    let lack = (overall.len() < Method::ALL.len()).then(|| lack(&overall, request, is_several));
+    let lack =
+        (overall.len() < Method::ALL.len()).then(|| lack(&overall, request, &whole, is_several));
     let method = request.method.unwrap_or_else(|| best(&overall, &model, is_several));
     ensure!(overall.contains_key(&method), "{}", lack.unwrap_or_default());
     let shares = |part: &Part, methods: BTreeMap<Method, ByClass<f64>>| Shares {
@@ -135,6 +148,7 @@ pub fn quantify(corpus: &Corpus, mut scored: Scored, request: &Request) -> Resul
         accuracy: None,
         rows: part.rows,
         labelled: part.labelled(),
+        disagreement: known.iter().map(|class| gap(&methods, class)).fold(0.0, f64::max),
         methods,
     };
     let of_group = |(name, part): (&String, &Part)| (name.clone(), shares(part, estimates(part)));
@@ -187,6 +201,11 @@ fn gather(
     Ok((whole, groups))
 }
 
+fn gap(methods: &BTreeMap<Method, ByClass<f64>>, class: &str) -> f64 {
+    let shares = || methods.values().map(|shares| shares[class]);
+    shares().fold(0.0, f64::max) - shares().fold(1.0, f64::min)
+}
+
 /// The default method; `docs/questions.md` has the measurements. Error rates from the user's own
 /// labels are worth adjusting by, and those from another domain less so.
 fn best(found: &BTreeMap<Method, ByClass<f64>>, model: &Model, is_several: bool) -> Method {
@@ -205,13 +224,19 @@ fn best(found: &BTreeMap<Method, ByClass<f64>>, model: &Model, is_several: bool)
 }
 
 /// Why some methods gave nothing.
-fn lack<T>(found: &BTreeMap<Method, T>, request: &Request, is_several: bool) -> String {
+fn lack<T>(
+    found: &BTreeMap<Method, T>,
+    request: &Request,
+    whole: &Part,
+    is_several: bool,
+) -> String {
     let missing = || Method::ALL.into_iter().filter(|method| !found.contains_key(method));
     let why = match &request.model {
         _ if is_several => "they take every row to be of one class".to_owned(),
         None => {
             "they need the run or the model that scored the rows; name it with --run".to_owned()
         }
+        Some(model) if let Some(flaw) = model.flaw(whole) => flaw.to_owned(),
         Some(Model { calibrated_on: None, .. }) => {
             "the model is uncalibrated; score with --calibrate".to_owned()
         }

@@ -18,7 +18,7 @@ const MIN_KEPT_ROWS: usize = 10_000;
 pub struct Part {
     pub rows: usize,
     /// Rows by the classes in their label.
-    counts: Vec<usize>,
+    pub counts: Vec<usize>,
     kept: Option<Matrix>,
     /// By the stratum that an audit was drawn within.
     cells: BTreeMap<String, Cell>,

@@ -107,10 +107,12 @@ pub fn sample(corpus: &Corpus, mut scored: Scored, request: &Request) -> Result<
     }
     let design = Ticket::design(corpus.len(), by.map(|column| corpus.columns()[column].as_str()));
     let rows = turns.iter().filter_map(|group| Some((group, drawn.get_mut(group)?.pop_first()?)));
-    for ((group, ((_, row), record)), serial) in rows.zip(1..) {
+    for ((group, ((_, row), mut record)), serial) in rows.zip(1..) {
         let text = shown.iter().map(|&column| record.cell(column)).max_by_key(|cell| cell.len());
         let check = Ticket::check(group, &text.unwrap_or_default());
         let ticket = Ticket { serial, row, design, draw: Ticket::draw(request.seed), check };
+        // Strangers wrote these texts, and a sheet is made to be opened in a spreadsheet.
+        record.disarm();
         output.write(&record, &[Value::Empty, Value::Text(ticket.to_string())])?;
     }
     let rows = groups.values().map(|group| group.rows).sum();

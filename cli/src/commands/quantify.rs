@@ -95,7 +95,9 @@ fn model(run: &Saved, scored: &Scored) -> Result<Model> {
     let calibrated_on = run.calibration.as_ref().map(|calibration| calibration.fitted_on.clone());
     let is_built_in = (textassay_tasks::known_teachers()?.iter())
         .any(|teacher| Some(&teacher.calibration.fitted_on) == calibrated_on.as_ref());
-    Ok(Model { quantifier, calibrated_on, is_built_in })
+    let is_outdated = run.priors.is_empty()
+        && run.calibration.as_ref().is_some_and(|calibration| calibration.held_back.is_empty());
+    Ok(Model { quantifier, calibrated_on, is_built_in, is_outdated, counts: None })
 }
 
 /// The model of the runs beside the files, if it is one and the same.
@@ -104,7 +106,15 @@ fn model_beside(files: &[PathBuf], scored: &Scored) -> Result<Option<Model>> {
     let mut known = runs.iter().map(|run| run.as_ref().map(|run| (&run.calibration, &run.priors)));
     let first = known.next();
     ensure!(known.all(|other| Some(other) == first), "the files were not scored by one model");
-    runs[0].as_ref().map(|run| model(run, scored)).transpose()
+    let Some(run) = &runs[0] else { return Ok(None) };
+    let model = model(run, scored)?;
+    let mut counts = vec![0; run.classes.len()];
+    for run in runs.iter().flatten() {
+        for (class, rows) in run.label_counts()? {
+            counts[scored.classes().require(&class)?] += rows;
+        }
+    }
+    Ok(Some(Model { counts: Some(counts), ..model }))
 }
 
 fn describe(result: &Quantified) -> String {
@@ -118,14 +128,15 @@ fn describe(result: &Quantified) -> String {
         parts.extend(result.classes.chunks(width).map(|classes| groups(result, classes)));
     }
     let order = |class: &String| Some(ranking(class, result.order.get(class)?));
-    parts.extend(result.classes.iter().filter_map(order));
+    let order: Vec<String> = result.classes.iter().filter_map(order).collect();
+    parts.extend((!order.is_empty()).then(|| order.join("\n")));
     if whole.interval.is_none() {
-        parts.push(
-            "The range is how far the methods disagree, and is no interval: on rows unlike those that \
-             the model\nknows, all of them can be wrong alike. For intervals, and for the order of \
-             groups, label a sheet from\n`textassay sample` and pass it with --audit."
-                .to_owned(),
-        );
+        parts.push(format!(
+            "The methods differ by up to {}. The error can be far larger: all of them take the\n\
+             model to know these rows and to have every class. For intervals, and for the order of\n\
+             groups, label a sheet from `textassay sample` and pass it with --audit.",
+            points(whole.disagreement)
+        ));
     }
     parts.extend(account::count(result.blank, "blank, and not counted"));
     parts.extend(result.warnings.iter().map(|warning| format!("warning: {warning}")));
@@ -134,7 +145,7 @@ fn describe(result: &Quantified) -> String {
 
 fn unaudited(result: &Quantified, method: Method) -> Vec<String> {
     let Shares { rows, methods, .. } = &result.whole;
-    let heading = ["", "share (range)"].into_iter().chain(methods.keys().map(|it| it.name()));
+    let heading = ["", "share"].into_iter().chain(methods.keys().map(|it| it.name()));
     let row = |class: &String| {
         let each = methods.values().map(|shares| percent(shares[class]));
         [class.clone(), cell(&result.whole, class)].into_iter().chain(each).collect()
@@ -175,14 +186,20 @@ fn groups(result: &Quantified, classes: &[String]) -> String {
     let share = |shares: &Shares| shares.prevalence.as_ref().map_or(-1.0, |it| it[&classes[0]]);
     let mut groups: Vec<_> = result.groups.iter().collect();
     groups.sort_by(|a, b| share(b.1).total_cmp(&share(a.1)));
-    let counts = if result.method.is_none() { 2 } else { 1 };
+    let is_audited = result.method.is_none();
     let row = |(name, shares): (&String, &Shares)| {
-        let counts = [shares.rows, shares.labelled].into_iter().take(counts).map(|n| n.to_string());
+        let last =
+            if is_audited { shares.labelled.to_string() } else { points(shares.disagreement) };
         let cells = classes.iter().map(|class| cell(shares, class));
-        once(group_title(name)).chain(counts).chain(cells).collect()
+        [group_title(name), shares.rows.to_string()]
+            .into_iter()
+            .chain(cells)
+            .chain([last])
+            .collect()
     };
-    let heading = ["", "rows", "audited"].into_iter().take(1 + counts);
-    headed(heading.chain(classes.iter().map(String::as_str)), groups.into_iter().map(row))
+    let last = if is_audited { "audited" } else { "methods differ by" };
+    let heading = ["", "rows"].into_iter().chain(classes.iter().map(String::as_str)).chain([last]);
+    headed(heading, groups.into_iter().map(row))
 }
 
 fn ranking(class: &str, Ranking { tiers, highest }: &Ranking) -> String {
@@ -193,16 +210,22 @@ fn ranking(class: &str, Ranking { tiers, highest }: &Ranking) -> String {
     let mut text = format!("Most {class}: {close}{}.", list(highest));
     if tiers.len() > 1 {
         text +=
-            &format!("\nSure order: {}.", tiers.iter().map(list).collect::<Vec<_>>().join(" > "));
+            &format!("\n  Sure order: {}.", tiers.iter().map(list).collect::<Vec<_>>().join(" > "));
     }
     text
 }
 
-/// A share with its interval or, without an audit, with the methods' range.
+/// A share, with its interval if it has one.
 fn cell(shares: &Shares, class: &str) -> String {
-    let Some(prevalence) = &shares.prevalence else { return "too few".to_owned() };
-    let bounds = shares.interval.as_ref().map_or_else(|| shares.range(class), |all| all[class]);
-    within(prevalence[class], bounds)
+    match (&shares.prevalence, &shares.interval) {
+        (Some(shares), Some(intervals)) => within(shares[class], intervals[class]),
+        (Some(shares), None) => percent(shares[class]),
+        (None, _) => "too few".to_owned(),
+    }
+}
+
+fn points(gap: f64) -> String {
+    format!("{:.1} points", 100.0 * gap)
 }
 
 fn within(share: f64, [low, high]: [f64; 2]) -> String {

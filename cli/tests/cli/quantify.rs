@@ -67,6 +67,7 @@ fn without_a_run_it_counts_and_says_why_no_more() {
         (&json!("cc"), &Value::Null, &json!(1))
     );
     assert_eq!(result["groups"]["small"]["prevalence"]["positive"], 0.6);
+    assert!((number(&result["disagreement"]) - (0.244 - 0.18)).abs() < 1e-6, "{result}");
     assert!(desk.ok("quantify scored.csv --by shop").out.contains("--run"));
     desk.refuses("quantify scored.csv --method EMQ", &["emq", "--run"]);
 }
@@ -105,6 +106,14 @@ fn a_run_corrects_for_the_model_s_errors_even_once_it_has_adapted() {
     desk.write("moved.csv", desk.read("fast.csv"));
     assert_eq!(desk.json("quantify moved.csv --model fast.csv.run"), adapted);
     assert_eq!(desk.json("quantify fast.csv teacher.csv")["method"], "cc");
+    desk.write(
+        "teacher.csv",
+        desk.read("fast.csv").lines().take(900).collect::<Vec<_>>().join("\n"),
+    );
+    desk.refuses("quantify teacher.csv --method ms", &["wrote other labels"]);
+    let old = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
+    let said = desk.ok(&format!("quantify {old}/scored.jsonl --run {old}/run"));
+    assert!(said.out.contains("score again"), "{}", said.out);
     desk.write("reversed.toml", "name = 'sentiment'\nclasses = ['positive', 'negative']\n");
     let reversed = desk.json("quantify fast.csv --task reversed.toml");
     let [one, other] = [&reversed, &adapted].map(|it| number(&it["prevalence"]["positive"]));
@@ -125,6 +134,10 @@ fn a_sheet_hides_the_answer_and_grows_at_its_end() {
     assert!(sheet("-n 5 --text text").starts_with("text,audit_label,audit_id\n"));
     assert_eq!(sheet("-n 5000").lines().count(), 1 + 1000);
     desk.refuses("sample scored.csv -n 5 --text sentiment_label", &["answer away"]);
+    desk.write("risky.csv", desk.read("scored.csv").replace("review", "=review"));
+    desk.ok("sample risky.csv -n 10 -o sheet.csv");
+    assert_eq!(desk.read("sheet.csv").matches("'=review").count(), 10);
+    assert_eq!(desk.json("quantify risky.csv --audit sheet.csv --gold gold")["labelled"], 10);
     desk.refuses("sample scored.csv -n 1 --by shop", &["2 groups"]);
 }
 

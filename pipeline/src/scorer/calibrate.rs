@@ -155,12 +155,9 @@ impl Card {
                 .hand_on(&probabilities(&teacher), &probabilities(&blend));
         }
         let prior = shares(teacher.iter().map(|row| &row.label), before.columns());
-        let fitted_on = calibration.fitted_on.clone();
+        let fitted_on = calibration.fitted_on;
         self.calibration =
             Some(Calibration { temperature: 1.0, fitted_on, prior, held_back: Vec::new() });
-        if !calibration.held_back.is_empty() {
-            self.teacher_calibration = Some(calibration);
-        }
     }
 }
 

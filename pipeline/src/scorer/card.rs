@@ -27,9 +27,8 @@ pub struct Card {
     pub members: Vec<Member>,
     /// Of the members' mixed logits.
     pub calibration: Option<Calibration>,
-    /// For a scorer that was adapted to a corpus, the calibration that its teacher had.
-    pub teacher_calibration: Option<Calibration>,
-    /// For such a scorer, what carries its teacher's estimates of the classes' shares over to it.
+    /// For a scorer that was adapted to a corpus, what carries its teacher's estimates of the classes'
+    /// shares over to it.
     #[serde(default)]
     pub priors: Priors,
     /// How its accuracy is estimated.
@@ -60,7 +59,6 @@ impl Card {
             languages: Vec::new(),
             members: vec![member],
             calibration: None,
-            teacher_calibration: None,
             priors: Priors::new(),
             evidence: None,
             tuning: Tuning::default(),
@@ -107,7 +105,7 @@ impl Card {
             let fits = prior.len() == classes && prior.iter().all(|x| (0.0..=1.0).contains(x));
             ensure!(fits, "a prior does not fit {classes} classes");
         }
-        for calibration in self.calibration.iter().chain(&self.teacher_calibration) {
+        if let Some(calibration) = &self.calibration {
             ensure!(
                 calibration.temperature.is_normal() && calibration.temperature > 0.0,
                 "a temperature is not above 0"
@@ -144,7 +142,7 @@ impl Card {
         for numbers in tuning.into_iter().chain(self.priors.values_mut()) {
             *numbers = positions.iter().filter_map(|&at| numbers.get(at).copied()).collect();
         }
-        for calibration in self.calibration.iter_mut().chain(&mut self.teacher_calibration) {
+        if let Some(calibration) = &mut self.calibration {
             reorder(calibration, &positions);
         }
         for name in self.members.iter_mut().flat_map(|member| &mut member.classes) {

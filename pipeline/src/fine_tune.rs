@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use textassay_core::random::IndexedRandom;
 use textassay_core::{Example, Result, Row, bail, random};
 
+use crate::folds::text_hash;
 use crate::labelled::shares;
 use crate::learner::{Learner, Training};
 use crate::recipe::Recipe;
@@ -133,8 +134,7 @@ type Rows = Vec<(Row, Gold)>;
 /// no class is held back whole.
 fn split(rows: Rows, share: f64, seed: u64) -> (Rows, Rows) {
     let share = share.min(MAX_HELD_BACK as f64 / rows.len() as f64);
-    let drawn =
-        |row: &Row| (random::hash(seed, row.text.as_bytes()) as f64) < share * u64::MAX as f64;
+    let drawn = |row: &Row| (text_hash(row, seed) as f64) < share * u64::MAX as f64;
     let learned: HashSet<usize> =
         rows.iter().filter(|(row, _)| !drawn(row)).flat_map(|row| row.1.clone()).collect();
     let is_held_back =

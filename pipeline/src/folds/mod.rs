@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use textassay_core::{Example, Matrix, Result, Row, ensure};
 
 pub use self::split::Folds;
+pub(crate) use self::split::text_hash;
 pub use self::validation::{CrossValidation, Trial};
 use crate::fine_tune::{Reference, learn};
 use crate::labelled::shares;

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use textassay_core::{Error, Result, Row, TaskKind, bail, random};
 
+use crate::markup;
 use crate::scorer::Gold;
 use crate::stages::task::TaskFacts;
 
@@ -29,13 +30,19 @@ impl FromStr for Folds {
     }
 }
 
+/// A hash that texts share if they differ only in case, spacing or markup, as a model may not see.
+pub fn text_hash(row: &Row, seed: u64) -> u64 {
+    let text = markup::render(row).text.to_lowercase();
+    random::hash(seed, Vec::from_iter(text.split_whitespace()).join(" ").as_bytes())
+}
+
 /// The positions of each fold's rows, ascending. Equal texts share a fold, and each class is spread
 /// evenly. Where a row has one class, the only text of a class is in no fold: a model that has never
 /// met the class would be wrong beyond all measure.
 pub fn divide(rows: &[(Row, Gold)], folds: Folds, task: &TaskFacts, seed: u64) -> Vec<Vec<usize>> {
     let mut groups: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
     for (at, (row, _)) in rows.iter().enumerate() {
-        groups.entry(random::hash(seed, row.text.as_bytes())).or_default().push(at);
+        groups.entry(text_hash(row, seed)).or_default().push(at);
     }
     let classes_of = |group: &[usize]| {
         let mut classes = Vec::from_iter(group.iter().flat_map(|&at| &rows[at].1).copied());
@@ -65,6 +72,13 @@ pub fn divide(rows: &[(Row, Gold)], folds: Folds, task: &TaskFacts, seed: u64) -
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn case_spacing_and_markup_do_not_make_another_text() {
+        let hash = |text| text_hash(&Row::new(text), 1);
+        assert_eq!(hash("fish & chips"), hash(" Fish &amp;<br />CHIPS\n"));
+        assert_ne!(hash("fish & chips"), hash("fish chips"));
+    }
 
     #[test]
     fn classes_are_spread_and_equal_texts_and_lone_ones_are_never_split_from_their_kin() {

@@ -121,7 +121,7 @@ pub fn write_logits(
 /// The same by column of the weights, and not by class.
 pub fn write_margins(vector: &[Entry], weights: &[f32], constant: f32, margins: &mut [f32]) {
     let (terms, intercepts) = weights.split_at(weights.len() - margins.len());
-    sparse::multiply(vector.iter().copied(), terms, margins);
+    sparse::multiply(vector, terms, margins);
     margins.iter_mut().zip(intercepts).for_each(|(margin, weight)| *margin += constant * weight);
 }
 

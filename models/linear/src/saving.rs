@@ -9,6 +9,7 @@ use safetensors::{Dtype, SafeTensors};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use textassay_core::{ErrorContext, Result, ensure};
+use textassay_disk::{CONFIG_LIMIT, VOCABULARY_LIMIT};
 
 use crate::Model;
 use crate::features::Features;
@@ -141,6 +142,11 @@ fn terms(folder: &Path) -> Result<Features> {
 
 fn write(folder: &Path, file: &str, bytes: &[u8]) -> Result<()> {
     let path = folder.join(file);
+    ensure!(
+        bytes.len() as u64 <= limit(file),
+        "{file} would be too large to open again, at over {} MiB; lower `max_features` or `vector_words`",
+        limit(file) >> 20
+    );
     fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))
 }
 
@@ -158,8 +164,16 @@ fn damaged(folder: &Path) -> String {
 }
 
 fn read(folder: &Path, file: &str) -> Result<Vec<u8>> {
-    let path = folder.join(file);
-    fs::read(&path).with_context(|| format!("cannot read {}", path.display()))
+    textassay_disk::read(&folder.join(file), limit(file))
+}
+
+/// The most bytes that a file may have. Weights are as many as the model needs.
+fn limit(file: &str) -> u64 {
+    match file {
+        FEATURES | "terms.json" => VOCABULARY_LIMIT,
+        _ if file.ends_with(".json") => CONFIG_LIMIT,
+        _ => u64::MAX,
+    }
 }
 
 fn description<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T> {

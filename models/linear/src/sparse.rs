@@ -30,15 +30,15 @@ macro_rules! in_slices {
 }
 
 /// Sets `product` to `vector` times `table`, whose rows are as long as `product`.
-pub fn multiply(vector: impl Iterator<Item = Entry> + Clone, table: &[f32], product: &mut [f32]) {
+pub fn multiply(vector: &[Entry], table: &[f32], product: &mut [f32]) {
     fn slice<const N: usize>(
-        vector: impl Iterator<Item = Entry>,
+        vector: &[Entry],
         table: &[f32],
         product: &mut [f32],
         from: usize,
     ) -> usize {
         let mut sums = [0.0; N];
-        for (position, value) in vector {
+        for &(position, value) in vector {
             let row = &table[position as usize * product.len() + from..][..N];
             sums.iter_mut().zip(row).for_each(|(sum, factor)| *sum += value * factor);
         }
@@ -46,13 +46,17 @@ pub fn multiply(vector: impl Iterator<Item = Entry> + Clone, table: &[f32], prod
         N
     }
     if let [product] = product {
-        // Two sums in turn, so that an addition need not wait for the one before.
-        let terms = vector.map(|(position, value)| value * table[position as usize]);
-        let (a, b) = terms.fold((0.0, 0.0), |(a, b), term| (b, a + term));
-        *product = a + b;
+        // Four sums, so that an addition need not wait for the one before.
+        let term = |&(position, value): &Entry| value * table[position as usize];
+        let (fours, rest) = vector.as_chunks::<4>();
+        let mut sums = [0.0; 4];
+        for four in fours {
+            sums.iter_mut().zip(four).for_each(|(sum, entry)| *sum += term(entry));
+        }
+        *product = sums.into_iter().chain(rest.iter().map(term)).sum();
         return;
     }
-    in_slices!(product.len(), slice(vector.clone(), table, product, from), from);
+    in_slices!(product.len(), slice(vector, table, product, from), from);
 }
 
 /// Adds the outer product of `vector` and `factors` to `table`, whose rows are as long as `factors`.
@@ -98,7 +102,10 @@ pub fn tally(mut positions: Vec<u32>) -> Vec<Entry> {
 }
 
 /// A sparse matrix, stored by column.
-pub struct Columns(CsMatI<f32, u32, usize>);
+pub struct Columns {
+    starts: Vec<usize>,
+    entries: Vec<Entry>,
+}
 
 impl Columns {
     /// The matrix with these `rows`, whose positions ascend and are below `columns`.
@@ -106,14 +113,15 @@ impl Columns {
         let mut starts = vec![0];
         rows.iter().for_each(|row| starts.push(starts[starts.len() - 1] + row.len()));
         let (positions, values) = rows.iter().flatten().copied().unzip();
-        let by_row = CsMatI::try_new((rows.len(), columns), starts, positions, values)
-            .map_err(|(.., error)| anyhow!("a vector is malformed: {error}"))?;
-        Ok(Self(by_row.into_csc()))
+        let by_row =
+            CsMatI::<f32, u32, usize>::try_new((rows.len(), columns), starts, positions, values)
+                .map_err(|(.., error)| anyhow!("a vector is malformed: {error}"))?;
+        let (starts, positions, values) = by_row.into_csc().into_raw_storage();
+        Ok(Self { starts, entries: positions.into_iter().zip(values).collect() })
     }
 
-    pub fn get(&self, column: usize) -> impl Iterator<Item = Entry> + Clone {
-        let span = self.0.indptr().outer_inds_sz(column);
-        self.0.indices()[span.clone()].iter().copied().zip(self.0.data()[span].iter().copied())
+    pub fn get(&self, column: usize) -> &[Entry] {
+        &self.entries[self.starts[column]..self.starts[column + 1]]
     }
 }
 
@@ -128,7 +136,7 @@ mod tests {
             let factors = Vec::from_iter((1..=width).map(|i| i as f32));
             let (mut table, mut product) = (vec![0.0; 4 * width], vec![f32::NAN; width]);
             accumulate(&vector, &factors, &mut table);
-            multiply(vector.into_iter(), &table, &mut product);
+            multiply(&vector, &table, &mut product);
             assert_eq!(product, Vec::from_iter(factors.iter().map(|factor| 5.25 * factor)));
         }
     }

@@ -66,6 +66,7 @@ impl Vectors {
 fn mean(words: &Lexicon, table: &[f32], width: usize, text: &Words) -> Option<Vec<f32>> {
     let known: Vec<u32> = text.iter().filter_map(|word| words.position(word)).collect();
     let mut mean = vec![0.0; width];
-    sparse::multiply(known.iter().map(|&word| (word, 1.0 / known.len() as f32)), table, &mut mean);
+    let shares = Vec::from_iter(known.iter().map(|&word| (word, 1.0 / known.len() as f32)));
+    sparse::multiply(&shares, table, &mut mean);
     (!known.is_empty()).then_some(mean)
 }

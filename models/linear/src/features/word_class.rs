@@ -67,7 +67,7 @@ impl WordClass {
 
     pub fn vector(&self, words: &Words) -> Vec<Entry> {
         let mut sums = vec![0.0; self.scaling.width()];
-        sparse::multiply(self.vocabulary.vector(words).into_iter(), &self.embeddings, &mut sums);
+        sparse::multiply(&self.vocabulary.vector(words), &self.embeddings, &mut sums);
         self.scaling.vector(&sums)
     }
 }

@@ -24,26 +24,26 @@ KILLED = "textassay was killed"
 class Scorer:
     """One `textassay predict -`, which answers each line with a line."""
 
-    def __init__(self, command: list[str], text: list[str]) -> None:
+    def __init__(self, command: list[str], columns: list[str]) -> None:
         self.log = tempfile.TemporaryFile()  # noqa: SIM115
         environment = os.environ.copy()
         if gpus := ray.get_gpu_ids():
             # Ray hides the other GPUs from CUDA, but not from wgpu.
             environment["CUBECL_WGPU_DEFAULT_DEVICE"] = f"DiscreteGpu({gpus[0]})"
         self.process = subprocess.Popen(
-            [*command, "--format=jsonl", f"--text={','.join(text)}"],
+            [*command, "--format=jsonl"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
             env=environment,
         )
         # A batch of blank texts would not show the new columns' types.
-        [answer] = self.ask([json.dumps(dict.fromkeys(text, "a text"))])
+        [answer] = self.ask([json.dumps(dict.fromkeys(columns, "a text"))])
         types: dict[type, pa.DataType] = {str: pa.string(), list: pa.list_(pa.string())}
         self.added = pa.schema(
             (name, types.get(type(cell), pa.float64()))
             for name, cell in json.loads(answer).items()
-            if name not in text
+            if name not in columns
         )
 
     def ask(self, lines: list[str]) -> list[str]:
@@ -71,20 +71,20 @@ class Scorer:
 class Worker:
     """Scores batches, with a scorer that it keeps for as long as that lives."""
 
-    def __init__(self, command: list[str], text: list[str], format: str) -> None:
-        self.command, self.text, self.format = command, text, format
+    def __init__(self, command: list[str], columns: list[str], format: str) -> None:
+        self.command, self.columns, self.format = command, columns, format
         self.scorer: Scorer | None = None
 
     def __call__(self, batch: pa.Table) -> pa.Table:
         if self.scorer is None or self.scorer.process.poll() is not None:
-            self.scorer = Scorer(self.command, self.text)
+            self.scorer = Scorer(self.command, self.columns)
         if self.format == "jsonl":
             lines = self.scorer.ask(batch["line"].to_pylist())
             return pa.table({"line": pa.array(lines, pa.large_string())})
         # Only the texts travel as JSON, so the other columns keep their types.
         if taken := set(self.scorer.added.names) & set(batch.column_names):
             raise ValueError(f"`{min(taken)}` is already a column; add `-- --prefix X`")
-        rows = batch.select(self.text).to_pylist()
+        rows = batch.select(self.columns).to_pylist()
         answers = self.scorer.ask([json.dumps(row, default=str) for row in rows])
         added = pa.Table.from_pylist([*map(json.loads, answers)], self.scorer.added)
         for field, column in zip(added.schema, added.columns):
@@ -161,6 +161,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     add("-o", "--output", required=True, help="a new folder that every node can write")
     add("--format", choices=["parquet", "jsonl"], help="default: by the first name")
     add("--text", default="text", help="the text columns (default: %(default)s)")
+    add("--language", help="the column that states each row's language")
     add("--address", default=os.getenv("RAY_ADDRESS", "auto"), help="the cluster's")
     add("--binary", default="textassay", help="the program, as every node finds it")
     add("--workers", type=int, help="default: one for each GPU, or else each node")
@@ -191,19 +192,20 @@ def main() -> None:
     output = corpus.pop()
     model = os.path.abspath(job.model) if os.path.exists(job.model) else job.model
     binary = os.path.abspath(job.binary) if os.sep in job.binary else job.binary
-    text = job.text.split(",")
+    columns = job.text.split(",") + ([job.language] if job.language else [])
     if job.format == "jsonl":
-        rows = ray.data.read_datasource(Lines(corpus, text))
+        rows = ray.data.read_datasource(Lines(corpus, columns))
     else:
         rows = ray.data.read_parquet(corpus)
-        if missing := set(text) - set(rows.columns()):
+        if missing := set(columns) - set(rows.columns()):
             sys.exit(f"error: there is no column `{min(missing)}`; see --text")
 
     workers, needs = placement([x["Resources"] for x in ray.nodes() if x["Alive"]])
-    command = [binary, "predict", "-", f"--model={model}", *job.flags]
+    command = [binary, "predict", "-", f"--model={model}", f"--text={job.text}"]
+    command += ([f"--language={job.language}"] if job.language else []) + job.flags
     rows.repartition(target_num_rows_per_block=job.batch).map_batches(
         Worker,
-        fn_constructor_args=(command, text, job.format),
+        fn_constructor_args=(command, columns, job.format),
         batch_size=job.batch,
         batch_format="pyarrow",
         compute=ray.data.ActorPoolStrategy(size=job.workers or workers),

@@ -46,13 +46,17 @@ impl Feed {
         let encoding = options.encoding.as_ref().map(|name| name.replace('-', "").to_lowercase());
         let is_utf8 = encoding.is_none_or(|name| name == "utf8") && !head.contains(&0);
         (is_lines && is_utf8 && options.skip.unwrap_or(0) == 0)
-            .then(|| Self::open(stdin))
+            .then(|| Self::open(stdin, options.format))
             .transpose()
     }
 
     /// Waits for the first row, and gives it as a corpus too, from which to choose columns and make
-    /// an [`crate::Output`]. That output takes all of the feed's rows, and flushes each.
-    pub fn open(pipe: impl Read + Send + 'static) -> Result<(Corpus, Self)> {
+    /// an [`crate::Output`]. That output takes all of the feed's rows, and flushes each. Unless the
+    /// `format` is stated, a first line that is a whole document of rows is refused.
+    pub fn open(
+        pipe: impl Read + Send + 'static,
+        format: Option<Format>,
+    ) -> Result<(Corpus, Self)> {
         let mut feed = Self {
             pipe: BufReader::with_capacity(WAITING_BYTES, Box::new(pipe)),
             name: STDIN.into(),
@@ -68,7 +72,7 @@ impl Feed {
             feed.first = Some(line).filter(|line| !line.trim().is_empty());
         }
         let so_far = "\n".repeat(feed.line - 1) + feed.first.as_deref().unwrap_or_default();
-        let options = ReadOptions { format: Some(Format::JsonLines), ..ReadOptions::default() };
+        let options = ReadOptions { format, ..ReadOptions::default() };
         let inputs = formats::open(Source::of_stdin(so_far.as_bytes())?, &options)?;
         let mut corpus = Corpus::of(&["-".into()], inputs)?;
         corpus.is_fed = true;

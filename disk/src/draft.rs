@@ -24,7 +24,7 @@ pub struct Draft {
     /// A hidden folder beside the target, with `lock`, `new` and, during a commit, `old`.
     scratch: PathBuf,
     /// Tells other processes that this draft is alive.
-    _lock: File,
+    lock: Option<File>,
 }
 
 impl Draft {
@@ -42,7 +42,7 @@ impl Draft {
         drop(lock.try_lock());
         let scratch = scratch.keep();
         open.push(scratch.clone());
-        Ok(Self { target, scratch, _lock: lock })
+        Ok(Self { target, scratch, lock: Some(lock) })
     }
 
     /// Where the caller makes the new file or folder.
@@ -66,6 +66,8 @@ impl Draft {
 impl Drop for Draft {
     fn drop(&mut self) {
         let mut open = open_drafts();
+        // On NFS, a file that is still open keeps its folder from being removed.
+        self.lock.take();
         drop(fs::remove_dir_all(&self.scratch));
         open.retain(|scratch| *scratch != self.scratch);
     }

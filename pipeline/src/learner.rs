@@ -160,6 +160,7 @@ impl Learner {
             &host.context,
         )?;
         let examples: Vec<_> = examples.iter().map(markup::render_example).collect();
+        scorer.card.takes_language = examples.iter().any(|example| example.row.language.is_some());
         let (mut steps, mut losses) = (0, Vec::new());
         scorer.backbone_mut().learn(&examples, loss.as_ref(), &mut |step: Step| {
             steps = step.done;

@@ -71,6 +71,8 @@ pub struct Sheet {
     /// Once rows are written: what held-back rows show, and the rows that reach its threshold.
     evidence: Option<Evidence>,
     sure: usize,
+    /// Whether the model learned from stated languages, and no row so far has one.
+    lacks_language: Option<bool>,
     tally: Tally,
 }
 
@@ -90,6 +92,7 @@ impl Sheet {
             confidence: 0.0,
             evidence: None,
             sure: 0,
+            lacks_language: None,
             tally: Tally { labels, ..Tally::default() },
         })
     }
@@ -105,6 +108,8 @@ impl Sheet {
             };
             self.output.write(record, &cells)?;
         }
+        let is_unstated = chunk.rows.iter().all(|row| row.language.is_none());
+        *self.lacks_language.get_or_insert(card.takes_language) &= is_unstated;
         self.count_languages(&chunk.rows, card);
         Ok(())
     }
@@ -154,6 +159,9 @@ impl Sheet {
                  unlike them, or hold rows of none of the classes. Label some rows, and pass them with --calibrate or --reference",
                 100.0 * evidence.accuracy
             ));
+        }
+        if self.lacks_language == Some(true) {
+            host.warn("the model was trained with --language, and may do worse without it; name the column that states each row's language");
         }
         let tally = Tally {
             estimated_accuracy: evidence.filter(|_| labelled >= MIN_HELD_BACK).map(|_| estimate),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use textassay_core::{ErrorContext, Result};
+use textassay_core::{ErrorContext, Result, ensure};
 use textassay_corpus::Feed;
 use textassay_pipeline::predict::{PredictRequest, Shard, predict};
 
@@ -48,6 +48,13 @@ impl Predict {
         let fed = if may_follow { Feed::of_stdin(&self.reading.options())? } else { None };
         let (texts, feed) = match fed {
             Some((first, feed)) => {
+                let is_named =
+                    !self.columns.text(&first).is_empty() || first.column("text").is_ok();
+                ensure!(
+                    is_named || first.columns().len() == 1,
+                    "one line cannot tell which of `{}` holds the text; name it with --text",
+                    first.columns().join("`, `")
+                );
                 let texts =
                     self.columns.find(first).context("the first line must have the columns")?;
                 host.progress.say(&format!(

@@ -4,9 +4,7 @@ use std::collections::HashSet;
 use std::path::{Component, Path};
 
 use serde::{Deserialize, Serialize};
-use textassay_core::{
-    Calibration, ErrorContext, HeldBack, Options, Result, TaskKind, ensure, names,
-};
+use textassay_core::{Calibration, ErrorContext, HeldBack, Options, Result, ensure, names};
 use textassay_measures::prevalence::Priors;
 
 use super::{Decider, Evidence, Mix, Tuning};
@@ -24,6 +22,9 @@ pub struct Card {
     pub task: TaskFacts,
     /// The languages that it knows, as ISO 639-3 codes; none, if that is not known.
     pub languages: Vec<String>,
+    /// Whether the rows that it learned from stated their language.
+    #[serde(default)]
+    pub takes_language: bool,
     pub members: Vec<Member>,
     /// Of the members' mixed logits.
     pub calibration: Option<Calibration>,
@@ -57,6 +58,7 @@ impl Card {
             format: FORMAT,
             task: task.clone(),
             languages: Vec::new(),
+            takes_language: false,
             members: vec![member],
             calibration: None,
             priors: Priors::new(),
@@ -131,13 +133,7 @@ impl Card {
                 names::list(&task.classes)
             )
         })?;
-        let is_several = |task: &TaskFacts| task.kind == TaskKind::Several;
-        ensure!(
-            is_several(task) == is_several(&self.task),
-            "it gives a row {}, and the task `{}` does not",
-            if is_several(&self.task) { "any number of classes" } else { "one class" },
-            task.name
-        );
+        task.check_kind(self.task.kind)?;
         let tuning = [&mut self.tuning.thresholds, &mut self.tuning.costs];
         for numbers in tuning.into_iter().chain(self.priors.values_mut()) {
             *numbers = positions.iter().filter_map(|&at| numbers.get(at).copied()).collect();

@@ -86,7 +86,7 @@ impl Scorer {
     pub fn check_replaceable(folder: &Path) -> Result<()> {
         let members = if Self::is_in(folder) { Card::read(folder)?.members } else { Vec::new() };
         let is_ours = |name: &String| {
-            [FILE, REPORT].contains(&name.as_str())
+            (!members.is_empty() && [FILE, REPORT].contains(&name.as_str()))
                 || members.iter().any(|member| member.folder == *name)
         };
         match folder::names(folder)?.iter().find(|name| !is_ours(name)) {

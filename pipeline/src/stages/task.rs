@@ -49,6 +49,16 @@ impl TaskFacts {
         Ok(classes)
     }
 
+    /// Refuses a model of this `kind` if its logits mean something else than the task's must.
+    pub fn check_kind(&self, kind: TaskKind) -> Result<()> {
+        let [given, wanted] = [kind, self.kind].map(|kind| match kind {
+            TaskKind::Several => "any number of classes",
+            TaskKind::One | TaskKind::Ordered => "one class",
+        });
+        ensure!(given == wanted, "it gives a row {given}, and the task `{}` {wanted}", self.name);
+        Ok(())
+    }
+
     pub fn good_class(&self) -> Option<usize> {
         self.good.as_ref().and_then(|good| self.classes.iter().position(|class| class == good))
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use textassay_core::{CHECKPOINT_BACKBONE, ErrorContext, Result, Start, TaskKind, ensure, names};
+use textassay_core::{CHECKPOINT_BACKBONE, ErrorContext, Result, Start, ensure, names};
 
 use super::numbered;
 use super::task::{Assignment, TaskFacts, checkpoint_kind};
@@ -117,11 +117,9 @@ fn open_checkpoint(name: &str, task: &TaskFacts, recipe: &Recipe, host: &Host) -
         task.name,
         names::list(&task.classes)
     );
-    ensure!(
-        task.kind != TaskKind::Several || checkpoint_kind(name, host)? == TaskKind::Several,
-        "`{name}` gives a row one class, and the task `{}` any number; its config.json lacks \"problem_type\": \"multi_label_classification\"",
-        task.name
-    );
+    task.check_kind(checkpoint_kind(name, host)?).with_context(|| {
+        format!("`{name}` cannot be used, by the `problem_type` in its config.json")
+    })?;
     let labels = recipe.teacher.classes.as_ref().unwrap_or(&own);
     ensure!(
         classes.positions_in(labels).is_some(),

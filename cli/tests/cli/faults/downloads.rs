@@ -77,8 +77,9 @@ fn a_download_that_is_interrupted_or_killed_leaves_no_part_for_long() {
         || files(&desk, "hub").keys().any(|path| path.ends_with("new/model.safetensors"));
     let stalled = || {
         hub.state().held.clear();
-        let job = Held::spawn(&mut predict());
+        let mut job = Held::spawn(&mut predict());
         while hub.state().held.is_empty() || !is_partial() {
+            job.assert_running();
             std::thread::yield_now();
         }
         job

@@ -24,6 +24,10 @@ impl Held {
         job
     }
 
+    pub fn assert_running(&mut self) {
+        assert_eq!(self.child.try_wait().unwrap(), None, "the job has ended");
+    }
+
     /// Lets it through so many gates, which are returned, and waits until it is at the next.
     pub fn pass(&mut self, gates: usize) -> Vec<String> {
         let pass = |_| {

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use super::header::{self, Verdict};
 use super::parser::Fields;
-use crate::columns::excerpt;
+use crate::columns::{excerpt, is_prose};
 use crate::formats::ReadOptions;
 
 const SAMPLE_ROWS: usize = 200;
@@ -87,12 +87,27 @@ impl Top {
             let cells = &self.rows[at].cells;
             !cells[1..].iter().any(|cell| cell.starts_with(' ')) || header::speaks_for_itself(cells)
         };
-        let header = self.later_headers().filter(is_fuller).find(is_no_sentence);
+        let header = self
+            .later_headers()
+            .filter(is_fuller)
+            .filter(|&at| !self.may_be_text(at))
+            .find(is_no_sentence);
         if let Some(header) = header {
             self.title = Some(self.rows[header].line - 1);
             self.rows.drain(..header);
             self.judge();
         }
+    }
+
+    /// Whether the rows down to this one may be texts of the first column, with nothing beside them.
+    fn may_be_text(&self, at: usize) -> bool {
+        let (row, below) = (&self.rows[at], &self.rows[at + 1..]);
+        self.rows
+            .iter()
+            .take(at + 2)
+            .all(|row| row.cells.first().is_some_and(|cell| is_prose(cell)))
+            && header::weigh(row, below) != Verdict::Firm
+            && !header::is_marked(row, below, self.delimiter)
     }
 
     pub fn width(&self) -> usize {
@@ -118,7 +133,8 @@ impl Top {
     ) -> Result<(bool, Vec<String>)> {
         let Some(first) = self.rows.first() else { return Ok((false, Vec::new())) };
         let shown = |row: &Fields| excerpt(&row.cells.join(&self.delimiter.to_string()));
-        let is_plain = |&at: &usize| header::speaks_for_itself(&self.rows[at].cells);
+        let is_plain =
+            |&at: &usize| header::speaks_for_itself(&self.rows[at].cells) || self.may_be_text(at);
         if options.skip.is_none()
             && options.header.is_none()
             && let Some(later) = self.later_headers().find(is_plain).map(|at| &self.rows[at])

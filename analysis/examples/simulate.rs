@@ -10,7 +10,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use textassay_analysis::scored::{Scored, class_of};
+use textassay_analysis::scored::Scored;
 use textassay_core::random::{Generator, IndexedRandom, SliceRandom, generator};
 use textassay_core::{Calibration, ErrorContext, Matrix, Result, bail};
 use textassay_corpus::{Corpus, ReadOptions};
@@ -46,7 +46,7 @@ fn read(file: &str, by: Option<&str>) -> Result<BTreeMap<String, Vec<Row>>> {
     for record in corpus.records()? {
         let record = record?;
         let Some(answer) = scored.answer(&record)? else { continue };
-        let row = (answer.probabilities[1], class_of(scored.classes(), &record.cell(gold))? == 1);
+        let row = (answer.probabilities[1], scored.classes().read(&record.cell(gold))? == 1);
         groups
             .entry(by.map(|by| record.cell(by).into()).unwrap_or_default())
             .or_default()

@@ -17,6 +17,10 @@ pub const ENCODER_BACKBONE: &str = "encoder";
 /// The sentence encoder that it starts from, unless the rows or the user call for another.
 pub const ENGLISH_ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
+/// The one for rows in other languages than English.
+pub const MULTILINGUAL_ENCODER: &str =
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
+
 /// A classifier. It owns its tokenizer, batching, device and random generator, and takes its
 /// training settings (epochs, learning rate) as options.
 pub trait Backbone: Send + Sync {

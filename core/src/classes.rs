@@ -38,6 +38,13 @@ impl Classes {
         label.trim().to_lowercase()
     }
 
+    /// What groups labels into classes where none are given: [`Self::key`], but `1.0` is `1`.
+    pub fn group(label: &str) -> String {
+        let key = Self::key(label);
+        let whole = key.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok());
+        whole.unwrap_or(&key).to_owned()
+    }
+
     /// Lets `alias` stand for `class`.
     pub fn add_alias(&mut self, alias: &str, class: &str) -> Result<()> {
         let class = self.require(class)?;
@@ -72,6 +79,43 @@ impl Classes {
         })
     }
 
+    /// The class that a person's label means, never by position. Beyond [`Self::find`], it does not
+    /// count how a number is spelt (`1`, `1.0`, `01`), nor the apostrophe that keeps `-1` as text.
+    pub fn read(&self, label: &str) -> Result<usize> {
+        let bare = label.trim().strip_prefix('\'').unwrap_or(label);
+        let found = self.find(label).or_else(|| self.find(bare));
+        found.or_else(|| self.by_value(bare)).map_or_else(|| self.require(label), Ok)
+    }
+
+    /// The classes, ascending, that a `cell` lists by these `names`.
+    pub fn read_list(&self, cell: &str, names: &[String]) -> Result<Vec<usize>> {
+        // A class's own name may hold a separator.
+        if let Some(class) = self.find(cell) {
+            return Ok(vec![class]);
+        }
+        let mut found: Vec<_> = names.iter().map(|name| self.read(name)).collect::<Result<_>>()?;
+        found.sort_unstable();
+        // With classes called 0 and 1, flags such as `[1, 0, 1]` would pass for names.
+        if let Some(pair) = found.windows(2).find(|pair| pair[0] == pair[1]) {
+            let name = &self.names[pair[0]];
+            ensure!(number(name).is_none(), "`{name}` is listed twice; list the classes by name");
+        }
+        found.dedup();
+        Ok(found)
+    }
+
+    /// The one class whose name, or whose alias in its shortest spelling, is the same number.
+    fn by_value(&self, label: &str) -> Option<usize> {
+        let value = number(label)?;
+        let names = self.names.iter().enumerate();
+        let mut equal = names.filter(|(_, name)| number(name) == Some(value)).map(|(at, _)| at);
+        match (equal.next(), equal.next()) {
+            (None, _) => self.find(&value.to_string()),
+            (only, None) => only,
+            _ => None,
+        }
+    }
+
     /// For each class, its position in `labels`; `None` unless they name each class exactly once.
     pub fn positions_in(&self, labels: &[String]) -> Option<Vec<usize>> {
         if labels.len() != self.names.len() {
@@ -83,6 +127,14 @@ impl Classes {
         }
         positions.into_iter().collect()
     }
+}
+
+fn number(label: &str) -> Option<f64> {
+    let text = label.trim();
+    // `1,0` is a decimal comma. `1,000` may be a thousand, and is left alone.
+    let text = text.strip_suffix(",0").or_else(|| text.strip_suffix(",00")).unwrap_or(text);
+    // Beyond this size, two different whole numbers can be one float.
+    text.parse::<f64>().ok().filter(|number| number.abs() < 1e15)
 }
 
 #[cfg(test)]
@@ -109,6 +161,19 @@ mod tests {
         assert_eq!(classes.find(" POSITIVE "), Some(1));
         assert_eq!(classes.find("1"), Some(1));
         assert!(classes.add_alias("1", "negative").is_err());
+    }
+
+    #[test]
+    fn numbers_match_by_value_and_never_by_position() {
+        let mut polarity = Classes::new(strings(&["negative", "positive"])).unwrap();
+        assert!(polarity.read("1").is_err());
+        polarity.add_alias("1", "positive").unwrap();
+        for cell in [" Positive", "1", "1.0", "1,0", "+1", "'1"] {
+            assert_eq!(polarity.read(cell).unwrap(), 1, "{cell}");
+        }
+        let numbers = Classes::new(strings(&["2.0", "-1", "1.1", "1.10"])).unwrap();
+        let found = ["2", "'-1", "1.10", "1.100", "0", "2,000"].map(|cell| numbers.read(cell).ok());
+        assert_eq!(found, [Some(0), Some(1), Some(3), None, None, None]);
     }
 
     #[test]

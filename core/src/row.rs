@@ -22,6 +22,13 @@ impl Row {
         Self { text: text.into(), language: self.language.clone() }
     }
 
+    /// A hash that texts share if they differ only in letter case or spacing, which a model may not
+    /// see. Rows that are held back from training are chosen by it.
+    pub fn likeness(&self, seed: u64) -> u64 {
+        let text = self.text.to_lowercase();
+        crate::random::hash(seed, Vec::from_iter(text.split_whitespace()).join(" ").as_bytes())
+    }
+
     /// Whether there is nothing to read but white space.
     pub fn is_blank(&self) -> bool {
         self.text.trim().is_empty()

@@ -64,7 +64,8 @@ pub fn augment(request: AugmentRequest, host: &Host) -> Result<AugmentSummary> {
     let options = options_by_augmenter(with, &request.overrides, host)?;
     let prefix = request.prefix.as_ref().map(|prefix| format!("{prefix}_")).unwrap_or_default();
     let columns = ["augmented", "augmenter"].map(|name| format!("{prefix}{name}"));
-    let mut output = create_output(texts, request.output.as_deref(), &columns)?;
+    let rows = Some(texts.corpus.len().saturating_mul(*count));
+    let mut output = create_output(texts, rows, request.output.as_deref(), &columns)?;
     let mixer = Mixer::fitted(
         with,
         &options,

@@ -52,7 +52,7 @@ pub fn for_each_batch(
 
 /// An output for the corpus with `added` columns; `None` is standard output.
 pub fn output(texts: &Texts, path: Option<&Path>, added: &[String]) -> Result<Output> {
-    scored::create_output(texts, path, added)
+    scored::create_output(texts, None, path, added)
 }
 
 /// The rows of each class. A row with several classes counts for each.
@@ -80,7 +80,7 @@ impl Balance {
                 name => vec![name.to_owned()],
             };
             let first_spelling =
-                |name: String| spellings.entry(Classes::key(&name)).or_insert(name).clone();
+                |name: String| spellings.entry(Classes::group(&name)).or_insert(name).clone();
             balance.add(names.into_iter().map(first_spelling).collect());
             ensure!(
                 spellings.len() <= MOST_LABELS,

@@ -1,7 +1,7 @@
 //! Rows with true labels: a reference set, or rows to calibrate on.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use textassay_core::{
     Classes, ErrorContext, ReferenceSet, Repository, Result, Row, TaskKind, anyhow, bail, ensure,
@@ -62,10 +62,13 @@ impl Labelled {
         for record in self.texts.corpus.records()? {
             let record = record?;
             let (cell, parts) = (record.cell(self.label), record.list(self.label));
-            if cell.trim().starts_with('[') && cell.trim().ends_with(']') && parts != [cell.trim()]
-            {
+            let is_list = cell.trim().starts_with('[')
+                && cell.trim().ends_with(']')
+                && parts != [cell.trim()];
+            // A lone `[deleted]` among plain labels is a name.
+            if is_list && (parts.len() != 1 || cell.contains(['"', '\''])) {
                 return Ok(TaskKind::Several);
-            } else if parts.len() > 1 {
+            } else if !is_list && parts.len() > 1 {
                 joined.insert(cell.into_owned(), parts);
             } else {
                 plain.insert(Classes::key(&cell));
@@ -95,7 +98,7 @@ impl Labelled {
         let (corpus, mut names) = (&self.texts.corpus, BTreeMap::new());
         for record in corpus.records()? {
             for name in self.names(&record?, kind).unwrap_or_default() {
-                names.entry(Classes::key(&name)).or_insert(name);
+                names.entry(Classes::group(&name)).or_insert(name);
             }
         }
         ensure!(
@@ -121,7 +124,10 @@ impl Labelled {
         let (classes, mut counts) = (task.class_list()?, vec![0; task.classes.len()]);
         for record in self.texts.corpus.records()? {
             let names = self.names(&record?, task.kind).unwrap_or_default();
-            names.iter().filter_map(|name| classes.find(name)).for_each(|class| counts[class] += 1);
+            names
+                .iter()
+                .filter_map(|name| classes.read(name).ok())
+                .for_each(|class| counts[class] += 1);
         }
         Ok(counts)
     }
@@ -136,13 +142,8 @@ impl Labelled {
             let Some(names) = self.names(&record, task.kind).filter(|_| !row.is_blank()) else {
                 continue;
             };
-            // A class's own name may hold a separator.
-            let gold: BTreeSet<usize> = match classes.find(&record.cell(self.label)) {
-                Some(class) => [class].into(),
-                None => (names.iter().map(|name| classes.require(name)).collect::<Result<_>>())
-                    .with_context(|| record.place())?,
-            };
-            rows.push((row, gold.into_iter().collect()));
+            let gold = classes.read_list(&record.cell(self.label), &names);
+            rows.push((row, gold.with_context(|| record.place())?));
         }
         ensure!(!rows.is_empty(), "{}: no row has both a text and a label", corpus.name());
         if rows.len() < corpus.len() {
@@ -188,13 +189,15 @@ impl Labels {
         Ok(Self { name, rows })
     }
 
-    /// Refits the temperature and the decision rule, and with them the estimate of accuracy.
+    /// Refits the temperature and any thresholds, and with them the estimate of accuracy.
     pub fn calibrate(self, scorer: &mut Scorer, host: &Host) -> Result<()> {
         let (Self { name, rows }, card) = (self, &scorer.card);
         let prior = card.calibration.as_ref().map(|calibration| calibration.prior.clone());
         let prior =
             prior.unwrap_or_else(|| shares(rows.iter().map(|row| &row.1), card.task.classes.len()));
-        scorer.calibrate(&rows, format!("{} rows of {name}", rows.len()), prior, host).map(drop)
+        let (logits, gold) = scorer.examine(&rows, host)?;
+        scorer.card.refit(&logits, &gold, format!("{} rows of {name}", rows.len()), prior);
+        Ok(())
     }
 }
 

@@ -65,7 +65,8 @@ pub fn predict(request: PredictRequest, host: &Host) -> Result<Summary> {
     overrides.push(Override::new("--model", &["teacher.model"], request.model));
     let task = task::settle(&request.task, None, "teacher", &overrides, host)?;
     let plan = Plan::new("teacher", &overrides, &task, Sources::default(), host)?;
-    let mut sheet = Sheet::create(&texts, &task.facts, &request.destination)?;
+    let rows = request.shard.map(|shard| shard.rows(texts.corpus.len()).len());
+    let mut sheet = Sheet::create(&texts, rows, &task.facts, &request.destination)?;
     let scorer = teacher::obtain(&plan, &task, Sources::default(), host)?.scorer;
     clock.lap("model");
 

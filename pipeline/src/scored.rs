@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use textassay_core::{Result, Row, TaskKind, anyhow};
-use textassay_corpus::{ColumnTaken, Output, Value};
+use textassay_corpus::{ColumnTaken, Output, Selection, Value};
 
 use crate::pass::Answer;
 use crate::scorer::{Card, Decider, Evidence, MIN_HELD_BACK};
@@ -51,17 +51,24 @@ pub struct Tally {
     pub estimated_accuracy: Option<f64>,
 }
 
-/// An output for the corpus with `added` columns.
-pub fn create_output(texts: &Texts, path: Option<&Path>, added: &[String]) -> Result<Output> {
-    Output::create(&texts.corpus, path, added).map_err(|error| match error.downcast_ref() {
-        Some(ColumnTaken(name)) => {
-            anyhow!(
-                "{} already has a column `{name}`; name the new ones with --prefix",
-                texts.corpus.name()
-            )
-        }
-        None => error,
-    })
+/// An output for the corpus with `added` columns, and with so many `rows` if not its own.
+pub fn create_output(
+    texts: &Texts,
+    rows: Option<usize>,
+    path: Option<&Path>,
+    added: &[String],
+) -> Result<Output> {
+    Output::select(&texts.corpus, path, added, &Selection { columns: None, rows }).map_err(
+        |error| match error.downcast_ref() {
+            Some(ColumnTaken(name)) => {
+                anyhow!(
+                    "{} already has a column `{name}`; name the new ones with --prefix",
+                    texts.corpus.name()
+                )
+            }
+            None => error,
+        },
+    )
 }
 
 /// An output with the scoring columns.
@@ -78,14 +85,19 @@ pub struct Sheet {
 
 impl Sheet {
     /// Checks that the rows can be written, and writes nothing yet.
-    pub fn create(texts: &Texts, task: &TaskFacts, destination: &Destination) -> Result<Self> {
+    pub fn create(
+        texts: &Texts,
+        rows: Option<usize>,
+        task: &TaskFacts,
+        destination: &Destination,
+    ) -> Result<Self> {
         let prefix = destination.prefix.as_ref().unwrap_or(&task.name);
         let fixed = ["label", "confidence", "score"].map(|name| format!("{prefix}_{name}"));
         let columns: Vec<_> = fixed
             .into_iter()
             .chain(task.classes.iter().map(|class| format!("{prefix}_p_{class}")))
             .collect();
-        let output = create_output(texts, destination.path.as_deref(), &columns)?;
+        let output = create_output(texts, rows, destination.path.as_deref(), &columns)?;
         let labels = task.classes.iter().map(|class| (class.clone(), 0)).collect();
         Ok(Self {
             output,

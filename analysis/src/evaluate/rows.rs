@@ -6,7 +6,7 @@ use textassay_core::{Classes, Matrix, Result, TaskKind, anyhow, ensure, names};
 use textassay_corpus::Corpus;
 
 use super::Gold;
-use crate::scored::{Scored, class_of, classes_of};
+use crate::scored::{Scored, classes_of};
 
 /// Enough unknown labels to show what is wrong, even if the column is the text.
 const MAX_UNKNOWN: usize = 5;
@@ -53,7 +53,7 @@ impl Rows {
             }
             let truth = match kind {
                 TaskKind::Several => classes_of(classes, &record, column),
-                _ => class_of(classes, &cell).map(|class| vec![class]),
+                _ => classes.read(&cell).map(|class| vec![class]),
             };
             match truth {
                 Ok(truth) => {

@@ -7,7 +7,6 @@ use textassay_core::{Classes, Result, bail, ensure, names};
 use textassay_corpus::Record;
 
 use super::sheet::Row;
-use crate::scored::class_of;
 
 /// What a person writes for a several-of-n row that has no class, since an empty cell is a row
 /// that was not labelled.
@@ -33,7 +32,7 @@ impl<'a> Labels<'a> {
         if cell.trim().is_empty() {
             return Ok(None);
         }
-        let names = if !self.is_several || class_of(self.classes, &cell).is_ok() {
+        let names = if !self.is_several || self.classes.read(&cell).is_ok() {
             vec![cell.into_owned()]
         } else if Classes::key(&cell) == NO_CLASS {
             Vec::new()
@@ -47,7 +46,7 @@ impl<'a> Labels<'a> {
 
     fn class(&mut self, name: &str) -> Result<usize> {
         let (known, name) = (self.classes.names(), Classes::key(name));
-        let unknown = match class_of(self.classes, &name) {
+        let unknown = match self.classes.read(&name) {
             Ok(class) => return Ok(class),
             Err(unknown) => unknown,
         };

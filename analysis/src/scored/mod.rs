@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use textassay_core::{Classes, ErrorContext, Result, TaskKind, bail, ensure};
 use textassay_corpus::{Corpus, Record};
 
-pub use self::labels::{class_of, classes_of};
+pub use self::labels::classes_of;
 
 /// A spreadsheet may have rounded each probability to two places.
 const ROUNDING: f32 = 0.005;
@@ -118,7 +118,7 @@ impl Scored {
             let label = record.cell(self.label);
             let is_list = || classes_of(&self.classes, &record, self.label).is_ok();
             if excess.abs() > ROUNDING * (probabilities.len() + 1) as f32
-                || class_of(&self.classes, &label).is_err() && !label.trim().is_empty() && is_list()
+                || self.classes.read(&label).is_err() && !label.trim().is_empty() && is_list()
             {
                 kind = TaskKind::Several;
                 break;
@@ -152,7 +152,7 @@ impl Scored {
         let labels = if is_several {
             classes_of(&self.classes, record, self.label)
         } else {
-            class_of(&self.classes, &label).map(|class| vec![class])
+            self.classes.read(&label).map(|class| vec![class])
         };
         let labels =
             labels.with_context(|| format!("{}: {}_label", record.place(), self.prefix))?;

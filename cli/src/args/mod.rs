@@ -81,6 +81,19 @@ impl Writing {
     }
 }
 
+/// Refuses an output that is one of the files that a command reads beside its corpus.
+pub fn spare<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let inputs: Vec<PathBuf> = inputs.into_iter().flat_map(|path| path.canonicalize()).collect();
+    for output in outputs {
+        let is_input = output.canonicalize().is_ok_and(|output| inputs.contains(&output));
+        ensure!(!is_input, "{} is also an input; write to another file", output.display());
+    }
+    Ok(())
+}
+
 /// What is asked.
 #[derive(Args)]
 pub struct TaskFlags {

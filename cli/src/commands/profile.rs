@@ -12,7 +12,7 @@ use textassay_pipeline::inspect::{self, Balance, Judge, Model, for_each_batch};
 use textassay_pipeline::{Host, Texts};
 
 use crate::account;
-use crate::args::{Columns, Machine, Precision, Reading, Settings, TaskFlags};
+use crate::args::{Columns, Machine, Precision, Reading, Settings, TaskFlags, spare};
 use crate::report::PageFile;
 use crate::report::profile::Findings;
 
@@ -80,14 +80,7 @@ impl Profile {
             !(streams && self.json),
             "--json and the rows would both go to standard output; give -o FILE"
         );
-        if let Some(input) = self.reference.as_ref().and_then(|path| path.canonicalize().ok()) {
-            let mut written = self.output.iter().chain(&self.report);
-            ensure!(
-                written.all(|path| path.canonicalize().ok().as_ref() != Some(&input)),
-                "{} is the input of --reference; write to another file",
-                input.display()
-            );
-        }
+        spare(&self.reference, self.output.iter().chain(&self.report))?;
         let host = self.machine.host()?;
         let corpus = self.reading.open(&self.corpus)?;
         let label = self.label.map(|name| corpus.column(&name)).transpose()?;

@@ -8,7 +8,7 @@ use textassay_corpus::{Corpus, ReadOptions};
 use textassay_pipeline::{Labelled, Override, ScoreRequest, score};
 
 use crate::account;
-use crate::args::{Columns, Machine, Precision, Reading, Settings, TaskFlags, Writing};
+use crate::args::{Columns, Machine, Precision, Reading, Settings, TaskFlags, Writing, spare};
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("labelled").args(["reference", "calibrate"]).multiple(true).requires("label")))]
@@ -65,14 +65,7 @@ pub struct Score {
 impl Score {
     pub fn run(self) -> Result<()> {
         let destination = self.writing.destination()?;
-        if let Some(output) = destination.path.as_ref().and_then(|path| path.canonicalize().ok()) {
-            let mut inputs = self.reference.iter().chain(&self.calibrate);
-            ensure!(
-                inputs.all(|input| input.canonicalize().ok().as_ref() != Some(&output)),
-                "{} is also an input; choose another -o",
-                output.display()
-            );
-        }
+        spare(self.reference.iter().chain(&self.calibrate), &destination.path)?;
         let host = self.machine.host()?;
         let task = self.task.choice(&host)?;
         let texts = self.columns.of(self.reading.open(&self.corpus)?, &host)?;

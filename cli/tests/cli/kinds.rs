@@ -131,3 +131,37 @@ fn ordered_classes_are_in_the_order_of_their_numbers_or_of_the_list() {
         &["order", "--classes"],
     );
 }
+
+#[test]
+fn calibrating_on_a_skewed_corpus_does_not_favour_its_absent_classes() {
+    let desk = desk();
+    desk.ok("train reference.jsonl --label stars --kind ordered --backbone linear --save model");
+    let is_high = |line: &&str| line.contains("good") || line.contains("great");
+    desk.write("high.jsonl", rows(0..900).lines().filter(is_high).collect::<Vec<_>>().join("\n"));
+    desk.ok("score high.jsonl --teacher model --recipe fast --calibrate high.jsonl --label stars -o scored.jsonl");
+    let costs = |model: &str| {
+        let card: Value =
+            serde_json::from_str(&desk.read(&format!("{model}/scorer.json"))).unwrap();
+        card["tuning"]["costs"].as_array().unwrap().clone()
+    };
+    assert_eq!(costs("scored.jsonl.run/model"), costs("model"));
+    assert_eq!(desk.json("evaluate scored.jsonl --gold stars")["accuracy"], 1.0);
+}
+
+#[test]
+fn labels_are_read_as_they_are_meant() {
+    let desk = Desk::new();
+    let train = |labels: [&str; 3]| {
+        let lines = labels.map(|label| {
+            format!("the food was rated {label},\"{label}\"\n").replacen(", ", " ", 2)
+        });
+        desk.write("labelled.csv", format!("text,label\n{}", lines.concat().repeat(4)));
+        "train labelled.csv --label label --backbone linear --save model"
+    };
+    assert_eq!(desk.json(train(["1", "1.0", "2.0"]))["classes"], json!(["1", "2.0"]));
+    assert_eq!(
+        desk.json(train(["a", "b", "[deleted]"]))["classes"],
+        json!(["[deleted]", "a", "b"])
+    );
+    desk.refuses(train(["[1, 0, 1]", "[0, 1, 1]", "[0, 0, 1]"]), &["listed twice"]);
+}

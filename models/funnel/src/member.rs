@@ -71,7 +71,7 @@ impl Course<'_> {
     fn fold_of(&self, example: &Example) -> usize {
         let row = if let Target::Anchor(row) = &example.target { row } else { &example.row };
         let seed = random::derive(self.seed, "first tier", &[]);
-        (random::hash(seed, row.text.as_bytes()) % self.options.k as u64) as usize
+        (row.likeness(seed) % self.options.k as u64) as usize
     }
 
     /// A member that is not yet calibrated.

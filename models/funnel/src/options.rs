@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use textassay_core::options::{Value, within};
 use textassay_core::{
-    Backbone, BackboneComponent, Context, ENCODER_BACKBONE, Entry, ErrorContext, Options, Result,
-    Start, ensure,
+    Backbone, BackboneComponent, Context, ENCODER_BACKBONE, Entry, ErrorContext,
+    MULTILINGUAL_ENCODER, Options, Result, Start, ensure,
 };
 
 use crate::Funnel;
@@ -14,7 +14,6 @@ use crate::Funnel;
 /// Fitting the views' weights takes time in the square of their number.
 pub(crate) const MOST_VIEWS: usize = 16;
 
-const MULTILINGUAL_ENCODER: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 const LINEAR: &str = "linear";
 const WORD_CLASS: &str = "word-class";
 

@@ -1,8 +1,8 @@
 //! The choices that a recipe leaves open, and the record of the settings that end up in use.
 
 use textassay_core::{
-    CHECKPOINT_BACKBONE, ENCODER_BACKBONE, ENGLISH_ENCODER, ErrorContext, KnownTeacher, Options,
-    ReferenceSet, Result, TaskKind, TeacherSource, bail, ensure,
+    CHECKPOINT_BACKBONE, ENCODER_BACKBONE, ENGLISH_ENCODER, ErrorContext, KnownTeacher,
+    MULTILINGUAL_ENCODER, Options, ReferenceSet, Result, TaskKind, TeacherSource, bail, ensure,
 };
 
 use super::{
@@ -15,7 +15,6 @@ use crate::stages::task::Assignment;
 use crate::{Host, language};
 
 const DEFAULT_BACKBONE: &str = "distilbert/distilbert-base-uncased";
-const MULTILINGUAL_ENCODER: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 
 /// With fewer labelled rows, two epochs are too few steps to fine-tune a transformer.
 const ENOUGH_TO_FINE_TUNE: usize = 1000;

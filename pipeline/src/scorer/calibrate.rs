@@ -38,6 +38,12 @@ impl Scorer {
         prior: Vec<f32>,
         host: &Host,
     ) -> Result<Verdict> {
+        let (logits, gold) = self.examine(rows, host)?;
+        Ok(self.card.calibrate(&logits, &gold, fitted_on, prior))
+    }
+
+    /// Its logits for labelled rows, and their labels.
+    pub fn examine(&self, rows: &[(Row, Gold)], host: &Host) -> Result<(Matrix, Vec<Gold>)> {
         let mut logits = Matrix::zeros(0, self.card.task.classes.len());
         host.progress.start("calibrating", "rows", rows.len() as u64);
         for chunk in rows.chunks(256) {
@@ -46,8 +52,7 @@ impl Scorer {
             host.progress.advance(logits.len() as u64, rows.len() as u64);
         }
         host.progress.finish();
-        let gold: Vec<Gold> = rows.iter().map(|(_, gold)| gold.clone()).collect();
-        Ok(self.card.calibrate(&logits, &gold, fitted_on, prior))
+        Ok((logits, rows.iter().map(|(_, gold)| gold.clone()).collect()))
     }
 }
 
@@ -73,11 +78,21 @@ impl Evidence {
 
     /// For a blend, which has no held-back rows and whose confidences spread otherwise than its
     /// teacher's. Given both's decisions on some rows, the threshold is moved so that the estimate
-    /// there is the teacher's, plus what the blend expects to gain on the labels that it changes.
-    fn carried_over(self, teacher: &[Decision], blend: &[Decision], rule: &Decider) -> Self {
+    /// there is the teacher's, plus `credit` times what the blend expects to gain on the labels that
+    /// it changes.
+    fn carried_over(
+        self,
+        teacher: &[Decision],
+        blend: &[Decision],
+        rule: &Decider,
+        credit: f64,
+    ) -> Self {
         let right = teacher.iter().zip(blend).map(|(teacher, blend)| {
             f64::from(teacher.confidence >= self.threshold)
-                + f64::from(blend.confidence - rule.chance(&teacher.label, &blend.probabilities))
+                + credit
+                    * f64::from(
+                        blend.confidence - rule.chance(&teacher.label, &blend.probabilities),
+                    )
         });
         let wrong = (blend.len() as f64 - right.sum::<f64>()).round() as usize;
         let threshold = nth_smallest(blend.iter().map(|row| row.confidence), wrong);
@@ -95,16 +110,27 @@ impl Card {
         fitted_on: String,
         prior: Vec<f32>,
     ) -> Verdict {
+        if self.task.kind == TaskKind::Ordered {
+            // The error is averaged over classes, so a rare class's rows count for more.
+            let least = 0.1 / prior.len() as f32;
+            self.tuning.costs = prior.iter().map(|share| 1.0 / share.max(least)).collect();
+        }
+        self.refit(logits, gold, fitted_on, prior)
+    }
+
+    /// The same for a finished model. Its costs undo the shares that it was trained on, so they stay.
+    pub fn refit(
+        &mut self,
+        logits: &Matrix,
+        gold: &[Gold],
+        fitted_on: String,
+        prior: Vec<f32>,
+    ) -> Verdict {
         let (kind, classes) = (self.task.kind, logits.columns());
         let temperature = fit_temperature(&questions(kind, logits), &answers(kind, gold, classes));
         let held_back = (gold.iter().zip(logits.rows()).filter(|_| kind != TaskKind::Several))
             .step_by(logits.values().len().div_ceil(KEPT_LOGITS).max(1))
             .map(|(gold, logits)| HeldBack(gold[0], logits.to_vec()));
-        if kind == TaskKind::Ordered {
-            // The error is averaged over classes, so a rare class's rows count for more.
-            self.tuning.costs =
-                prior.iter().map(|share| 1.0 / share.max(0.01 / classes as f32)).collect();
-        }
         self.calibration =
             Some(Calibration { temperature, fitted_on, prior, held_back: held_back.collect() });
         if kind == TaskKind::Several {
@@ -141,8 +167,10 @@ impl Card {
     pub fn inherit_calibration(&mut self, before: &Matrix, after: &Matrix) {
         let rule = self.decider().carried_over(before, after);
         let (teacher, blend) = (self.decider().decide_all(before), rule.decide_all(after));
+        // A student that answers in the teacher's place changes labels without knowing better.
+        let credit = f64::from(self.members.iter().all(|member| member.mix.alone.is_none()));
         self.evidence =
-            self.evidence.map(|evidence| evidence.carried_over(&teacher, &blend, &rule));
+            self.evidence.map(|evidence| evidence.carried_over(&teacher, &blend, &rule, credit));
         self.tuning = rule.tuning;
         let Some(calibration) = self.calibration.take() else { return };
         if self.task.kind != TaskKind::Several {
@@ -170,7 +198,8 @@ mod tests {
         let rule = Decider { kind: TaskKind::One, temperature: 1.0, tuning: Default::default() };
         let rows = |positive: [f32; 4]| positive.map(|p| rule.decide(&[(1.0 - p).ln(), p.ln()]));
         let teacher = (Evidence { accuracy: 0.9, threshold: 0.7 }, rows([0.4, 0.6, 0.8, 0.9]));
-        let threshold = |blend| teacher.0.carried_over(&teacher.1, &rows(blend), &rule).threshold;
+        let threshold =
+            |blend| teacher.0.carried_over(&teacher.1, &rows(blend), &rule, 1.0).threshold;
         // Two rows are taken to be wrong, and then one.
         assert!((threshold([0.45, 0.6, 0.65, 0.7]) - 0.65).abs() < 1e-6);
         assert!((threshold([0.99, 0.55, 0.6, 0.7]) - 0.6).abs() < 1e-6);

@@ -80,7 +80,7 @@ pub fn score(request: ScoreRequest, host: &Host) -> Result<Summary> {
     )?;
     let recipe = named.map_or_else(|| Plan::default_recipe(overrides, &task, sources, host), Ok)?;
     let mut plan = Plan::new(recipe, overrides, &task, sources, host)?;
-    let sheet = Sheet::create(texts, &task.facts, &request.destination)?;
+    let sheet = Sheet::create(texts, None, &task.facts, &request.destination)?;
     let labels = calibrate
         .as_ref()
         .map(|rows| Labels::read(rows, sources.reference, &task.facts, host))

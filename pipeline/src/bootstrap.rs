@@ -1,9 +1,10 @@
 //! A teacher from next to nothing: the classes' names or descriptions, and a few labelled rows if
 //! there are any. A first model learns from those, and then from the corpus rows that it is surest of.
 
-use textassay_core::{Example, Matrix, Result, Row, Target, argmax, bail, ensure, random};
+use textassay_core::{Example, Matrix, Result, Row, Target, argmax, bail, ensure};
 use textassay_measures::temperature_for_confidence;
 
+use crate::folds::text_hash;
 use crate::learner::{Learner, Training};
 use crate::recipe::{Rule, Sources};
 use crate::scorer::{Gold, MIN_HELD_BACK, Mix, Scorer};
@@ -204,8 +205,7 @@ impl Nursery<'_> {
             (Matrix::zeros(0, self.scorer.card.task.classes.len()), Vec::new());
         self.host.progress.start("cross-validating", "folds", FOLDS);
         for fold in 0..FOLDS {
-            let is_held_back =
-                |(row, _): &Seed| random::hash(seed, row.text.as_bytes()) % FOLDS == fold;
+            let is_held_back = |(row, _): &Seed| text_hash(row, seed) % FOLDS == fold;
             let (held_back, learned): (Vec<Seed>, Vec<Seed>) =
                 labelled.iter().cloned().partition(is_held_back);
             self.raise(&learned)?;

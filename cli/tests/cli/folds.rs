@@ -79,7 +79,8 @@ fn each_kind_of_task_gets_its_own_measures() {
     assert_eq!(found["macro_absolute_error"], 0.0);
 
     let row = |id: usize| {
-        let topics = [("food", 2), ("staff", 3)].into_iter().filter(|topic| id % topic.1 == 0);
+        let topics =
+            [("food", 2), ("staff", 3)].into_iter().filter(|topic| id.is_multiple_of(topic.1));
         let gold = Vec::from_iter(topics.map(|topic| topic.0));
         format!("{}\n", json!({"text": format!("note {id} on {}", gold.join(" ")), "gold": gold}))
     };

@@ -118,7 +118,8 @@ fn ordered_classes_are_in_the_order_of_their_numbers_or_of_the_list() {
     let summary = desk.json("score corpus.jsonl --teacher model --recipe fast -o scored.jsonl");
     assert_eq!(summary["kind"], "ordered");
     let rows = desk.rows("scored.jsonl");
-    assert!(rows.iter().filter(|row| row["task_label"] == row["stars"].to_string()).count() > 285);
+    let label = |row: &Value| row["task_label"].as_str().unwrap().parse().ok();
+    assert!(rows.iter().filter(|row| label(row) == row["stars"].as_u64()).count() > 285);
     desk.ok("predict corpus.jsonl --model scored.jsonl -o again.jsonl");
     assert_close(
         &desk.numbers("again.jsonl", "task_confidence"),

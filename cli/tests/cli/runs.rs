@@ -118,16 +118,27 @@ fn a_damaged_or_later_scorer_is_refused() {
 
 /// The fixture is a tiny transformer blended with an `encoder` and a `linear` student, as format 1 saves it.
 #[test]
-fn a_run_of_format_1_opens_and_gives_what_it_gave() {
-    let desk = Desk::new();
-    let fixture = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
-    desk.write("scored.jsonl", fs::read(fixture.join("scored.jsonl")).unwrap());
-    crate::desk::succeed(
-        desk.command("predict scored.jsonl --prefix now -o now.jsonl --model")
-            .arg(fixture.join("run")),
-    );
-    assert_close(
-        &desk.numbers("now.jsonl", "now_p_positive"),
-        &desk.numbers("now.jsonl", "sentiment_p_positive"),
-    );
+fn a_run_of_each_format_opens_and_gives_what_it_gave() {
+    for (format, task, flags) in [(1, "sentiment", ""), (2, "task", "--language lang")] {
+        let desk = Desk::new();
+        let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+        let fixture = fixtures.join(format!("format-{format}"));
+        desk.write("scored.jsonl", fs::read(fixture.join("scored.jsonl")).unwrap());
+        let line = format!("predict scored.jsonl {flags} --prefix now -o now.jsonl --json --model");
+        let said = crate::desk::succeed(desk.command(&line).arg(fixture.join("run")));
+        for row in desk.rows("now.jsonl") {
+            let columns = row.as_object().unwrap().iter();
+            for (name, now) in
+                columns.filter_map(|(name, now)| Some((name.strip_prefix("now")?, now)))
+            {
+                let then = &row[format!("{task}{name}")];
+                match now.as_f64().zip(then.as_f64()) {
+                    Some((now, then)) => assert_close(&[now], &[then]),
+                    None => assert_eq!(now, then),
+                }
+            }
+        }
+        let summary: serde_json::Value = serde_json::from_str(&said.out).unwrap();
+        assert!(summary["estimated_accuracy"].as_f64() > Some(0.0), "format {format}: {summary}");
+    }
 }

@@ -14,8 +14,8 @@ use crate::{
 
 /// Not in alphabetical order, to catch a backbone that sorts them.
 const CLASSES: [&str; 2] = ["praise", "complaint"];
-/// The words that tell each class.
-const TELLING: [[&str; 2]; 2] = [["great", "lovely"], ["awful", "terrible"]];
+/// The words that tell each class, with a function word for a model that sees only those.
+const TELLING: [[&str; 2]; 2] = [["very great", "very lovely"], ["too awful", "too terrible"]];
 const THINGS: [&str; 16] = [
     "food", "film", "room", "staff", "book", "show", "phone", "trip", "song", "game", "view",
     "price", "seat", "car", "shop", "class",

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use textassay_core::{Error, Result, Row, TaskKind, bail, random};
+use textassay_core::{Error, Result, Row, TaskKind, bail};
 
 use crate::markup;
 use crate::scorer::Gold;
@@ -32,8 +32,7 @@ impl FromStr for Folds {
 
 /// A hash that texts share if they differ only in case, spacing or markup, as a model may not see.
 pub fn text_hash(row: &Row, seed: u64) -> u64 {
-    let text = markup::render(row).text.to_lowercase();
-    random::hash(seed, Vec::from_iter(text.split_whitespace()).join(" ").as_bytes())
+    markup::render(row).likeness(seed)
 }
 
 /// The positions of each fold's rows, ascending. Equal texts share a fold, and each class is spread

@@ -72,7 +72,7 @@ mod tests {
     #[test]
     fn a_timid_class_gets_a_lower_threshold_and_a_rare_one_the_common_one() {
         let row = |n: usize| {
-            let (bold, timid) = (n % 2 == 0, n % 10 == 0);
+            let (bold, timid) = (n.is_multiple_of(2), n.is_multiple_of(10));
             let probabilities =
                 vec![if bold { 0.9 } else { 0.5 }, if timid { 0.3 } else { 0.1 }, 0.0];
             let present = [bold, timid, n == 0];

@@ -139,6 +139,6 @@ fn a_run_of_each_format_opens_and_gives_what_it_gave() {
             }
         }
         let summary: serde_json::Value = serde_json::from_str(&said.out).unwrap();
-        assert!(summary["estimated_accuracy"].as_f64() > Some(0.0), "format {format}: {summary}");
+        assert!(summary["calibrated_on"].is_string(), "format {format}: {summary}");
     }
 }

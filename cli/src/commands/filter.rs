@@ -41,7 +41,7 @@ impl Filter {
         let result = filter(&corpus, &scored, keep, destination.path.as_deref())?;
 
         let share = percent(result.kept as f64 / result.rows as f64);
-        let cut = result.cut.map(|cut| format!(", down to a {}_score of {cut}", scored.prefix()));
+        let cut = result.cut.map(|cut| format!(", down to the {}_score {cut}", scored.prefix()));
         let mut lines = vec![format!(
             "Kept {} of {} rows ({share}){}.",
             result.kept,

@@ -9,8 +9,8 @@ use super::task::TaskFacts;
 use crate::recipe::{Plan, RoundPlan, Rule};
 use crate::{Host, Texts};
 
-/// The rows that are read, and the most rows and tokens of those that are learned from.
-const READ: usize = 96;
+/// The rows whose tokens are counted, and the most rows and tokens of those that are learned from.
+const READ: usize = 48;
 const LEARNED: (usize, u64) = (32, 2000);
 
 /// A shorter wait needs no notice.
@@ -24,29 +24,26 @@ pub fn announce(plan: &Plan, task: &TaskFacts, texts: &Texts, host: &Host) -> Re
         .filter(is_slow)
         .filter(|round| texts.corpus.len() >= round.select.min_rows)
     {
-        let (learning, reading) = rehearse(round, task, texts, host)?;
-        if learning + reading >= NOTICE_SECONDS {
+        let seconds = rehearse(round, task, texts, host)?;
+        if seconds >= NOTICE_SECONDS {
             host.progress.say(&format!(
-                "the transformer student will learn for about {}, and then read the corpus for about {}; --set select.max_tokens=N sets how much it learns from",
-                roughly(learning),
-                roughly(reading)
+                "the transformer student will learn for about {}, and then make a pass like the teacher's; --set select.max_tokens=N sets how much it learns from",
+                roughly(seconds)
             ));
         }
     }
     Ok(())
 }
 
-/// The seconds that the round's student will take to learn, and to read the corpus.
-fn rehearse(round: &RoundPlan, task: &TaskFacts, texts: &Texts, host: &Host) -> Result<(f64, f64)> {
+/// The seconds that the round's student will take to learn. Its reading cannot be rehearsed: an
+/// untrained model nearly ties on every row, and such rows are read twice.
+fn rehearse(round: &RoundPlan, task: &TaskFacts, texts: &Texts, host: &Host) -> Result<f64> {
     let rows = texts.sample(texts.draw(READ, 0))?.1;
-    let Some(first) = rows.first() else { return Ok((0.0, 0.0)) };
+    if rows.is_empty() {
+        return Ok(0.0);
+    }
     let mut student = round.learner.untrained("student", task, 0, host)?;
-    // The first reading also prepares the weights.
-    student.read(std::slice::from_ref(first))?;
-    let started = Instant::now();
     let counts = student.read(&rows)?.tokens;
-    let reading = started.elapsed().as_secs_f64() / rows.len() as f64 * texts.corpus.len() as f64;
-
     let lengths: Vec<u64> =
         counts.iter().map(|count| u64::from(count.all.saturating_sub(count.cut)).max(1)).collect();
     let fits = |&count: &usize| lengths[..count].iter().sum::<u64>() <= LEARNED.1;
@@ -70,7 +67,7 @@ fn rehearse(round: &RoundPlan, task: &TaskFacts, texts: &Texts, host: &Host) -> 
     let sampled = round.select.draw(texts, 0).share.min(1.0) * texts.corpus.len() as f64 * mean;
     let tokens = round.select.max_tokens.map_or(sampled, |budget| sampled.min(budget as f64));
     let rehearsed = lengths[..taken].iter().sum::<u64>() as f64;
-    Ok((seconds * tokens * examples_for_each_row(round, task) / rehearsed, reading))
+    Ok(seconds * tokens * examples_for_each_row(round, task) / rehearsed)
 }
 
 fn examples_for_each_row(round: &RoundPlan, task: &TaskFacts) -> f64 {

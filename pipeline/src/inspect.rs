@@ -8,6 +8,7 @@ use serde::Serialize;
 use textassay_core::{Classes, Result, Row, TaskKind, TokenCount, ensure};
 use textassay_corpus::{Output, Record, Value};
 
+use crate::labelled::is_list;
 use crate::pass::{Answer, Reader};
 use crate::recipe::{Override, Plan, Sources};
 use crate::scorer::Scorer;
@@ -68,15 +69,17 @@ pub struct Balance {
 
 impl Balance {
     /// Counts the labels in a column. Spellings that differ in letter case are one class, and a
-    /// cell in brackets or with semicolons is a list.
+    /// cell is a list if it has semicolons, or if any of the column is one beyond doubt.
     pub fn of(texts: &Texts, column: usize) -> Result<Self> {
         let (mut balance, mut spellings) = (Self::default(), BTreeMap::new());
+        let mut records = texts.corpus.records()?;
+        let has_lists = records.any(|record| record.is_ok_and(|record| is_list(&record, column)));
         for record in texts.corpus.records()? {
             let record = record?;
             let cell = record.cell(column);
             let names = match cell.trim() {
                 "" => Vec::new(),
-                list if list.starts_with('[') || list.contains(';') => record.list(column),
+                list if has_lists || list.contains(';') => record.list(column),
                 name => vec![name.to_owned()],
             };
             let first_spelling =

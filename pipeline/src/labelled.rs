@@ -62,13 +62,9 @@ impl Labelled {
         for record in self.texts.corpus.records()? {
             let record = record?;
             let (cell, parts) = (record.cell(self.label), record.list(self.label));
-            let is_list = cell.trim().starts_with('[')
-                && cell.trim().ends_with(']')
-                && parts != [cell.trim()];
-            // A lone `[deleted]` among plain labels is a name.
-            if is_list && (parts.len() != 1 || cell.contains(['"', '\''])) {
+            if is_list(&record, self.label) {
                 return Ok(TaskKind::Several);
-            } else if !is_list && parts.len() > 1 {
+            } else if parts.len() > 1 {
                 joined.insert(cell.into_owned(), parts);
             } else {
                 plain.insert(Classes::key(&cell));
@@ -160,6 +156,14 @@ impl Labelled {
         }
         Ok(rows)
     }
+}
+
+/// Whether a cell is a list beyond doubt. A lone `[deleted]` among plain labels is a name.
+pub(crate) fn is_list(record: &Record, column: usize) -> bool {
+    let (cell, parts) = (record.cell(column), record.list(column));
+    let cell = cell.trim();
+    let is_in_brackets = cell.starts_with('[') && cell.ends_with(']') && parts != [cell];
+    is_in_brackets && (parts.len() != 1 || cell.contains(['"', '\'']))
 }
 
 /// The user's own labelled rows, read before the long stages so that a bad label fails early.

@@ -71,7 +71,8 @@ pub fn predict(request: PredictRequest, host: &Host) -> Result<Summary> {
     clock.lap("model");
 
     let mut reader = Reader::new(&scorer);
-    let mut answer = |chunk: &Chunk| sheet.write(chunk, &reader.read(&chunk.rows)?, &scorer.card);
+    let mut answer =
+        |chunk: &Chunk| sheet.write(chunk, &reader.read(&chunk.rows)?, &scorer.card, |_, _| ());
     match request.feed {
         Some(feed) => {
             ensure!(request.shard.is_none(), "rows that are still arriving have no shards");

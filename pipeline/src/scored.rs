@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use textassay_core::{Result, Row, TaskKind, anyhow};
+use textassay_core::{Result, Row, TaskKind, TokenCount, anyhow};
 use textassay_corpus::{ColumnTaken, Output, Selection, Value};
 
 use crate::pass::Answer;
-use crate::scorer::{Card, Decider, Evidence, MIN_HELD_BACK};
+use crate::scorer::{Card, Decision, Evidence, MIN_HELD_BACK};
 use crate::stages::task::TaskFacts;
 use crate::texts::Chunk;
 use crate::{Host, Texts, language};
@@ -109,16 +109,25 @@ impl Sheet {
         })
     }
 
-    pub fn write(&mut self, chunk: &Chunk, answers: &[Answer], card: &Card) -> Result<()> {
+    /// Writes the rows, and shows `watch` each decision with its row's place in the chunk.
+    pub fn write(
+        &mut self,
+        chunk: &Chunk,
+        answers: &[Answer],
+        card: &Card,
+        mut watch: impl FnMut(usize, &Decision),
+    ) -> Result<()> {
         let rule = card.decider();
-        for ((record, row), answer) in chunk.records.iter().zip(&chunk.rows).zip(answers) {
+        for (at, (row, answer)) in chunk.rows.iter().zip(answers).enumerate() {
             let cells = if row.is_blank() {
                 self.tally.blank += 1;
                 (0..3 + card.task.classes.len()).map(|_| Value::Empty).collect()
             } else {
-                self.cells(answer, &rule, card)
+                let decision = rule.decide(&answer.logits);
+                watch(at, &decision);
+                self.cells(decision, answer.tokens, card)
             };
-            self.output.write(record, &cells)?;
+            self.output.write(&chunk.records[at], &cells)?;
         }
         let is_unstated = chunk.rows.iter().all(|row| row.language.is_none());
         *self.lacks_language.get_or_insert(card.takes_language) &= is_unstated;
@@ -126,8 +135,7 @@ impl Sheet {
         Ok(())
     }
 
-    fn cells(&mut self, answer: &Answer, rule: &Decider, card: &Card) -> Vec<Value> {
-        let (decision, tokens) = (rule.decide(&answer.logits), answer.tokens);
+    fn cells(&mut self, decision: Decision, tokens: TokenCount, card: &Card) -> Vec<Value> {
         let (mut names, confidence) = (card.task.names(&decision.label), decision.confidence);
         names.iter().for_each(|name| *self.tally.labels.entry(name.clone()).or_default() += 1);
         self.confidence += f64::from(confidence);
@@ -137,7 +145,7 @@ impl Sheet {
         self.tally.cut += usize::from(tokens.cut > 0);
         self.tally.tokens += u64::from(tokens.all);
         self.tally.unknown_tokens += u64::from(tokens.unknown);
-        let label = match rule.kind {
+        let label = match card.task.kind {
             TaskKind::Several => Value::List(names),
             TaskKind::One | TaskKind::Ordered => Value::Text(names.remove(0)),
         };

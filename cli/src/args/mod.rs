@@ -1,6 +1,7 @@
 //! The commands, and the flags that several of them share.
 
 mod reading;
+mod scored;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use textassay_pipeline::{Destination, Host, Override, TaskChoice, read_toml};
 use textassay_tasks::TaskFile;
 
 pub use self::reading::{Columns, Reading};
+pub use self::scored::ScoredFlags;
 use crate::commands;
 use crate::progress::Reporter;
 

@@ -13,9 +13,8 @@ use textassay_core::{ErrorContext, Result, ensure, names};
 use textassay_corpus::{Corpus, ReadOptions};
 use textassay_pipeline::Saved;
 
-use super::evaluate::ScoredFlags;
 use crate::account;
-use crate::args::Reading;
+use crate::args::{Reading, ScoredFlags};
 use crate::table::{percent, table};
 
 /// With more classes, the groups get a table for each and not a column.
@@ -44,9 +43,6 @@ pub struct Quantify {
     /// Give the shares for each group of this column too
     #[arg(long, value_name = "COLUMN")]
     by: Option<String>,
-    /// The run or model that scored the rows [default: the run beside the file]
-    #[arg(long, visible_alias = "model", value_name = "DIR")]
-    run: Option<PathBuf>,
     /// Whose estimate to give [default: the best that the model allows]
     #[arg(long, conflicts_with = "audit", ignore_case = true, value_parser = PossibleValuesParser::new(Method::ALL.map(Method::name)).try_map(|name| serde_json::from_value::<Method>(name.to_lowercase().into())))]
     method: Option<Method>,
@@ -62,8 +58,7 @@ pub struct Quantify {
 impl Quantify {
     pub fn run(self) -> Result<()> {
         let corpus = self.reading.open(&self.scored)?;
-        let named = self.run.as_deref().map(Saved::read).transpose()?;
-        let scored = self.task.find_with(&corpus, named.as_ref())?;
+        let (scored, named) = self.task.find(&corpus)?;
         let mut warnings = Vec::new();
         let model = match named {
             Some(run) => Some(model(&run, &scored)?),

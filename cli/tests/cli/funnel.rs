@@ -22,10 +22,13 @@ fn a_funnel_with_an_encoder_is_trained_saved_and_used_without_its_checkpoint() {
     desk.ok("train known.csv --label gold --language lang --backbone funnel --save model \
          --set sentence_encoder=tiny --set teacher.view.linear.c=5 --precision f32");
     std::fs::remove_dir_all(desk.path("tiny")).unwrap();
-    desk.ok("predict new.csv --model model --language lang -o scored.jsonl");
+    let warning = "trained with --language";
+    let said = desk.ok("predict new.csv --model model --language lang -o scored.jsonl");
+    assert!(!said.err.contains(warning), "{}", said.err);
     assert_eq!(desk.accuracy("scored.jsonl"), 1.0);
 
-    desk.ok("predict new.csv --model model --text text -o blind.jsonl");
+    let said = desk.ok("predict new.csv --model model --text text -o blind.jsonl");
+    assert!(said.err.contains(warning), "{}", said.err);
     assert_eq!(desk.accuracy("blind.jsonl"), 0.5, "a text has one answer without its language");
 }
 

@@ -75,7 +75,7 @@ impl Scorer {
     /// A digest of all that is saved in `folder`.
     pub fn digest(card: &Card, folder: &Path) -> Result<String> {
         let members =
-            card.members.iter().map(|member| digest::of_path(&folder.join(&member.folder)));
+            card.members.iter().map(|member| digest::of_tree(&folder.join(&member.folder)));
         digest::of_value(&(
             digest::of_path(&folder.join(FILE))?,
             members.collect::<Result<Vec<_>>>()?,

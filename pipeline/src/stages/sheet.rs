@@ -15,18 +15,17 @@ pub fn write(
     host: &Host,
 ) -> Result<(Tally, Findings)> {
     let card = &standing.scorer.card;
-    let (rule, mut collector) = (card.decider(), Collector::new(&card.task));
+    let mut collector = Collector::new(&card.task);
     texts.for_each_chunk(|chunk| {
         let span = chunk.start..chunk.start + chunk.rows.len();
         let answers = standing.pass.answers(span.clone())?;
         let taught = standing.first.as_ref().map(|(pass, _)| pass.answers(span)).transpose()?;
-        for (at, row) in chunk.rows.iter().enumerate().filter(|(_, row)| !row.is_blank()) {
+        sheet.write(&chunk, &answers, card, |at, decision| {
             let teacher = (standing.first.as_ref().zip(taught.as_ref()))
                 .filter(|(_, taught)| taught[at].was_read())
                 .map(|((_, rule), taught)| rule.decide(&taught[at].logits));
-            collector.add(chunk.start + at, row, &rule.decide(&answers[at].logits), teacher);
-        }
-        sheet.write(&chunk, &answers, card)
+            collector.add(chunk.start + at, &chunk.rows[at], decision, teacher);
+        })
     })?;
     let findings = collector.finish(selection, standing.scorer.strongest_features()?);
     Ok((sheet.finish(host)?, findings))

@@ -11,6 +11,9 @@ use crate::{Label, Loss, Matrix, Row, softmax};
 /// The registered backbone that is asked to open a Hugging Face checkpoint.
 pub const CHECKPOINT_BACKBONE: &str = "transformer";
 
+/// The one that is asked to open a T5 checkpoint. It answers before it has learned anything.
+pub const PROMPTED_BACKBONE: &str = "prompted";
+
 /// The registered backbone that fits a head on a frozen sentence encoder.
 pub const ENCODER_BACKBONE: &str = "encoder";
 

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use serde::{Deserialize, Serialize};
 use textassay_core::{CHECKPOINT_BACKBONE, Example, Options, Result, Start, Step, bail};
 
-use crate::model::{Model, revision};
+use crate::model::{Model, Usage, revision};
 use crate::recipe::{Loss, overlay};
 use crate::scorer::{Card, Member, Mix, Scorer};
 use crate::stages::task::TaskFacts;
@@ -42,7 +42,7 @@ impl Learner {
     pub fn start_of(model: &str, host: &Host) -> Result<(String, Option<String>)> {
         Ok(match Model::find(model, host)? {
             Model::Registered(name) => (name, None),
-            Model::Checkpoint(name) => (CHECKPOINT_BACKBONE.to_owned(), Some(name)),
+            Model::Checkpoint(name) => (Usage::of(&name, host)?.backbone.to_owned(), Some(name)),
             Model::Scorer(folder) => {
                 // The last member is the one that was trained last.
                 let members = Card::read(&folder)?.members;

@@ -104,7 +104,9 @@ fn fit(
             return Ok((scorer, fine_tuning, None));
         }
         TeacherPlan::FineTuned(learner, _) | TeacherPlan::Bootstrapped(learner) => learner,
-        TeacherPlan::Checkpoint(_) | TeacherPlan::Scorer(..) => bail!("there is no model to train"),
+        TeacherPlan::Checkpoint(..) | TeacherPlan::Scorer(..) => {
+            bail!("there is no model to train")
+        }
     };
     let reference = Reference::read(&request.reference, &task.facts, host)?;
     if is_asked || is_light(learner) && !holds_back {

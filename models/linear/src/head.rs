@@ -50,6 +50,16 @@ impl Head {
         Self { classes, seed, several: false, weights }
     }
 
+    /// The same, for vectors that begin with a logit for each class: it starts by giving those.
+    pub fn passing_on(classes: Vec<String>, features: usize, seed: u64) -> Self {
+        let mut head = Self::untrained(classes, features, seed);
+        match (head.width(), &mut head.weights[0]) {
+            (1, weights) => weights[..2].copy_from_slice(&[-1.0, 1.0]),
+            (width, weights) => (0..width).for_each(|class| weights[class * (width + 1)] = 1.0),
+        }
+        head
+    }
+
     /// The class names.
     pub fn classes(&self) -> &[String] {
         &self.classes

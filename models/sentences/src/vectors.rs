@@ -1,10 +1,11 @@
-//! A sentence encoder that remembers its vectors, since nearly all the time goes into those.
+//! A frozen model that remembers its vectors, since nearly all the time goes into those.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use textassay_core::{Device, ErrorContext, Result, TokenCount, random};
-use textassay_transformers::{Precision, SentenceEncoder};
+use textassay_core::{Device, ErrorContext, Matrix, Result, TokenCount, random};
+use textassay_transformers::Precision;
 
 /// The most vectors that are kept of texts that were only read.
 const REMEMBERED: usize = 20_000;
@@ -12,8 +13,18 @@ const REMEMBERED: usize = 20_000;
 /// A text's vector and its token counts.
 pub type Encoded = (Arc<[f32]>, TokenCount);
 
-/// What makes two encoders give the same vectors: checkpoint, window, precision and device.
-pub type Identity = (String, Option<usize>, Precision, Device);
+/// What makes two models give the same vectors: the checkpoint and what it is asked, window,
+/// precision and device.
+pub type Identity = (Vec<String>, Option<usize>, Precision, Device);
+
+/// What turns texts into vectors.
+pub trait Model: Send + Sync + 'static {
+    /// The numbers in a vector.
+    fn width(&self) -> usize;
+    /// A vector for each text, and its token counts.
+    fn encode(&self, texts: &[&str]) -> Result<(Matrix, Vec<TokenCount>)>;
+    fn save(&self, folder: &Path) -> Result<()>;
+}
 
 type Key = [u64; 2];
 
@@ -34,9 +45,9 @@ pub enum Purpose {
     Reading,
 }
 
-/// An encoder and its memory.
+/// A model and its memory.
 pub struct Vectors {
-    pub encoder: SentenceEncoder,
+    pub model: Box<dyn Model>,
     memory: Mutex<Memory>,
 }
 
@@ -48,15 +59,15 @@ struct Memory {
 }
 
 impl Vectors {
-    pub fn new(encoder: SentenceEncoder) -> Arc<Self> {
-        Arc::new(Self { encoder, memory: Mutex::default() })
+    pub fn new(model: impl Model) -> Arc<Self> {
+        Arc::new(Self { model: Box::new(model), memory: Mutex::default() })
     }
 
     /// The one of this `identity` that is in use, or else a new one. So the many models of a
     /// cross-validation load the checkpoint once, and encode each text once.
-    pub fn shared(
+    pub fn shared<M: Model>(
         identity: Identity,
-        load: impl FnOnce() -> Result<SentenceEncoder>,
+        load: impl FnOnce() -> Result<M>,
     ) -> Result<Arc<Self>> {
         static IN_USE: Mutex<Vec<(Identity, Weak<Vectors>)>> = Mutex::new(Vec::new());
         let alike = |(other, vectors): &(Identity, Weak<Self>)| {
@@ -81,7 +92,7 @@ impl Vectors {
             let each = keys.iter().copied().zip(texts.iter().copied());
             each.filter(|(key, _)| !memory.vectors.contains_key(key) && met.insert(*key)).unzip()
         };
-        let (vectors, tokens) = self.encoder.encode(&new_texts)?;
+        let (vectors, tokens) = self.model.encode(&new_texts)?;
         let new: HashMap<Key, Encoded> =
             new_keys.into_iter().zip(vectors.rows().map(Arc::from).zip(tokens)).collect();
 
@@ -100,6 +111,7 @@ impl Vectors {
 mod tests {
     use tempfile::TempDir;
     use textassay_core::ModelFiles;
+    use textassay_transformers::SentenceEncoder;
     use textassay_transformers::testing::write_tiny_checkpoint;
 
     use super::*;
@@ -107,7 +119,8 @@ mod tests {
     fn shared(folder: &TempDir, window: Option<usize>) -> Arc<Vectors> {
         let files = ModelFiles::folder(folder.path());
         let load = || SentenceEncoder::load(&files, window, Precision::F32, Device::Cpu);
-        Vectors::shared((files.name().into(), window, Precision::F32, Device::Cpu), load).unwrap()
+        Vectors::shared((vec![files.name().into()], window, Precision::F32, Device::Cpu), load)
+            .unwrap()
     }
 
     fn checkpoint() -> TempDir {

@@ -22,12 +22,14 @@ pub struct Window {
     room: usize,
     truncate: Truncate,
     /// The tokens that open and close a sequence.
-    frame: [u32; 2],
+    frame: [Vec<u32>; 2],
     unknown: Option<u32>,
     /// Each special token, letter by letter. A SentencePiece vocabulary finds `</s>` in a text
     /// even when it is told not to look for it.
     spelled: HashMap<u32, Vec<u32>>,
-    config: Config,
+    /// The model's own window, and the size of its vocabulary.
+    most: usize,
+    vocabulary: usize,
 }
 
 /// The first of `names` that the vocabulary has.
@@ -45,21 +47,33 @@ impl Window {
         size: Option<usize>,
         truncate: Truncate,
     ) -> Result<Self> {
-        let most = config.window();
-        let size = size.unwrap_or(most);
-        ensure!(size <= most, "`window` is {size}, but this model reads at most {most} tokens");
         let open = special(&tokenizer, ["[CLS]", "<s>"])?;
         let close = special(&tokenizer, ["[SEP]", "</s>"])?;
-        let unknown = special(&tokenizer, ["[UNK]", "<unk>"]).ok().map(|token| token.1);
-        let frame = [open.1, close.1];
+        let frame = [vec![open.1], vec![close.1]];
         tokenizer.with_post_processor(Some(BertProcessing::new(close, open)));
+        Self::framed(tokenizer, frame, config.vocabulary, config.window(), size, truncate)
+    }
+
+    /// For a model that has `vocabulary` tokens, and reads `most`. `size` counts the frame's.
+    pub fn framed(
+        tokenizer: Tokenizer,
+        frame: [Vec<u32>; 2],
+        vocabulary: usize,
+        most: usize,
+        size: Option<usize>,
+        truncate: Truncate,
+    ) -> Result<Self> {
+        let (size, taken) = (size.unwrap_or(most), frame.concat().len());
+        ensure!(size <= most, "`window` is {size}, but this model reads at most {most} tokens");
+        ensure!(size > taken, "`window` is {size}, and {taken} tokens are taken before any text");
+        let unknown = special(&tokenizer, ["[UNK]", "<unk>"]).ok().map(|token| token.1);
         let letter = |letter: char| tokenizer.token_to_id(&letter.to_string()).or(unknown);
         let spelled = (tokenizer.get_added_tokens_decoder().into_iter())
             .filter(|(id, token)| token.special && Some(*id) != unknown)
             .map(|(id, token)| (id, token.content.chars().filter_map(letter).collect()))
             .collect();
-        let config = config.clone();
-        Ok(Self { tokenizer, room: size - 2, truncate, frame, unknown, spelled, config })
+        let room = size - taken;
+        Ok(Self { tokenizer, room, truncate, frame, unknown, spelled, most, vocabulary })
     }
 
     /// The sequence for `text`, special tokens included, and its counts.
@@ -68,11 +82,11 @@ impl Window {
         let kept = tokens.len().min(self.room);
         let head = if self.truncate == Truncate::Head { kept } else { kept / 4 };
         let (head, tail) = (&tokens[..head], &tokens[tokens.len() - (kept - head)..]);
-        let sequence = [&self.frame[..1], head, tail, &self.frame[1..]].concat();
+        let sequence = [&self.frame[0], head, tail, &self.frame[1]].concat();
         ensure!(
-            sequence.iter().all(|&token| (token as usize) < self.config.vocabulary),
+            sequence.iter().all(|&token| (token as usize) < self.vocabulary),
             "the tokenizer has more tokens than the model's {}; use the model's own tokenizer",
-            self.config.vocabulary
+            self.vocabulary
         );
         let in_all = |count: usize| (count as f64 / share) as u32;
         let all = in_all(tokens.len());
@@ -110,7 +124,7 @@ impl Window {
     pub fn save(&self, folder: &Path) -> Result<()> {
         let mut settings = json!({
             "tokenizer_class": "PreTrainedTokenizerFast",
-            "model_max_length": self.config.window(),
+            "model_max_length": self.most,
             "model_input_names": ["input_ids", "attention_mask"],
             "split_special_tokens": true,
         });

@@ -11,6 +11,7 @@ use textassay_core::{
 use super::planner::Planner;
 use super::{Augment, Blend, Override, Recipe, Select};
 use crate::learner::Learner;
+use crate::model::Usage;
 use crate::scorer::Card;
 use crate::stages::task::Assignment;
 use crate::{Host, Labelled, Texts};
@@ -24,8 +25,8 @@ pub struct Plan {
 }
 
 pub enum TeacherPlan {
-    /// A Hugging Face classifier, by folder or hub id.
-    Checkpoint(String),
+    /// A Hugging Face classifier or instruction-tuned model, by folder or hub id.
+    Checkpoint(String, Usage),
     /// A saved scorer, with its members' options as this run sets them.
     Scorer(PathBuf, Box<Card>),
     /// A model to fine-tune: on the task's reference set, or else on the user's.

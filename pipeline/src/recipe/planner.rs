@@ -1,15 +1,15 @@
 //! The choices that a recipe leaves open, and the record of the settings that end up in use.
 
 use textassay_core::{
-    CHECKPOINT_BACKBONE, ENCODER_BACKBONE, ENGLISH_ENCODER, ErrorContext, KnownTeacher,
-    MULTILINGUAL_ENCODER, Options, ReferenceSet, Result, TaskKind, TeacherSource, bail, ensure,
+    ENCODER_BACKBONE, ENGLISH_ENCODER, ErrorContext, KnownTeacher, MULTILINGUAL_ENCODER, Options,
+    PROMPTED_BACKBONE, ReferenceSet, Result, TaskKind, TeacherSource, bail, ensure,
 };
 
 use super::{
     Augment, Loss, Recipe, Round, RoundPlan, Rule, Sources, Student, Teacher, TeacherPlan, overlay,
 };
 use crate::learner::Learner;
-use crate::model::Model;
+use crate::model::{Model, Usage};
 use crate::scorer::Card;
 use crate::stages::task::Assignment;
 use crate::{Host, language};
@@ -71,10 +71,13 @@ impl<'a> Planner<'a> {
                 "`{name}` is a backbone that has learned nothing; train it with --backbone {name} --reference FILE --label COLUMN"
             ),
             Model::Checkpoint(name) => {
+                let usage = Usage::of(&name, self.host)?;
                 self.used.teacher.options =
-                    self.options(CHECKPOINT_BACKBONE, &self.given.teacher.options)?;
-                self.used.teacher.classes = self.given.teacher.classes.clone();
-                Ok(TeacherPlan::Checkpoint(name))
+                    self.options(usage.backbone, &self.given.teacher.options)?;
+                // A prompted model's outputs are the task's classes.
+                let has_own = usage.backbone != PROMPTED_BACKBONE;
+                self.used.teacher.classes = self.given.teacher.classes.clone().filter(|_| has_own);
+                Ok(TeacherPlan::Checkpoint(name, usage))
             }
             Model::Scorer(folder) => {
                 let (mut card, given) = (Card::read(&folder)?, &self.given.teacher.options);

@@ -72,7 +72,7 @@ impl Card {
         folder::check_format(&path, FORMAT)?;
         let mut card: Self = folder::read_json(&path)?;
         card.check().with_context(|| format!("{} is damaged", path.display()))?;
-        card.task = card.task.tidied()?;
+        card.task.tidy()?;
         if std::mem::replace(&mut card.format, FORMAT) == 1 {
             card.weigh_held_back();
         }

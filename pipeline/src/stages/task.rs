@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use textassay_core::{
-    CHECKPOINT_BACKBONE, Classes, ErrorContext, Options, Preserves, Result, Start, Target, Task,
+    Classes, ErrorContext, Options, PROMPTED_BACKBONE, Preserves, Result, Start, Target, Task,
     TaskKind, TeacherSource, bail, ensure,
 };
 
-use crate::model::{Model, revision};
+use crate::model::{Model, Usage};
 use crate::recipe::{Recipe, Teacher};
 use crate::scorer::{Card, Decision, Gold};
-use crate::store::folder;
 use crate::{Host, Labelled, Override};
 
 /// How the user said what the task is.
@@ -88,11 +87,12 @@ impl TaskFacts {
         }
     }
 
-    /// Spells the good class as the list does, once all is found consistent.
-    pub fn tidied(mut self) -> Result<Self> {
+    /// Spells the good class as the list does, and returns [`Self::class_list`].
+    pub fn tidy(&mut self) -> Result<Classes> {
         let classes = self.class_list()?;
-        self.good = self.good.and_then(|good| Some(self.classes[classes.find(&good)?].clone()));
-        Ok(self)
+        self.good =
+            self.good.take().and_then(|good| Some(self.classes[classes.find(&good)?].clone()));
+        Ok(classes)
     }
 }
 
@@ -125,20 +125,21 @@ impl Task for Own {
 
 impl Assignment {
     pub fn of(task: &dyn Task) -> Result<Self> {
-        let facts = TaskFacts {
+        let mut facts = TaskFacts {
             name: task.name(),
             classes: task.classes(),
             kind: task.kind(),
             aliases: task.aliases(),
             good: task.good_class(),
         };
+        let descriptions = task.descriptions();
         let check = |classes: Classes| {
-            task.descriptions().keys().try_for_each(|class| classes.require(class).map(drop))
+            descriptions.keys().try_for_each(|class| classes.require(class).map(drop))
         };
-        facts.class_list().and_then(check).with_context(|| format!("task `{}`", facts.name))?;
+        facts.tidy().and_then(check).with_context(|| format!("task `{}`", facts.name))?;
         Ok(Self {
-            facts: facts.tidied()?,
-            descriptions: task.descriptions(),
+            facts,
+            descriptions,
             teacher: task.teacher(),
             needs: task.needs(),
             recipe: task.recipe(),
@@ -175,7 +176,7 @@ pub fn settle(
         return Assignment::of(&Own(classes, kind))
             .with_context(|| format!("the labels of {}", reference.texts.corpus.name()));
     }
-    let taught = task_of_teacher(recipe, overrides, host)?;
+    let taught = task_of_teacher(recipe, overrides, listed, host)?;
     match (listed, taught, default) {
         (Some(classes), taught, _) => {
             let kind = kind.or(taught.map(|(task, _)| task.facts.kind)).unwrap_or_default();
@@ -196,10 +197,11 @@ pub fn settle(
 }
 
 /// The task of the finished teacher that the settings name, if they name one, and whether it is
-/// a bare checkpoint.
+/// a bare checkpoint. That is opened only if no classes are `listed`.
 fn task_of_teacher(
     recipe: &str,
     overrides: &[Override],
+    listed: Option<&Vec<String>>,
     host: &Host,
 ) -> Result<Option<(Assignment, bool)>> {
     let is_teachers =
@@ -220,24 +222,15 @@ fn task_of_teacher(
             (Assignment { facts, ..Assignment::of(task.as_ref())? }, false)
         }
         Model::Checkpoint(name) => {
-            revision(&name, host)?;
-            let kind = checkpoint_kind(&name, host)?;
-            let entry = host.registry.backbones.get(CHECKPOINT_BACKBONE)?;
+            let Usage { backbone, kind } = Usage::of(&name, host)?;
+            if backbone == PROMPTED_BACKBONE {
+                return Ok(None);
+            }
+            let entry = host.registry.backbones.get(backbone)?;
             let open = || entry.build(&Options::new(), &Start::Checkpoint(name), &host.context);
+            let classes = classes.or(listed.cloned());
             let classes = classes.map_or_else(|| open().map(|model| model.classes()), Ok)?;
             (Assignment::of(&Own(classes, kind))?, true)
         }
     }))
-}
-
-/// Whether a checkpoint was trained to give a row one class or several.
-pub fn checkpoint_kind(name: &str, host: &Host) -> Result<TaskKind> {
-    #[derive(Deserialize)]
-    struct Config {
-        problem_type: Option<String>,
-    }
-    let Config { problem_type } =
-        folder::read_json(&host.context.model_files(name)?.require(&["config.json"])?)?;
-    let is_several = problem_type.as_deref() == Some("multi_label_classification");
-    Ok(if is_several { TaskKind::Several } else { TaskKind::One })
 }

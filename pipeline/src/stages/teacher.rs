@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use textassay_core::{CHECKPOINT_BACKBONE, ErrorContext, Result, Start, ensure, names};
+use textassay_core::{ErrorContext, PROMPTED_BACKBONE, Result, Start, ensure, names};
 
 use super::numbered;
-use super::task::{Assignment, TaskFacts, checkpoint_kind};
+use super::task::{Assignment, TaskFacts};
 use crate::bootstrap::bootstrap;
 use crate::fine_tune::fine_tune;
 use crate::learner::Learner;
-use crate::model::revision;
+use crate::model::{Usage, revision};
 use crate::recipe::{Plan, Recipe, Sources, TeacherPlan};
 use crate::scorer::{Card, Member, Mix, Scorer, reorder};
 use crate::store::{attempt, digest, folder};
@@ -27,7 +27,7 @@ pub struct Teacher {
 pub fn pin_revisions(plan: &mut Plan, task: &TaskFacts, host: &Host) -> Result<()> {
     let mut revisions = BTreeMap::new();
     revisions.extend(match &plan.teacher {
-        TeacherPlan::Checkpoint(name) => Some((name.clone(), revision(name, host)?)),
+        TeacherPlan::Checkpoint(name, _) => Some((name.clone(), revision(name, host)?)),
         TeacherPlan::Scorer(folder, card) => {
             Some((folder.display().to_string(), Scorer::digest(card, folder)?))
         }
@@ -64,8 +64,8 @@ pub fn obtain(
         Ok::<_, textassay_core::Error>(Teacher { scorer, digest, fine_tuning: None })
     };
     let mut teacher = match &plan.teacher {
-        TeacherPlan::Checkpoint(name) => {
-            finished(open_checkpoint(name, task, recipe, host)?, name)?
+        TeacherPlan::Checkpoint(name, usage) => {
+            finished(open_checkpoint(name, usage, task, recipe, host)?, name)?
         }
         TeacherPlan::Scorer(folder, card) => {
             let mut scorer = Scorer::load(Card::clone(card), folder, host)?;
@@ -104,10 +104,22 @@ pub fn obtain(
     Ok(teacher)
 }
 
-fn open_checkpoint(name: &str, task: &TaskFacts, recipe: &Recipe, host: &Host) -> Result<Scorer> {
+fn open_checkpoint(
+    name: &str,
+    usage: &Usage,
+    task: &TaskFacts,
+    recipe: &Recipe,
+    host: &Host,
+) -> Result<Scorer> {
     let (options, classes) = (recipe.teacher.options.clone(), task.class_list()?);
-    let entry = host.registry.backbones.get(CHECKPOINT_BACKBONE)?;
-    let backbone = entry.build(&options, &Start::Checkpoint(name.to_owned()), &host.context)?;
+    let start = if usage.backbone == PROMPTED_BACKBONE {
+        let checkpoint = Some(name.to_owned());
+        Start::Untrained { classes: task.classes.clone(), checkpoint, seed: recipe.seed }
+    } else {
+        Start::Checkpoint(name.to_owned())
+    };
+    let backbone =
+        host.registry.backbones.get(usage.backbone)?.build(&options, &start, &host.context)?;
     let (own, wanted) = (backbone.classes(), task.classes.len());
     ensure!(
         own.len() == wanted,
@@ -117,7 +129,7 @@ fn open_checkpoint(name: &str, task: &TaskFacts, recipe: &Recipe, host: &Host) -
         task.name,
         names::list(&task.classes)
     );
-    task.check_kind(checkpoint_kind(name, host)?).with_context(|| {
+    task.check_kind(usage.kind).with_context(|| {
         format!("`{name}` cannot be used, by the `problem_type` in its config.json")
     })?;
     let labels = recipe.teacher.classes.as_ref().unwrap_or(&own);
@@ -130,7 +142,7 @@ fn open_checkpoint(name: &str, task: &TaskFacts, recipe: &Recipe, host: &Host) -
     );
     let member = Member {
         folder: "teacher".to_owned(),
-        backbone: CHECKPOINT_BACKBONE.to_owned(),
+        backbone: usage.backbone.to_owned(),
         options,
         classes: labels
             .iter()

@@ -34,9 +34,10 @@ impl Sequence {
         Self { tokens: tokens.to_vec(), read: 0, slots: vec![Slot::default(); slots] }
     }
 
-    /// Begins again with other tokens, and keeps what it remembers.
-    pub fn restart(&mut self, tokens: &[u32]) {
+    /// Begins again with other tokens, and keeps what it remembers in all but the slots `forgotten`.
+    pub fn restart(&mut self, tokens: &[u32], forgotten: impl Iterator<Item = usize>) {
         (self.tokens, self.read) = (tokens.to_vec(), 0);
+        forgotten.for_each(|slot| self.slots[slot] = Slot::default());
     }
 }
 
@@ -84,32 +85,32 @@ impl<'a> Step<'a> {
         self.rows().map(|(_, position)| position).collect()
     }
 
+    /// The rows of each sequence.
+    pub fn rows_of_each(&self) -> Vec<Range<usize>> {
+        let rows = self.spans.iter().scan(0, |end, span| {
+            *end += span.len();
+            Some(*end - span.len()..*end)
+        });
+        rows.collect()
+    }
+
     /// The last row of each sequence.
     pub fn lasts(&self) -> Vec<usize> {
-        let ends = self.spans.iter().scan(0, |end, span| {
-            *end += span.len();
-            Some(*end - 1)
-        });
-        ends.collect()
+        self.rows_of_each().into_iter().map(|rows| rows.end - 1).collect()
     }
 
     /// Adds each row's key and value to its sequence's `slot`.
     pub fn remember(&mut self, slot: usize, keys: View, values: View) {
-        let lasts = self.lasts();
-        let each = self.sequences.par_iter_mut().zip(&self.spans).zip(lasts).with_min_len(8);
-        each.for_each(|((sequence, span), last)| {
+        let rows = self.rows_of_each();
+        self.sequences.par_iter_mut().zip(rows).with_min_len(8).for_each(|(sequence, rows)| {
             let slot = &mut sequence.slots[slot];
-            slot.keys.reserve(span.len() * keys.columns);
-            slot.values.reserve(span.len() * values.columns);
-            for row in last + 1 - span.len()..=last {
+            slot.keys.reserve(rows.len() * keys.columns);
+            slot.values.reserve(rows.len() * values.columns);
+            for row in rows {
                 slot.keys.extend_from_slice(keys.row(row));
                 slot.values.extend_from_slice(values.row(row));
             }
         });
-    }
-
-    pub fn forget(&mut self, slot: usize) {
-        self.sequences.iter_mut().for_each(|sequence| sequence.slots[slot] = Slot::default());
     }
 
     /// What each row's query finds in its sequence's `slot`: `[rows, width]`, on the CPU.

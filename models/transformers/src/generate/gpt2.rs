@@ -187,9 +187,9 @@ impl Decoder for Gpt2 {
             let normed = block.ln_1.forward(update.clone(), x.clone(), None, kernels);
             x = x + update;
             let all = Dense::of(engine.apply(&block.c_attn, normed));
-            let third = |n: usize| all.view().part(0..all.view().rows, n * width..(n + 1) * width);
-            step.remember(slot, third(1), third(2));
-            let mixed = step.attend(slot, third(0), rule).to_device(&engine.device);
+            let [queries, keys, values] = all.view().side_by_side();
+            step.remember(slot, keys, values);
+            let mixed = step.attend(slot, queries, rule).to_device(&engine.device);
             update = engine.apply(&block.attn_c_proj, mixed);
 
             let normed = block.ln_2.forward(update.clone(), x.clone(), None, kernels);

@@ -44,7 +44,8 @@ impl Engine {
 
     /// A layer that has only an `[outputs, inputs]` weight.
     pub fn unbiased(&self, weight: Param) -> Linear {
-        Linear { bias: Tensor::zeros([1, weight.shape[0]], &self.device).into(), weight }
+        let outputs = weight.names.len().max(1) * weight.shape[0];
+        Linear { bias: Tensor::zeros([1, outputs], &self.device).into(), weight }
     }
 
     /// The tensor `name`, on the device.

@@ -1,4 +1,4 @@
-//! Models that propose words and write text, for the augmenters.
+//! Models that propose words, write text and answer questions.
 //!
 //! On the CPU, what a model gives for a text depends on that text and its seed alone, never on
 //! what shares its batch or on the thread count.
@@ -18,5 +18,5 @@ mod vectors;
 pub use gpt2::{Gpt2, Opening};
 pub use masked::{Cloze, MaskedWords};
 pub use sampler::{Candidate, Sampling, draw};
-pub use t5::{Prompt, T5};
+pub use t5::{Prompt, Respondent, T5};
 pub use vectors::WordVectors;

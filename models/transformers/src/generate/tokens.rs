@@ -9,7 +9,7 @@ use crate::checkpoint::load_tokenizer;
 
 /// A tokenizer whose ids all lie within its model's vocabulary.
 pub struct Tokens {
-    tokenizer: Tokenizer,
+    pub(super) tokenizer: Tokenizer,
     /// Every token by id; empty for a special one and for a row that the tokenizer lacks.
     pieces: Vec<String>,
     /// The special tokens, but for the unknown one.

@@ -9,7 +9,7 @@ use rten_vecmath::Softmax;
 use super::dropout::Mask;
 use super::gemm::{Finish, TILE, product, product_into};
 use super::panels::{Panels, transpose};
-use super::vector::{sum, vectorized};
+use super::vector::{add_to, sum, vectorized};
 use super::view::{Canvas, View};
 
 /// The queries whose scores are held at once in the forward pass.
@@ -27,6 +27,9 @@ pub struct Attention<'a> {
     pub first_only: bool,
     /// Dropout of the weights. Its row for a query is `token × heads + head`.
     pub mask: Option<Mask>,
+    /// T5's form, which has no backward pass: scores are not scaled, and gain their head's bias for
+    /// the key's offset from the query. A head has a row, with offset 0 in the middle.
+    pub offsets: Option<View<'a>>,
 }
 
 /// One head of one sequence.
@@ -99,9 +102,12 @@ impl Head<'_> {
     }
 
     /// The transposed keys, scaled so that their product with a query is a score.
-    fn scaled(keys: View) -> Panels {
+    fn scaled(&self, keys: View) -> Panels {
         let scale = (keys.columns as f32).sqrt().recip();
         let mut panels = Panels::of_transposed(keys);
+        if self.of.offsets.is_some() {
+            return panels;
+        }
         vectorized(
             #[inline(always)]
             || {
@@ -113,9 +119,17 @@ impl Head<'_> {
         panels
     }
 
-    fn weights(queries: View, keys: &Panels) -> Vec<f32> {
+    /// A row of weights for each of `queries`, the first of which is number `first`.
+    fn weights(&self, first: usize, queries: View, keys: &Panels) -> Vec<f32> {
         let mut scores = product(queries, keys, Finish::default());
-        for row in scores.chunks_mut(keys.columns) {
+        for (query, row) in (first..).zip(scores.chunks_mut(keys.columns)) {
+            if let Some(offsets) = self.of.offsets {
+                let biases = &offsets.row(self.head)[offsets.columns / 2 - query..][..row.len()];
+                vectorized(
+                    #[inline(always)]
+                    || add_to(row, biases),
+                );
+            }
             Softmax::new_mut(row).dispatch();
         }
         scores
@@ -138,10 +152,10 @@ impl Head<'_> {
 
     fn forward(&self, mut out: Canvas) {
         let [queries, keys, values] = self.parts();
-        let (keys, values) = (Self::scaled(keys), Panels::of(values));
+        let (keys, values) = (self.scaled(keys), Panels::of(values));
         for first in (0..queries.rows).step_by(QUERIES) {
             let block = queries.part(first..queries.rows.min(first + QUERIES), 0..queries.columns);
-            let mut weights = Self::weights(block, &keys);
+            let mut weights = self.weights(first, block, &keys);
             self.drop_out(first, &mut weights);
             let weights = View::new(&weights, keys.columns);
             product_into(weights, &values, Finish::default(), out.take_rows(block.rows));
@@ -157,7 +171,7 @@ impl Head<'_> {
             product_into(View::new(&left, right.rows), &Panels::of(right), plain, out);
         };
 
-        let mut weights = Self::weights(queries, &Self::scaled(keys));
+        let mut weights = self.weights(0, queries, &self.scaled(keys));
         let mut scores = product(gradient, &Panels::of_transposed(values), plain);
         self.drop_out(0, &mut scores);
         vectorized(

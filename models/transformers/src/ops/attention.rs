@@ -22,9 +22,17 @@ pub fn attention(
     let (spans, first_only) = (packing.spans.clone(), keep == Keep::First);
     fused([x], |[x]| {
         let output =
-            Attention { input: x.view(), spans: &spans, heads, first_only, mask }.forward();
+            Attention { input: x.view(), spans: &spans, heads, first_only, mask, offsets: None }
+                .forward();
         (Dense::new(output, x.columns() / 3), move |gradient: Dense, _| {
-            let kernel = Attention { input: x.view(), spans: &spans, heads, first_only, mask };
+            let kernel = Attention {
+                input: x.view(),
+                spans: &spans,
+                heads,
+                first_only,
+                mask,
+                offsets: None,
+            };
             [Some(Dense::new(kernel.backward(gradient.view()), x.columns()))]
         })
     })

@@ -1,0 +1,82 @@
+//! The `encoder` backbone: logistic regression on the vectors of a frozen sentence encoder.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use textassay_core::options::within;
+use textassay_core::{
+    BackboneComponent, Context, ENCODER_BACKBONE, ENGLISH_ENCODER, Matrix, ModelFiles, Result,
+    Start, TokenCount, bail, ensure, register,
+};
+use textassay_linear::{Head, HeadOptions};
+use textassay_transformers::{Precision, SentenceEncoder};
+
+use crate::Frozen;
+use crate::vectors::{Model, Vectors};
+
+/// What a recipe can set.
+#[derive(Serialize, Deserialize)]
+pub struct EncoderOptions {
+    /// The most tokens read from a text; 256 if unset.
+    pub window: Option<usize>,
+    /// The arithmetic of the encoder.
+    pub precision: Precision,
+    /// How the head learns.
+    #[serde(flatten)]
+    pub head: HeadOptions,
+}
+
+impl Default for EncoderOptions {
+    fn default() -> Self {
+        Self { window: None, precision: Precision::Auto, head: HeadOptions::default() }
+    }
+}
+
+/// The backbone.
+pub type Encoder = Frozen<SentenceEncoder>;
+
+register!(Backbone, Encoder);
+
+impl BackboneComponent for Encoder {
+    const NAME: &'static str = ENCODER_BACKBONE;
+    const ABOUT: &'static str =
+        "logistic regression on a frozen sentence encoder; learns from a few rows";
+    type Options = EncoderOptions;
+
+    fn build(options: EncoderOptions, start: &Start, context: &Context) -> Result<Self> {
+        options.window.map_or(Ok(()), |window| within("window", window, 3..=1 << 20))?;
+        let load = |files| {
+            SentenceEncoder::load(&files, options.window, options.precision, context.device)
+        };
+        let (vectors, head) = match start {
+            Start::Untrained { classes, checkpoint, seed } => {
+                ensure!(!classes.is_empty(), "there are no classes to learn");
+                let name = checkpoint.as_deref().unwrap_or(ENGLISH_ENCODER);
+                let identity =
+                    (vec![name.to_owned()], options.window, options.precision, context.device);
+                let vectors = Vectors::shared(identity, || load(context.model_files(name)?))?;
+                let head = Head::untrained(classes.clone(), vectors.model.width(), *seed);
+                (vectors, head)
+            }
+            Start::Saved(folder) => {
+                (Vectors::new(load(ModelFiles::folder(folder))?), Head::load(folder)?)
+            }
+            Start::Checkpoint(name) => bail!("`{name}` has no head for it; train one"),
+        };
+        Self::new(vectors, head, options.head)
+    }
+}
+
+impl Model for SentenceEncoder {
+    fn width(&self) -> usize {
+        self.width()
+    }
+
+    fn encode(&self, texts: &[&str]) -> Result<(Matrix, Vec<TokenCount>)> {
+        self.encode(texts)
+    }
+
+    fn save(&self, folder: &Path) -> Result<()> {
+        self.save(folder)
+    }
+}

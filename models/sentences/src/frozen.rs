@@ -1,0 +1,102 @@
+//! A head that learns, on a model that does not.
+
+use std::collections::HashMap;
+use std::marker::PhantomData;
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Arc;
+
+use textassay_core::{
+    Backbone, Example, Loss, Matrix, Observer, Reading, Result, Row, Step, Target, ensure,
+};
+use textassay_linear::{Entry, Head, HeadOptions};
+
+use crate::vectors::{Purpose, Vectors};
+
+/// The rows that are encoded at a time.
+const BATCH: usize = 512;
+
+/// A head on the model `M`. [`Backbone::learn`] starts afresh each time, and is quick on texts that
+/// it has met, or that another has which started from the same checkpoint and still exists.
+pub struct Frozen<M> {
+    vectors: Arc<Vectors>,
+    head: Head,
+    options: HeadOptions,
+    model: PhantomData<fn() -> M>,
+}
+
+impl<M> Frozen<M> {
+    pub(crate) fn new(vectors: Arc<Vectors>, head: Head, options: HeadOptions) -> Result<Self> {
+        options.check()?;
+        ensure!(head.features() == vectors.model.width(), "its head does not fit its encoder");
+        Ok(Self { vectors, head, options, model: PhantomData })
+    }
+}
+
+fn entries(vector: &[f32]) -> Vec<Entry> {
+    (0..).zip(vector.iter().copied()).collect()
+}
+
+impl<M> Backbone for Frozen<M> {
+    fn classes(&self) -> Vec<String> {
+        self.head.classes().to_vec()
+    }
+
+    fn read(&self, rows: &[Row]) -> Result<Reading> {
+        let mut logits = Matrix::zeros(rows.len(), self.head.classes().len());
+        let (mut answers, mut tokens) = (logits.rows_mut(), Vec::with_capacity(rows.len()));
+        for rows in rows.chunks(BATCH) {
+            let texts: Vec<&str> = rows.iter().map(|row| row.text.as_str()).collect();
+            let encoded = self.vectors.encode(&texts, Purpose::Reading)?;
+            for ((row, (vector, count)), answer) in rows.iter().zip(encoded).zip(&mut answers) {
+                self.head.read(row, &entries(&vector), answer);
+                tokens.push(count);
+            }
+        }
+        Ok(Reading { logits, tokens })
+    }
+
+    fn learn(
+        &mut self,
+        examples: &[Example],
+        loss: &dyn Loss,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        let anchors = examples.iter().filter_map(|example| match &example.target {
+            Target::Anchor(row) => Some(row),
+            _ => None,
+        });
+        let rows = examples.iter().map(|example| &example.row).chain(anchors);
+        let texts: Vec<&str> = rows.map(|row| row.text.as_str()).collect();
+        let (batches, mut encoded) = (texts.len().div_ceil(BATCH), HashMap::new());
+        // Encoding is nearly all of the wait, so the head's own steps together count as the last one.
+        for (done, texts) in (1..).zip(texts.chunks(BATCH)) {
+            encoded
+                .extend(texts.iter().copied().zip(self.vectors.encode(texts, Purpose::Learning)?));
+            if observer.step(Step { done, total: batches + 1, loss: None }).is_break() {
+                return Ok(());
+            }
+        }
+        let vector = |row: &Row| entries(&encoded[row.text.as_str()].0);
+        let mut last = None;
+        let mut watch = |step: Step| {
+            last = step.loss;
+            ControlFlow::Continue(())
+        };
+        self.head.learn(
+            &self.options,
+            examples,
+            self.vectors.model.width(),
+            vector,
+            loss,
+            &mut watch,
+        )?;
+        let _ = observer.step(Step { done: batches + 1, total: batches + 1, loss: last });
+        Ok(())
+    }
+
+    fn save(&self, folder: &Path) -> Result<()> {
+        self.vectors.model.save(folder)?;
+        self.head.save(folder)
+    }
+}

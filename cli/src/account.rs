@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde::Serialize;
 use textassay_core::{Result, TaskKind, names};
-use textassay_pipeline::{FineTuning, Host, Summary, Texts, Training};
+use textassay_pipeline::{AdviserSummary, FineTuning, Host, Summary, Texts, Training};
 
 use crate::table::{percent, printable, table};
 
@@ -85,6 +85,7 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
         )
     }));
     lines.extend(summary.teacher.as_ref().map(|teacher| fine_tuning("teacher", teacher)));
+    lines.extend(summary.adviser.as_ref().map(advice));
     lines.extend(summary.students.iter().map(|student| {
         let copies = if student.copies > 0 {
             format!(", {} of them augmented copies", student.copies)
@@ -120,6 +121,13 @@ fn training(role: &str, training: &Training, detail: &str) -> String {
     format!(
         "The {role} ({}) learned from {} examples{detail}{loss}.",
         training.backbone, training.examples
+    )
+}
+
+pub fn advice(AdviserSummary { model, read, agreement, weight }: &AdviserSummary) -> String {
+    format!(
+        "The adviser ({model}) read {read} rows. It agrees with the teacher on {}, and has a weight of {weight:.1}.",
+        percent(*agreement)
     )
 }
 

@@ -14,6 +14,9 @@ pub const CHECKPOINT_BACKBONE: &str = "transformer";
 /// The one that is asked to open a T5 checkpoint. It answers before it has learned anything.
 pub const PROMPTED_BACKBONE: &str = "prompted";
 
+/// The instruction-tuned model that it starts from, unless another is named.
+pub const PROMPTED_CHECKPOINT: &str = "google/flan-t5-base";
+
 /// The registered backbone that fits a head on a frozen sentence encoder.
 pub const ENCODER_BACKBONE: &str = "encoder";
 

@@ -23,7 +23,8 @@ pub use anyhow::{Context as ErrorContext, Error, Result, anyhow, bail, ensure};
 pub use augmenter::{Augmenter, Preserves};
 pub use backbone::{
     Backbone, CHECKPOINT_BACKBONE, ENCODER_BACKBONE, ENGLISH_ENCODER, Example, Feature,
-    MULTILINGUAL_ENCODER, Observer, PROMPTED_BACKBONE, Reading, Start, Step, Target, TokenCount,
+    MULTILINGUAL_ENCODER, Observer, PROMPTED_BACKBONE, PROMPTED_CHECKPOINT, Reading, Start, Step,
+    Target, TokenCount,
 };
 pub use calibration::{Calibration, HeldBack, KnownTeacher};
 pub use classes::Classes;

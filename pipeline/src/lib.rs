@@ -39,6 +39,6 @@ pub use scored::{Destination, Tally};
 pub use scorer::REPORT;
 pub use stages::task::TaskChoice;
 pub use stages::{ScoreRequest, score};
-pub use summary::{StageTime, StudentSummary, Summary};
+pub use summary::{AdviserSummary, StageTime, StudentSummary, Summary};
 pub use texts::Texts;
 pub use train::{TrainRequest, TrainSummary, train};

@@ -27,6 +27,8 @@ pub struct Summary {
     pub calibrated_on: Option<String>,
     /// How the teacher was fine-tuned, if it was.
     pub teacher: Option<FineTuning>,
+    /// What the adviser did, if one was asked.
+    pub adviser: Option<AdviserSummary>,
     /// The rows that the teacher read, if a cascade spared it the rest.
     pub read_by_teacher: Option<usize>,
     /// The student of each round.
@@ -53,6 +55,7 @@ impl Summary {
                 .as_ref()
                 .map(|calibration| calibration.fitted_on.clone()),
             teacher: None,
+            adviser: None,
             read_by_teacher: None,
             students: Vec::new(),
             stages: clock.laps,
@@ -60,6 +63,19 @@ impl Summary {
             findings: Findings::default(),
         }
     }
+}
+
+/// The adviser's part in a run.
+#[derive(Clone, Debug, Serialize)]
+pub struct AdviserSummary {
+    /// Its folder or hub id.
+    pub model: String,
+    /// The rows that it read.
+    pub read: usize,
+    /// The share of those on which it gives the teacher's label.
+    pub agreement: f64,
+    /// What its logits count beside the teacher's.
+    pub weight: f32,
 }
 
 /// The student's part in a run.

@@ -34,7 +34,9 @@ textassay_core::inventory::submit! {
 
 /// The checkpoints whose calibration ships with the program. `cargo xtask calibrate` refits it.
 pub fn known_teachers() -> Result<Vec<KnownTeacher>> {
-    Ok(vec![serde_json::from_str(include_str!("../teachers/sentiment.json"))?])
+    let files =
+        [include_str!("../teachers/sentiment.json"), include_str!("../teachers/adviser.json")];
+    files.into_iter().map(|file| Ok(serde_json::from_str(file)?)).collect()
 }
 
 #[cfg(test)]
@@ -53,5 +55,16 @@ mod tests {
         assert_eq!(task.classes(), known.classes);
         assert!(known.calibration.temperature > 1.0, "the checkpoint is overconfident");
         assert!(known.calibration.held_back.len() > 1000);
+    }
+
+    #[test]
+    fn the_adviser_ships_calibrated_on_the_teachers_rows() {
+        let [teacher, adviser] = &known_teachers().unwrap()[..] else { panic!("there are two") };
+        let gold = |known: &KnownTeacher| {
+            let rows = known.calibration.held_back.iter().map(|row| row.0);
+            (known.classes.clone(), known.calibration.fitted_on.clone(), Vec::from_iter(rows))
+        };
+        assert_eq!(gold(teacher), gold(adviser));
+        assert_eq!(adviser.model, textassay_core::PROMPTED_CHECKPOINT);
     }
 }

@@ -1,4 +1,4 @@
-//! Refits `tasks/teachers/sentiment.json`, which holds numbers and no text of the data set.
+//! Refits the files in `tasks/teachers`, which hold numbers and no text of the data set.
 
 use std::path::PathBuf;
 
@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use crate::shell::{root, run, textassay};
 
-/// The classes' shares of the 67,349 SST-2 rows that the teacher learned from.
-const PRIOR: [f64; 2] = [0.4422, 0.5578];
+/// Each file, with the classes' shares of what its model learned from: for the teacher the 67,349
+/// rows of SST-2, and for the adviser a mixture that is taken to be even.
+const FILES: [(&str, [f64; 2]); 2] = [("sentiment", [0.4422, 0.5578]), ("adviser", [0.5, 0.5])];
 
 #[derive(clap::Args)]
 pub struct Calibrate {
@@ -21,6 +22,12 @@ pub struct Calibrate {
 
 impl Calibrate {
     pub fn run(self) -> Result<()> {
+        FILES.into_iter().try_for_each(|(name, prior)| self.refit(name, prior))
+    }
+
+    fn refit(&self, name: &str, prior: [f64; 2]) -> Result<()> {
+        let path = root().join(format!("tasks/teachers/{name}.json"));
+        let mut teacher: Value = serde_json::from_slice(&std::fs::read(&path)?)?;
         let folder = root().join("target/calibrate");
         std::fs::create_dir_all(&folder)?;
         let mut score = textassay(None);
@@ -29,7 +36,8 @@ impl Calibrate {
             .arg(&self.file)
             .arg("--calibrate")
             .arg(&self.file)
-            .args(["--label", &self.label]);
+            .args(["--label", &self.label, "--task", "sentiment", "--teacher"])
+            .arg(teacher["model"].as_str().context("no model is named")?);
         run(score
             .args(["--recipe", "teacher", "--precision", "f32", "-o"])
             .arg(folder.join("scored.jsonl")))?;
@@ -47,12 +55,10 @@ impl Calibrate {
             card["calibration"]["temperature"].as_f64().context("no temperature was fitted")?,
         );
 
-        let path = root().join("tasks/teachers/sentiment.json");
-        let mut teacher: Value = serde_json::from_slice(&std::fs::read(&path)?)?;
         teacher["calibration"] = json!({
             "temperature": temperature,
             "fitted_on": "SST-2",
-            "prior": PRIOR,
+            "prior": prior,
             "held_back": rows.into_iter().map(rounded).collect::<Vec<_>>(),
         });
         std::fs::write(&path, format!("{teacher}\n"))?;

@@ -49,7 +49,7 @@ pub fn run_page(summary: &Summary) -> Result<String> {
 
     page.section("How the model learned");
     if let Some(disagreement) = &findings.disagreement {
-        changes(&mut page, disagreement);
+        changes(&mut page, disagreement, summary.adviser.is_some());
     }
     learning(&mut page, summary);
 
@@ -224,9 +224,19 @@ fn specimens(page: &mut Page, findings: &Findings) {
     );
 }
 
-fn changes(page: &mut Page, Disagreement { compared, rows, changes, examples }: &Disagreement) {
+fn changes(
+    page: &mut Page,
+    Disagreement { compared, rows, changes, examples }: &Disagreement,
+    was_advised: bool,
+) {
+    let (then, title) = match was_advised {
+        true => {
+            ("a larger model gave a second opinion", "Where the result differs from the teacher's")
+        }
+        false => ("a student adapted to the corpus", "Where teacher and student disagree"),
+    };
     let caption = format!(
-        "A teacher labelled the rows first, and a student adapted to the corpus. That changed {} of {} labels ({}).",
+        "A teacher labelled the rows first, and {then}. In all, that changed {} of {} labels ({}).",
         thousands(*rows),
         thousands(*compared),
         percent(*rows as f64 / *compared as f64)
@@ -234,7 +244,6 @@ fn changes(page: &mut Page, Disagreement { compared, rows, changes, examples }: 
     let bar = |(from, to, rows): &(String, String, usize)| {
         Bar::new(&format!("{} → {}", label(from), label(to)), *rows as f64, &thousands(*rows))
     };
-    let title = "Where teacher and student disagree";
     if changes.is_empty() {
         page.wide(title, "", Block::text([caption]));
     } else {
@@ -272,7 +281,8 @@ fn learning(page: &mut Page, summary: &Summary) {
         )
     });
     let teacher = summary.teacher.iter().map(|teacher| account::fine_tuning("teacher", teacher));
-    page.card("What was trained", "", Block::text(teacher.chain(accounts)));
+    let advice = summary.adviser.as_ref().map(account::advice);
+    page.card("The models", "", Block::text(teacher.chain(advice).chain(accounts)));
     add_losses(page, &trained);
     add_features(page, &summary.findings.features);
     let copies = summary.findings.selection.iter().flat_map(|it| &it.augmentations);

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use textassay_core::{
-    BackboneComponent, Context, Matrix, ModelFiles, PROMPTED_BACKBONE, Result, Start, TokenCount,
-    bail, ensure, register,
+    BackboneComponent, Context, Matrix, ModelFiles, PROMPTED_BACKBONE, PROMPTED_CHECKPOINT, Result,
+    Start, TokenCount, bail, ensure, register,
 };
 use textassay_linear::{Head, HeadOptions};
 use textassay_transformers::Precision;
@@ -13,9 +13,6 @@ use textassay_transformers::generate::Respondent;
 
 use crate::Frozen;
 use crate::vectors::{Model, Vectors};
-
-/// What it starts from, unless a checkpoint is named.
-const DEFAULT_CHECKPOINT: &str = "google/flan-t5-base";
 
 /// What a recipe can set.
 #[derive(Serialize, Deserialize)]
@@ -60,7 +57,7 @@ impl BackboneComponent for Prompted {
         };
         let (vectors, head) = match start {
             Start::Untrained { classes, checkpoint, seed } => {
-                let name = checkpoint.as_deref().unwrap_or(DEFAULT_CHECKPOINT);
+                let name = checkpoint.as_deref().unwrap_or(PROMPTED_CHECKPOINT);
                 let words = [&[name.to_owned(), question.clone()], &classes[..]].concat();
                 let identity = (words, window, precision, context.device);
                 let vectors =

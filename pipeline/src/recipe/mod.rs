@@ -1,5 +1,6 @@
 //! Recipes: the pipeline's settings, as TOML. `docs/recipes.md` describes every key.
 
+mod adviser;
 mod overrides;
 mod plan;
 mod planner;
@@ -15,11 +16,13 @@ use textassay_core::names::suggest;
 use textassay_core::options::{Value, within};
 use textassay_core::{ErrorContext, Options, Result, bail, ensure};
 
+pub use adviser::{Adviser, WITHOUT_ADVISER};
 pub use overrides::{Override, overlay};
-pub use plan::{Plan, RoundPlan, Sources, TeacherPlan};
+pub use plan::{AdviserPlan, Plan, RoundPlan, Sources, TeacherPlan};
 pub use round::{Augment, Blend, CopyTarget, Loss, Round, Rule, Select, Student};
 
-const BUILT_IN: [(&str, &str); 6] = [
+const BUILT_IN: [(&str, &str); 7] = [
+    ("advised", include_str!("../../recipes/advised.toml")),
     ("balanced", include_str!("../../recipes/balanced.toml")),
     ("cascade", include_str!("../../recipes/cascade.toml")),
     ("classic", include_str!("../../recipes/classic.toml")),
@@ -68,6 +71,7 @@ pub struct Recipe {
     #[serde(skip_serializing_if = "Options::is_empty")]
     pub every: Options,
     pub teacher: Teacher,
+    pub adviser: Option<Adviser>,
     /// The rounds before the one that the following sections describe.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<Round>,
@@ -92,6 +96,7 @@ impl Default for Recipe {
             earlier: Vec::new(),
             calibrated: true,
             teacher: Teacher::default(),
+            adviser: None,
             select: None,
             augment: None,
             student: None,
@@ -126,15 +131,16 @@ impl Recipe {
                 bail!("unknown recipe `{name}`; {}", suggest(name, &BUILT_IN.map(|(name, _)| name)))
             }
         };
-        let has_student = recipe.student.is_some();
+        let (has_student, has_adviser) = (recipe.student.is_some(), recipe.adviser.is_some());
         for setting in overrides {
             let mut tree = recipe.tree()?;
             setting.apply(&mut tree)?;
             recipe = serde_json::from_value(Value::Object(tree))
                 .with_context(|| setting.flag.clone())?;
         }
-        // A setting for the student does not call one into being.
+        // A setting for the student or the adviser does not call one into being.
         recipe.student = recipe.student.filter(|_| has_student);
+        recipe.adviser = recipe.adviser.filter(|_| has_adviser);
         recipe.check_ranges().with_context(|| format!("recipe `{name}`"))?;
         Ok(recipe)
     }
@@ -142,6 +148,7 @@ impl Recipe {
     fn check_ranges(&self) -> Result<()> {
         within("seed", self.seed, 0..=i64::MAX as u64)?;
         within("teacher.held_back", self.teacher.held_back.unwrap_or(0.0), 0.0..=0.5)?;
+        self.adviser.iter().try_for_each(Adviser::check_ranges)?;
         self.rounds().iter().try_for_each(Round::check_ranges)
     }
 

@@ -9,7 +9,7 @@ use textassay_core::{
 };
 
 use super::planner::Planner;
-use super::{Augment, Blend, Override, Recipe, Select};
+use super::{Adviser, Augment, Blend, Override, Recipe, Select};
 use crate::learner::Learner;
 use crate::model::Usage;
 use crate::scorer::Card;
@@ -21,6 +21,7 @@ pub struct Plan {
     /// Every setting that is used, defaults included, and no other.
     pub recipe: Recipe,
     pub teacher: TeacherPlan,
+    pub adviser: Option<AdviserPlan>,
     pub rounds: Vec<RoundPlan>,
 }
 
@@ -33,6 +34,12 @@ pub enum TeacherPlan {
     FineTuned(Box<Learner>, Option<ReferenceSet>),
     /// A model to raise from the names of the classes, a few labelled rows if any, and the corpus.
     Bootstrapped(Box<Learner>),
+}
+
+pub struct AdviserPlan {
+    /// With all the options of its backbone.
+    pub settings: Adviser,
+    pub usage: Usage,
 }
 
 pub struct RoundPlan {
@@ -64,16 +71,23 @@ impl Plan {
             .gpu_recipe
             .as_ref()
             .filter(|_| matches!(host.context.device, Device::Wgpu | Device::Cuda));
-        if let Some(name) = on_gpu.or(task.recipe.as_ref()) {
-            return Ok(name);
-        }
         let fast = Recipe::load("fast", overrides)?;
+        let is_replaced = sources.reference.is_some() || fast.teacher.model.is_some();
+        match on_gpu.or(task.recipe.as_ref()).map(String::as_str) {
+            // The user's own teacher may well know the corpus better than an adviser does.
+            Some("advised") if is_replaced => return Ok("balanced"),
+            Some(name) => return Ok(name),
+            None => {}
+        }
         let has_teacher =
             sources.reference.is_none() && (fast.teacher.model.is_some() || task.teacher.is_some());
-        Ok(if !has_teacher && Planner::new(&fast, task, sources, host).suits_bootstrap()? {
-            "teacher"
-        } else {
+        let planner = Planner::new(&fast, task, sources, host);
+        Ok(if has_teacher || !planner.suits_bootstrap()? {
             "fast"
+        } else if planner.names_suit_adviser()? {
+            "advised"
+        } else {
+            "teacher"
         })
     }
 
@@ -98,6 +112,7 @@ impl Plan {
         {
             planner.used.loss = Some(learner.loss.clone());
         }
+        let adviser = planner.adviser(name)?;
         let recipe = planner.used;
 
         ensure!(
@@ -112,7 +127,7 @@ impl Plan {
             _ => format!("the recipe `{name}`"),
         };
         overrides.iter().try_for_each(|setting| setting.check_used(&used, &user))?;
-        Ok(Self { recipe, teacher, rounds })
+        Ok(Self { recipe, teacher, adviser, rounds })
     }
 }
 
@@ -148,6 +163,7 @@ fn check_spelling(recipe: &Recipe, is_set: &dyn Fn(&str) -> bool, host: &Host) -
         ("teacher", &recipe.teacher.options, &backbones),
         ("every", &recipe.every, &backbones),
     ];
+    sections.extend(recipe.adviser.iter().map(|it| ("adviser", &it.options, &backbones)));
     for round in &rounds {
         sections.push(("student", &round.student.options, &backbones));
         sections.extend(round.loss.as_ref().map(|loss| ("loss", &loss.options, &losses)));

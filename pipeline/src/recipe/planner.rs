@@ -6,12 +6,13 @@ use textassay_core::{
 };
 
 use super::{
-    Augment, Loss, Recipe, Round, RoundPlan, Rule, Sources, Student, Teacher, TeacherPlan, overlay,
+    Adviser, AdviserPlan, Augment, Loss, Recipe, Round, RoundPlan, Rule, Sources, Student, Teacher,
+    TeacherPlan, WITHOUT_ADVISER, overlay,
 };
 use crate::learner::Learner;
 use crate::model::{Model, Usage};
 use crate::scorer::Card;
-use crate::stages::task::Assignment;
+use crate::stages::task::{Assignment, TaskFacts};
 use crate::{Host, language};
 
 const DEFAULT_BACKBONE: &str = "distilbert/distilbert-base-uncased";
@@ -105,6 +106,37 @@ impl<'a> Planner<'a> {
         Ok(self.task.facts.kind != TaskKind::Several && self.suits_encoder()?)
     }
 
+    /// Whether the classes' names are all that the user gave, and the adviser can read them and the corpus.
+    pub fn names_suit_adviser(&self) -> Result<bool> {
+        let is_bare = self.sources.reference.is_none()
+            && self.given.backbone.is_none()
+            && self.given.encoder.is_none();
+        Ok(is_bare
+            && self.task.facts.kind == TaskKind::One
+            && self.against_adviser().is_none()
+            && self.is_english()?)
+    }
+
+    /// Why an adviser would be of no use, if it would not.
+    fn against_adviser(&self) -> Option<String> {
+        if self.sources.corpus.is_none_or(|texts| texts.corpus.len() < Adviser::MIN_ROWS) {
+            return Some(format!("there are under {} rows", Adviser::MIN_ROWS));
+        }
+        (self.task.facts.classes.len() > Adviser::MOST_CLASSES)
+            .then(|| format!("there are over {} classes", Adviser::MOST_CLASSES))
+    }
+
+    /// Whether the corpus and the reference set are.
+    fn is_english(&self) -> Result<bool> {
+        let reference = self.sources.reference.map(|set| &set.texts);
+        for texts in self.sources.corpus.into_iter().chain(reference) {
+            if !language::is_english(&texts.sample(texts.draw(1000, 0))?.1) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     fn suits_encoder(&self) -> Result<bool> {
         // A sentence's vector tells its meaning, and not its grammar.
         if self.task.needs.grammar {
@@ -142,14 +174,36 @@ impl<'a> Planner<'a> {
         Ok(Box::new(learner))
     }
 
+    /// `None` if the recipe `name` has no adviser, or it would be of no use here.
+    pub fn adviser(&mut self, name: &str) -> Result<Option<AdviserPlan>> {
+        let Some(mut settings) = self.given.adviser.clone() else { return Ok(None) };
+        let task = &self.task.facts;
+        ensure!(task.kind != TaskKind::Several, one_class_only(name, task));
+        ensure!(
+            !self.given.rounds().iter().any(Round::is_cascade),
+            "a cascade cannot have an adviser"
+        );
+        self.used.adviser = Some(settings.clone());
+        if settings.weight == Some(0.0) {
+            return Ok(None);
+        }
+        if let Some(reason) = self.against_adviser() {
+            self.host.warn(format!("{reason}, so the adviser was not asked"));
+            return Ok(None);
+        }
+        let usage = Usage::of(&settings.model, self.host).context(WITHOUT_ADVISER)?;
+        settings.options = self.options(usage.backbone, &settings.options)?;
+        self.used.adviser = Some(settings.clone());
+        Ok(Some(AdviserPlan { settings, usage }))
+    }
+
     /// If the user has `chosen` the last round's augmenters, the task must allow them all.
     pub fn rounds(&mut self, name: &str, chosen: bool) -> Result<Vec<RoundPlan>> {
         let given = self.given.rounds();
         let task = &self.task.facts;
         ensure!(
             task.kind != TaskKind::Several || given.iter().all(serves_several),
-            "the recipe `{name}` takes every row to have one class, and the task `{}` gives it any number; use `teacher`, `fast` or `balanced`",
-            task.name
+            one_class_only(name, task)
         );
         ensure!(
             !given.iter().skip(1).any(Round::is_cascade),
@@ -257,16 +311,10 @@ impl<'a> Planner<'a> {
         let is_english = |known: &KnownTeacher| {
             self.used.teacher.model.as_ref() == Some(&known.model) && known.languages == ["eng"]
         };
-        let mut name = ENGLISH_ENCODER;
-        if !self.host.teachers.iter().any(is_english) {
-            for texts in
-                self.sources.corpus.into_iter().chain(self.sources.reference.map(|set| &set.texts))
-            {
-                if !language::is_english(&texts.sample(texts.draw(1000, 0))?.1) {
-                    name = MULTILINGUAL_ENCODER;
-                }
-            }
-        }
+        let name = match self.host.teachers.iter().any(is_english) || self.is_english()? {
+            true => ENGLISH_ENCODER,
+            false => MULTILINGUAL_ENCODER,
+        };
         if name != ENGLISH_ENCODER {
             self.host.progress.say(&format!("some rows are not English, so the sentence encoder is {name}; --set encoder=MODEL names another"));
         }
@@ -279,6 +327,13 @@ fn serves_several(round: &Round) -> bool {
     round.select.as_ref().is_some_and(|select| select.rule == Rule::All)
         && round.blend.iter().all(|blend| blend.agreement.is_none_or(|share| share == 1.0))
         && !round.is_cascade()
+}
+
+fn one_class_only(recipe: &str, task: &TaskFacts) -> String {
+    format!(
+        "the recipe `{recipe}` takes every row to have one class, and the task `{}` gives it any number; use `teacher`, `fast` or `balanced`",
+        task.name
+    )
 }
 
 fn is_encoder(backbone: &str) -> bool {

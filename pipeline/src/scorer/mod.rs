@@ -117,28 +117,32 @@ impl Scorer {
         self.read_with(self.backbones.len() - 1, rows.iter().map(markup::render).collect())
     }
 
-    /// With the members up to `last`, which reads first, since it may spare the others some rows.
+    /// With the members up to `last`. Whichever side may spare the other some rows reads first.
     fn read_with(&self, last: usize, rows: Vec<Row>) -> Result<Reading> {
-        let ((backbone, positions), mix) = (&self.backbones[last], self.card.members[last].mix);
-        let reading = backbone.read(&rows)?;
-        let own = reading.logits.rows().flat_map(|row| positions.iter().map(|&at| row[at]));
-        let own = Matrix::new(positions.len(), own.collect())?;
-        let (mut logits, mut tokens) = (Matrix::zeros(own.len(), own.columns()), reading.tokens);
-        if last > 0 {
-            let needed =
-                rows.into_iter().enumerate().filter(|&(at, _)| mix.needs_before(own.row(at)));
-            let (places, rows): (Vec<usize>, Vec<Row>) = needed.unzip();
-            let before = self.read_with(last - 1, rows)?;
-            tokens.fill(TokenCount::default());
-            for ((at, so_far), count) in
-                places.into_iter().zip(before.logits.rows()).zip(before.tokens)
-            {
-                logits.row_mut(at).copy_from_slice(so_far);
-                tokens[at] = count;
-            }
-        }
-        logits.rows_mut().zip(own.rows()).for_each(|(so_far, own)| mix.apply(so_far, own));
-        Ok(Reading { logits, tokens })
+        let mix = self.card.members[last].mix;
+        let (so_far, own) = if last == 0 {
+            let own = self.read_member(0, &rows)?;
+            let logits = Matrix::zeros(rows.len(), own.logits.columns());
+            (Reading { logits, tokens: own.tokens.clone() }, own)
+        } else if mix.spared.is_some() {
+            let so_far = self.read_with(last - 1, rows.clone())?;
+            let is_needed = |at| mix.needs_own(so_far.logits.row(at));
+            let own = read_some(rows, is_needed, |rows| self.read_member(last, &rows))?;
+            (so_far, own)
+        } else {
+            let own = self.read_member(last, &rows)?;
+            let is_needed = |at| mix.needs_before(own.logits.row(at));
+            (read_some(rows, is_needed, |rows| self.read_with(last - 1, rows))?, own)
+        };
+        Ok(Reading { logits: mix.of(&so_far.logits, &own.logits), tokens: so_far.tokens })
+    }
+
+    /// One member's own logits, in the task's order.
+    fn read_member(&self, member: usize, rows: &[Row]) -> Result<Reading> {
+        let (backbone, positions) = &self.backbones[member];
+        let Reading { logits, tokens } = backbone.read(rows)?;
+        let ordered = logits.rows().flat_map(|row| positions.iter().map(|&at| row[at]));
+        Ok(Reading { logits: Matrix::new(positions.len(), ordered.collect())?, tokens })
     }
 
     /// What speaks most for each class, in the last member that can tell.
@@ -162,15 +166,33 @@ impl Scorer {
         self.backbones[last].0.as_mut()
     }
 
-    /// Adds the one member of `student`. If `mix` has no use for the others, they go.
-    pub fn join(&mut self, student: Self, mix: Mix) {
+    /// Adds the one member of `other`. If `mix` has no use for the others, they go.
+    pub fn join(&mut self, other: Self, mix: Mix) {
         if mix.before == 0.0 {
             self.card.members.clear();
             self.backbones.clear();
         }
         self.card
             .members
-            .extend(student.card.members.into_iter().map(|member| Member { mix, ..member }));
-        self.backbones.extend(student.backbones);
+            .extend(other.card.members.into_iter().map(|member| Member { mix, ..member }));
+        self.backbones.extend(other.backbones);
     }
+}
+
+/// Has `read` answer the rows that are needed. The others get zeros.
+fn read_some(
+    rows: Vec<Row>,
+    is_needed: impl Fn(usize) -> bool,
+    read: impl FnOnce(Vec<Row>) -> Result<Reading>,
+) -> Result<Reading> {
+    let mut tokens = vec![TokenCount::default(); rows.len()];
+    let needed = rows.into_iter().enumerate().filter(|&(at, _)| is_needed(at));
+    let (places, rows): (Vec<usize>, Vec<Row>) = needed.unzip();
+    let some = read(rows)?;
+    let mut logits = Matrix::zeros(tokens.len(), some.logits.columns());
+    for ((at, row), count) in places.into_iter().zip(some.logits.rows()).zip(some.tokens) {
+        logits.row_mut(at).copy_from_slice(row);
+        tokens[at] = count;
+    }
+    Ok(Reading { logits, tokens })
 }

@@ -1,28 +1,29 @@
 //! The six stages, a file each, and the function that runs them.
 
+mod adviser;
 mod first_pass;
 mod forecast;
 mod noise;
 mod second_pass;
 pub mod select;
 mod sheet;
+mod standing;
 mod student;
 pub mod task;
 pub mod teacher;
 
+use std::ops::Range;
 use std::path::PathBuf;
 
-use textassay_core::Result;
+use textassay_core::{ErrorContext, Result};
 
 use crate::labelled::Labels;
-use crate::pass::Pass;
-use crate::recipe::{Override, Plan, Sources};
+use crate::recipe::{Override, Plan, Sources, WITHOUT_ADVISER};
 use crate::scored::Sheet;
-use crate::scorer::{Decider, Scorer};
 use crate::store::Run;
 use crate::summary::Clock;
-use crate::texts::Draw;
-use crate::{Destination, Host, Labelled, StudentSummary, Summary, Texts};
+use crate::{Destination, Host, Labelled, Summary, Texts};
+use standing::Standing;
 use task::TaskChoice;
 
 /// What `score` is asked to do.
@@ -47,16 +48,9 @@ pub struct ScoreRequest {
     pub page: fn(&Summary) -> Result<String>,
 }
 
-/// The best model so far, and its reading of the corpus: the teacher of the next round.
-pub struct Standing {
-    scorer: Scorer,
-    pass: Pass,
-    /// The rows that the pass covers. Only at the start of a cascade is that not all.
-    read: Draw,
-    students: Vec<StudentSummary>,
-    read_by_teacher: Option<usize>,
-    /// Once a student has joined: the first teacher's own pass, and its rule.
-    first: Option<(Pass, Decider)>,
+/// How far `correlation` has crossed `range`, from 0 to 1.
+fn earned(correlation: f64, range: Range<f64>) -> f32 {
+    ((correlation - range.start) / (range.end - range.start)).clamp(0.0, 1.0) as f32
 }
 
 /// `teacher`, `teacher-2`, and so on.
@@ -92,10 +86,19 @@ pub fn score(request: ScoreRequest, host: &Host) -> Result<Summary> {
 
     let mut teacher = teacher::obtain(&plan, &task, sources, host)?;
     let fine_tuning = teacher.fine_tuning.take();
+    let open = |asked| adviser::open(asked, &task.facts, plan.recipe.seed, host);
+    let second = plan.adviser.as_ref().map(open).transpose().context(WITHOUT_ADVISER)?;
     clock.lap("teacher");
 
     let mut standing = first_pass::run(teacher, &plan, texts, &run, host)?;
     clock.lap("first pass");
+
+    let mut advice = None;
+    if let Some((second, asked)) = second.zip(plan.adviser.as_ref()) {
+        let settings = &asked.settings;
+        advice = adviser::run(&mut standing, second, settings, &plan.recipe, texts, &run, host)?;
+        clock.lap("second opinion");
+    }
 
     let mut selection = None;
     for (number, round) in (1..).zip(&plan.rounds) {
@@ -127,6 +130,7 @@ pub fn score(request: ScoreRequest, host: &Host) -> Result<Summary> {
     let summary = Summary {
         recipe: Some(recipe.to_owned()),
         teacher: fine_tuning,
+        adviser: advice,
         read_by_teacher: standing.read_by_teacher,
         students: standing.students,
         findings,

@@ -4,16 +4,13 @@
 use std::ops::Range;
 
 use textassay_core::{Matrix, Result, argmax, nth_smallest};
-use textassay_measures::{
-    Confusion, fit_temperature, lead, logit_correlation, mean_confidence,
-    temperature_for_confidence,
-};
+use textassay_measures::{Confusion, fit_temperature, lead, logit_correlation};
 
 use super::student::Student;
-use super::{Standing, first_pass};
+use super::{Standing, earned, first_pass};
 use crate::pass::Pass;
 use crate::recipe::{Blend, Recipe, RoundPlan};
-use crate::scorer::{Alone, Decider, Mix, questions};
+use crate::scorer::{Alone, Decider, Mix};
 use crate::store::Run;
 use crate::{Host, Texts};
 
@@ -24,7 +21,7 @@ const EVIDENCE: Range<f64> = 0.4..0.8;
 
 /// A student of fewer rows has its weight cut in proportion. It can follow its teacher by then, but
 /// where it differs it is about as often wrong as right.
-const ENOUGH_ROWS: f64 = 500.0;
+const ENOUGH_ROWS: f32 = 500.0;
 
 /// Labels whose Matthews correlation with the teacher's is lower have collapsed.
 const MIN_CORRELATION: f64 = 0.3;
@@ -53,20 +50,17 @@ pub fn run(
 
     let (taught, learned) = (standing.pass.logits(&positions)?, second.logits(&positions)?);
     let rule = standing.scorer.card.decider();
-    let (kind, temperature) = (rule.kind, rule.temperature);
     summary.agreement = agreement(&rule, &taught, &learned);
     summary.correlation = logit_correlation(&taught, &learned);
-    let mut mix = round
-        .blend
-        .as_ref()
-        .map_or(Mix::ONLY, |blend| weigh(blend, temperature, summary.correlation, taught.len()));
+    let mut mix = round.blend.as_ref().map_or(Mix::ONLY, |blend| {
+        weigh(blend, rule.temperature, summary.correlation, taught.len())
+    });
     if let Some(unsure) = round.blend.as_ref().and_then(|blend| blend.unsure) {
         // A student with no weight cannot be left alone with any row, and nothing is saved once the teacher has read all.
         mix.alone = (mix.weight > 0.0 && standing.read.share < 1.0)
             .then(|| gate(unsure, &taught, &learned));
     }
-    let mut logits = taught.clone();
-    logits.rows_mut().zip(learned.rows()).for_each(|(so_far, own)| mix.apply(so_far, own));
+    let logits = mix.of(&taught, &learned);
 
     let fault =
         fault(&rule.margins(&taught), &rule.carried_over(&taught, &logits).margins(&logits));
@@ -80,33 +74,20 @@ pub fn run(
         return Ok(());
     }
 
-    // A student's confidence is inflated by its teacher's labels, so the mean stays the teacher's.
-    let goal = mean_confidence(&questions(kind, &taught), temperature);
-    let factor = if recipe.calibrated {
-        1.0 / temperature_for_confidence(&questions(kind, &logits), goal)
-    } else {
-        1.0
-    };
-    let mix = mix.scaled(factor);
-    logits.rows_mut().flatten().for_each(|logit| *logit *= factor);
+    let mix = standing.no_surer(mix, &taught, &learned, recipe);
     first_pass::finish(standing, Some((&second, mix)), texts, run, host)?;
-    let mixed = standing.pass.mixed(&second, mix)?;
-    let before = std::mem::replace(&mut standing.pass, mixed);
-    standing.first.get_or_insert((before, rule));
-    standing.scorer.join(student, mix);
-    standing.scorer.card.inherit_calibration(&taught, &logits);
+    standing.join(student, &second, mix)?;
+    standing.scorer.card.inherit_calibration(&taught, &mix.of(&taught, &learned));
     Ok(())
 }
 
 fn weigh(blend: &Blend, temperature: f32, correlation: f64, rows: usize) -> Mix {
-    let earned = ((correlation - EVIDENCE.start) / (EVIDENCE.end - EVIDENCE.start)).clamp(0.0, 1.0)
-        * (rows as f64 / ENOUGH_ROWS).min(1.0);
-    let weight = if blend.evidence { blend.weight * earned as f32 } else { blend.weight };
+    let earned = earned(correlation, EVIDENCE) * (rows as f32 / ENOUGH_ROWS).min(1.0);
     Mix {
         before: 1.0 / temperature,
-        weight,
+        weight: if blend.evidence { blend.weight * earned } else { blend.weight },
         agreement: blend.agreement.unwrap_or(1.0),
-        alone: None,
+        ..Mix::ONLY
     }
 }
 

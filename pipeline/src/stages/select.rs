@@ -149,14 +149,15 @@ fn describe(task: &TaskFacts, decisions: &[Decision], labels: &[Option<usize>]) 
     Selection { thresholds: thresholds.collect(), histogram, augmentations: Vec::new() }
 }
 
-fn too_little(rows: &[Row], decisions: &[Decision], min_rows: usize) -> Option<String> {
+/// Why no more can be made of these rows than the teacher has, if so.
+pub fn too_little(rows: &[Row], decisions: &[Decision], min_rows: usize) -> Option<String> {
     let mut distinct = HashSet::new();
     let mut counts: HashMap<&Gold, usize> = HashMap::new();
     for (_, decision) in rows.iter().zip(decisions).filter(|(row, _)| distinct.insert(&row.text)) {
         *counts.entry(&decision.label).or_default() += 1;
     }
     if distinct.len() < min_rows {
-        Some(format!("a student needs {min_rows} distinct texts, and had {}", distinct.len()))
+        Some(format!("it takes {min_rows} distinct texts, and there were {}", distinct.len()))
     } else if counts.values().filter(|&&rows| rows >= MIN_CLASS_ROWS).count() < 2 {
         Some("the teacher puts nearly every row in one class".to_owned())
     } else {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use textassay_core::{ErrorContext, PROMPTED_BACKBONE, Result, Start, ensure, names};
+use textassay_core::{ErrorContext, Options, PROMPTED_BACKBONE, Result, Start, ensure, names};
 
 use super::numbered;
 use super::task::{Assignment, TaskFacts};
@@ -35,6 +35,9 @@ pub fn pin_revisions(plan: &mut Plan, task: &TaskFacts, host: &Host) -> Result<(
             learner.revision(host)?
         }
     });
+    if let Some(model) = plan.adviser.as_ref().map(|adviser| &adviser.settings.model) {
+        revisions.insert(model.clone(), revision(model, host)?);
+    }
     for round in &plan.rounds {
         revisions.extend(round.learner.revision(host)?);
         round.learner.untrained("student", task, 0, host)?;
@@ -65,7 +68,8 @@ pub fn obtain(
     };
     let mut teacher = match &plan.teacher {
         TeacherPlan::Checkpoint(name, usage) => {
-            finished(open_checkpoint(name, usage, task, recipe, host)?, name)?
+            let (options, labels) = (&recipe.teacher.options, recipe.teacher.classes.as_ref());
+            finished(open_checkpoint(name, usage, options, labels, task, recipe.seed, host)?, name)?
         }
         TeacherPlan::Scorer(folder, card) => {
             let mut scorer = Scorer::load(Card::clone(card), folder, host)?;
@@ -104,22 +108,25 @@ pub fn obtain(
     Ok(teacher)
 }
 
-fn open_checkpoint(
+/// A scorer of the one checkpoint `name`. `labels` say what its outputs stand for, in place of its
+/// own names for them.
+pub fn open_checkpoint(
     name: &str,
     usage: &Usage,
+    options: &Options,
+    labels: Option<&Vec<String>>,
     task: &TaskFacts,
-    recipe: &Recipe,
+    seed: u64,
     host: &Host,
 ) -> Result<Scorer> {
-    let (options, classes) = (recipe.teacher.options.clone(), task.class_list()?);
+    let (entry, classes) = (host.registry.backbones.get(usage.backbone)?, task.class_list()?);
     let start = if usage.backbone == PROMPTED_BACKBONE {
         let checkpoint = Some(name.to_owned());
-        Start::Untrained { classes: task.classes.clone(), checkpoint, seed: recipe.seed }
+        Start::Untrained { classes: task.classes.clone(), checkpoint, seed }
     } else {
         Start::Checkpoint(name.to_owned())
     };
-    let backbone =
-        host.registry.backbones.get(usage.backbone)?.build(&options, &start, &host.context)?;
+    let backbone = entry.build(options, &start, &host.context)?;
     let (own, wanted) = (backbone.classes(), task.classes.len());
     ensure!(
         own.len() == wanted,
@@ -132,7 +139,7 @@ fn open_checkpoint(
     task.check_kind(usage.kind).with_context(|| {
         format!("`{name}` cannot be used, by the `problem_type` in its config.json")
     })?;
-    let labels = recipe.teacher.classes.as_ref().unwrap_or(&own);
+    let (is_renamed, labels) = (labels.is_some(), labels.unwrap_or(&own));
     ensure!(
         classes.positions_in(labels).is_some(),
         "the classes of `{name}` ({}) are not those of the task `{}` ({}); say what its outputs mean, in its order, with --set teacher.classes=[A,B]",
@@ -143,7 +150,7 @@ fn open_checkpoint(
     let member = Member {
         folder: "teacher".to_owned(),
         backbone: usage.backbone.to_owned(),
-        options,
+        options: options.clone(),
         classes: labels
             .iter()
             .map(|label| Ok(task.classes[classes.require(label)?].clone()))
@@ -161,8 +168,12 @@ fn open_checkpoint(
         .find(|known| is_named(&known.model) && !std::path::Path::new(name).is_dir());
     if let Some(known) = known {
         scorer.card.languages = known.languages.clone();
+        // What a prompted model answers depends on every word of the question.
+        let is_reworded = usage.backbone == PROMPTED_BACKBONE
+            && (task.classes != known.classes
+                || options.get("question") != entry.options(&Options::new())?.get("question"));
         if let Some(positions) =
-            classes.positions_in(&known.classes).filter(|_| recipe.teacher.classes.is_none())
+            classes.positions_in(&known.classes).filter(|_| !is_renamed && !is_reworded)
         {
             reorder(scorer.card.calibration.insert(known.calibration.clone()), &positions);
             scorer.card.weigh_held_back();

@@ -18,7 +18,7 @@ pub struct Eval {
     #[arg(long, value_delimiter = ',')]
     sets: Vec<String>,
     /// Names or files
-    #[arg(long, value_delimiter = ',', default_value = "teacher,fast,balanced")]
+    #[arg(long, value_delimiter = ',', default_value = "teacher,fast,balanced,advised")]
     recipes: Vec<String>,
     /// The rows of a corpus, from the top of the file
     #[arg(long, default_value_t = 2000)]
@@ -84,6 +84,8 @@ impl Eval {
             for (recipe, results) in self.recipes.iter().zip(&mut results) {
                 results.push(self.score(&folder, recipe)?);
             }
+            // Fifty corpora's models would fill a disk.
+            fs::remove_dir_all(folder.join("scored.jsonl.run/model"))?;
         }
         for (recipe, results) in self.recipes.iter().zip(results) {
             let cell = |(_, key, scale, decimals): (&str, &str, f64, usize)| {

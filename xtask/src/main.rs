@@ -54,7 +54,7 @@ enum Job {
     Licences(licences::Licences),
     /// Build the CUDA feature, and see that the binary starts
     CheckCuda(cuda::Check),
-    /// Refit the calibration that ships with the sentiment teacher
+    /// Refit the calibration that ships with the sentiment teacher and its adviser
     Calibrate(calibrate::Calibrate),
 }
 

@@ -18,7 +18,7 @@ fn topics() -> (Desk, String) {
 fn class_names_or_descriptions_alone_make_a_teacher() {
     let (desk, _) = topics();
     let summary =
-        desk.json("score reviews.csv --classes app,film,hotel,product,restaurant -o names.jsonl");
+        desk.json("score reviews.csv --classes app,film,hotel,product,restaurant --recipe teacher -o names.jsonl");
     assert!(summary["calibrated_on"].is_null() && summary["estimated_accuracy"].is_null());
     assert!(desk.accuracy("names.jsonl") > 0.55);
     desk.ok("predict reviews.csv --model names.jsonl.run -o again.jsonl");
@@ -36,6 +36,21 @@ fn class_names_or_descriptions_alone_make_a_teacher() {
     assert_close(
         &desk.numbers("described.jsonl", "topic_p_2"),
         &desk.numbers("names.jsonl", "task_p_film"),
+    );
+}
+
+#[test]
+fn bare_english_names_get_a_second_opinion() {
+    let (desk, _) = topics();
+    let line = "score reviews.csv --classes app,film,hotel,product,restaurant -o out.jsonl";
+    desk.ok(&format!("{line} --recipe teacher"));
+    let alone = desk.accuracy("out.jsonl");
+    assert_eq!(desk.json(line)["adviser"]["read"], 400);
+    assert!(desk.accuracy("out.jsonl") > alone + 0.05);
+    desk.ok("predict reviews.csv --model out.jsonl.run -o again.jsonl");
+    assert_close(
+        &desk.numbers("again.jsonl", "task_score"),
+        &desk.numbers("out.jsonl", "task_score"),
     );
 }
 

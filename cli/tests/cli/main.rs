@@ -1,5 +1,6 @@
 //! Tests of the real binary: with real models in `real_models`, and with tiny ones elsewhere.
 
+mod adviser;
 mod augment;
 mod bootstrap;
 mod desk;

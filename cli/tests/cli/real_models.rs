@@ -9,7 +9,7 @@ fn the_readme_command_scores_the_sample() {
     let summary = desk.json("score reviews.csv --task sentiment -o scored.csv");
     assert_eq!(
         (&summary["recipe"], &summary["calibrated_on"]),
-        (&"balanced".into(), &"SST-2".into())
+        (&"advised".into(), &"SST-2".into())
     );
     assert!(summary["students"][0]["weight"].as_f64() > Some(0.0), "{summary}");
     assert!(

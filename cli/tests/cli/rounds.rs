@@ -21,7 +21,7 @@ fn full_trains_three_students_and_keeps_to_its_budget_of_tokens() {
         crate::desk::TINY_TRAINING
     ));
     let summary = desk.json(
-        "score reviews.csv --teacher teacher --recipe full --backbone tiny --set encoder=tiny --set earlier.0.student.c=100 \
+        "score reviews.csv --teacher teacher --recipe full --backbone tiny --set adviser.weight=0 --set encoder=tiny --set earlier.0.student.c=100 \
          --set student.frozen_layers=0 --set student.learning_rate=0.003 --set student.epochs=8 --set select.max_tokens=4000 -o out.jsonl",
     );
     let students = summary["students"].as_array().unwrap();

@@ -109,6 +109,7 @@ impl<'a> Planner<'a> {
     /// Whether the classes' names are all that the user gave, and the adviser can read them and the corpus.
     pub fn names_suit_adviser(&self) -> Result<bool> {
         let is_bare = self.sources.reference.is_none()
+            && self.task.descriptions.is_empty()
             && self.given.backbone.is_none()
             && self.given.encoder.is_none();
         Ok(is_bare

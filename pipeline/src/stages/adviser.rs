@@ -64,7 +64,7 @@ pub fn run(
     if weight == 0.0 {
         let model = &settings.model;
         host.warn(format!(
-            "the adviser ({model}) made little of the names of the classes, and was set aside"
+            "the adviser ({model}) does not follow the teacher on these classes, and was set aside"
         ));
         return Ok(None);
     }

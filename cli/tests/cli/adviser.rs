@@ -1,0 +1,108 @@
+//! The `prompted` backbone and the adviser, on the real Flan-T5; the rules around them, on tiny models.
+
+use crate::desk::{Desk, SAMPLE, assert_close, reviews};
+
+const FLAN: &str = "google/flan-t5-base";
+
+/// News that tells of a gain or a loss with no word of praise or blame.
+fn news() -> String {
+    let mut table = "text,gold\n".to_owned();
+    for (year, measure) in (2001..).zip(["Profit", "Net sales", "Operating income"].repeat(10)) {
+        let (low, high) = (year % 7 + 2, year % 5 + 11);
+        table +=
+            &format!("{measure} rose to EUR {high} mn from EUR {low} mn in {year} .,positive\n");
+        table +=
+            &format!("{measure} fell to EUR {low} mn from EUR {high} mn in {year} .,negative\n");
+    }
+    table
+}
+
+#[test]
+fn the_default_recipe_mends_what_the_teacher_misreads() {
+    let desk = Desk::new();
+    desk.write("news.csv", news());
+    desk.ok("score news.csv --set adviser.weight=0 -o alone.csv");
+    let summary = desk.json("score news.csv -o advised.csv");
+    assert!(desk.accuracy("alone.csv") < 0.8 && desk.accuracy("advised.csv") > 0.9, "{summary}");
+    assert_eq!(
+        (&summary["adviser"]["read"], &summary["calibrated_on"]),
+        (&60.into(), &"SST-2".into())
+    );
+    assert!(desk.read("advised.csv.run/report.html").contains("flan-t5-base) read 60 rows"));
+}
+
+#[test]
+fn a_budget_spares_the_adviser_the_surest_rows_in_score_and_predict_alike() {
+    let desk = Desk::new();
+    desk.write("reviews.csv", std::fs::read(SAMPLE).unwrap());
+    let line = "score reviews.csv --set adviser.max_tokens=1000 -o out.jsonl";
+    let summary = desk.json(line);
+    let (read, tokens) = (&summary["adviser"]["read"], &summary["tokens"]);
+    let share = read.as_f64().unwrap() / 400.0;
+    assert!((share - 1000.0 / tokens.as_f64().unwrap()).abs() < 0.03, "{summary}");
+    desk.ok("predict reviews.csv --model out.jsonl.run -o again.jsonl");
+    assert_eq!(desk.read("again.jsonl"), desk.read("out.jsonl"));
+
+    assert!(desk.ok(line).err.contains("second opinion: kept from an earlier run"));
+    let repeated = desk.ok("score reviews.csv --recipe out.jsonl.run/recipe.toml --format csv");
+    assert_eq!(repeated.out, desk.ok("predict reviews.csv --model out.jsonl.run").out);
+}
+
+#[test]
+fn a_t5_is_a_teacher_for_any_classes_and_calibrated_only_for_its_own_question() {
+    let desk = Desk::new();
+    desk.write(
+        "texts.txt",
+        "My card never came in the post.\nThe fee on my statement is too high.\n",
+    );
+    let line = format!("predict texts.txt --model {FLAN} --precision f32 -o out.jsonl");
+    let summary = desk.json(&format!("{line} --classes card_fee,card_delivery,card,weather"));
+    // PyTorch's chances, with a softmax wherever the names' tokens part.
+    assert_close(&desk.numbers("out.jsonl", "task_p_card_delivery"), &[0.43564, 0.00116]);
+    assert_close(&desk.numbers("out.jsonl", "task_p_weather"), &[0.00034, 0.0]);
+    assert!(summary["calibrated_on"].is_null());
+
+    assert_eq!(desk.json(&line)["calibrated_on"], "SST-2");
+    assert!(desk.json(&format!("{line} --set question=Sentiment?"))["calibrated_on"].is_null());
+    // PyTorch's log odds of `positive` over `negative`, after each text and that question.
+    let odds =
+        desk.numbers("out.jsonl", "sentiment_p_positive").into_iter().map(|p| (p / (1.0 - p)).ln());
+    assert_close(&odds.collect::<Vec<_>>(), &[-2.79046, -3.14269]);
+
+    desk.refuses(&format!("{line} --classes 好,坏"), &["cannot tell the name `好` from `坏`"]);
+    desk.refuses(&format!("{line} --set window=5"), &["`window` is 5"]);
+}
+
+#[test]
+fn an_adviser_that_knows_nothing_is_set_aside() {
+    let desk = Desk::with_teacher();
+    desk.checkpoint("blind", Some(&["negative", "positive"]));
+    desk.write("asked.toml", "adviser.model = 'blind'\n");
+    let said = desk.ok("score reviews.csv --teacher teacher --recipe asked.toml");
+    assert!(said.err.contains("the adviser (blind) does not follow"), "{}", said.err);
+    assert_eq!(said.out, desk.ok("score reviews.csv --teacher teacher --recipe teacher").out);
+}
+
+#[test]
+fn no_adviser_is_fetched_where_none_is_of_use() {
+    let desk = Desk::with_teacher();
+    desk.write("few.csv", reviews(0..30));
+    let command = |line: &str| {
+        let mut command = desk.command(&format!("score {line} --teacher teacher --recipe advised"));
+        command.env("HF_HOME", desk.path("empty")).env("HF_HUB_OFFLINE", "1");
+        command
+    };
+    assert!(crate::desk::succeed(&mut command("few.csv")).err.contains("under 40 rows"));
+    crate::desk::succeed(&mut command("reviews.csv --set adviser.weight=0"));
+    desk.refuses_command(&mut command("reviews.csv"), &["--set adviser.weight=0", FLAN]);
+
+    desk.write("both.toml", "student.backbone = 'linear'\nblend.unsure = 0.2\n[adviser]\n");
+    desk.refuses(
+        "score reviews.csv --teacher teacher --recipe both.toml",
+        &["cannot have an adviser"],
+    );
+    desk.refuses(
+        "score reviews.csv --teacher teacher --recipe fast --set adviser.weight=1",
+        &["would ignore"],
+    );
+}

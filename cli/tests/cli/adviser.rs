@@ -37,12 +37,19 @@ fn a_budget_spares_the_adviser_the_surest_rows_in_score_and_predict_alike() {
     desk.write("reviews.csv", std::fs::read(SAMPLE).unwrap());
     let line = "score reviews.csv --set adviser.max_tokens=1000 -o out.jsonl";
     let summary = desk.json(line);
-    let (read, tokens) = (&summary["adviser"]["read"], &summary["tokens"]);
-    let share = read.as_f64().unwrap() / 400.0;
-    assert!((share - 1000.0 / tokens.as_f64().unwrap()).abs() < 0.03, "{summary}");
+    // A row costs its own tokens and the question's sixteen.
+    let cost = summary["tokens"].as_f64().unwrap() / 400.0 + 16.0;
+    assert!(
+        (summary["adviser"]["read"].as_f64().unwrap() - 1000.0 / cost).abs() < 5.0,
+        "{summary}"
+    );
     desk.ok("predict reviews.csv --model out.jsonl.run -o again.jsonl");
     assert_eq!(desk.read("again.jsonl"), desk.read("out.jsonl"));
 
+    desk.refuses(
+        "predict reviews.csv --model out.jsonl.run --set question=Why?",
+        &["its own `question`"],
+    );
     assert!(desk.ok(line).err.contains("second opinion: kept from an earlier run"));
     let repeated = desk.ok("score reviews.csv --recipe out.jsonl.run/recipe.toml --format csv");
     assert_eq!(repeated.out, desk.ok("predict reviews.csv --model out.jsonl.run").out);
@@ -84,6 +91,22 @@ fn an_adviser_that_knows_nothing_is_set_aside() {
 }
 
 #[test]
+fn the_budget_is_not_spent_on_repeated_texts() {
+    let desk = Desk::with_teacher();
+    desk.checkpoint("tiny", Some(&["negative", "positive"]));
+    desk.write("asked.toml", "adviser = { model = 'tiny', weight = 0.01, max_tokens = 1000 }\n");
+    desk.write("repeats.csv", reviews(0..300) + &"0,neither here nor there,negative\n".repeat(200));
+    let line = |corpus| format!("score {corpus} --teacher teacher --recipe asked.toml -o out.csv");
+    let read = |corpus| desk.json(&line(corpus))["adviser"]["read"].as_i64().unwrap();
+    let (plain, repeats) = (read("reviews.csv"), read("repeats.csv"));
+    assert!(plain > 20 && (repeats - 200 - plain).abs() < 5, "{plain} {repeats}");
+    let summary = desk.json(&(line("reviews.csv") + " --set adviser.max_tokens=1"));
+    assert!(
+        summary["adviser"].is_null() && summary["warnings"].to_string().contains("covers no row")
+    );
+}
+
+#[test]
 fn no_adviser_is_fetched_where_none_is_of_use() {
     let desk = Desk::with_teacher();
     desk.write("few.csv", reviews(0..30));
@@ -94,7 +117,12 @@ fn no_adviser_is_fetched_where_none_is_of_use() {
     };
     assert!(crate::desk::succeed(&mut command("few.csv")).err.contains("under 40 rows"));
     crate::desk::succeed(&mut command("reviews.csv --set adviser.weight=0"));
-    desk.refuses_command(&mut command("reviews.csv"), &["--set adviser.weight=0", FLAN]);
+    desk.refuses_command(&mut command("reviews.csv"), &["`balanced` need none", FLAN]);
+    desk.refuses_command(&mut command("few.csv --set adviser.wieght=0"), &["`adviser.wieght`"]);
+    desk.refuses_command(
+        &mut command("reviews.csv --set adviser.model=teacher"),
+        &["must be a Hugging Face"],
+    );
 
     desk.write("both.toml", "student.backbone = 'linear'\nblend.unsure = 0.2\n[adviser]\n");
     desk.refuses(

@@ -5,7 +5,8 @@ use textassay_core::options::within;
 use textassay_core::{Options, PROMPTED_CHECKPOINT, Result};
 
 /// How an error about the adviser begins.
-pub const WITHOUT_ADVISER: &str = "the adviser (--set adviser.weight=0 does without it)";
+pub const WITHOUT_ADVISER: &str =
+    "the adviser (the recipes `teacher`, `fast` and `balanced` need none)";
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(default)]
@@ -39,6 +40,6 @@ impl Adviser {
 
     pub fn check_ranges(&self) -> Result<()> {
         within("adviser.weight", self.weight.unwrap_or(0.0), 0.0..=100.0)?;
-        within("adviser.max_tokens", self.max_tokens, 0..=i64::MAX as u64)
+        within("adviser.max_tokens", self.max_tokens, 1..=i64::MAX as u64)
     }
 }

@@ -72,10 +72,13 @@ impl Plan {
             .as_ref()
             .filter(|_| matches!(host.context.device, Device::Wgpu | Device::Cuda));
         let fast = Recipe::load("fast", overrides)?;
-        let is_replaced = sources.reference.is_some() || fast.teacher.model.is_some();
+        let mut keys = overrides.iter().flat_map(|setting| &setting.keys);
+        let is_asked_for = keys.any(|key| key.starts_with("adviser."));
+        let names_models =
+            sources.reference.is_some() || fast.teacher.model.is_some() || fast.encoder.is_some();
         match on_gpu.or(task.recipe.as_ref()).map(String::as_str) {
             // The user's own teacher may well know the corpus better than an adviser does.
-            Some("advised") if is_replaced => return Ok("balanced"),
+            Some("advised") if names_models && !is_asked_for => return Ok("balanced"),
             Some(name) => return Ok(name),
             None => {}
         }
@@ -84,7 +87,7 @@ impl Plan {
         let planner = Planner::new(&fast, task, sources, host);
         Ok(if has_teacher || !planner.suits_bootstrap()? {
             "fast"
-        } else if planner.names_suit_adviser()? {
+        } else if is_asked_for || planner.names_suit_adviser()? {
             "advised"
         } else {
             "teacher"
@@ -172,8 +175,10 @@ fn check_spelling(recipe: &Recipe, is_set: &dyn Fn(&str) -> bool, host: &Host) -
         );
     }
     for (section, options, known) in sections {
+        // What the user set is checked later against its own component, but an adviser may be skipped.
+        let is_checked_later = |key| section != "adviser" && is_set(&format!("{section}.{key}"));
         if let Some(key) =
-            options.keys().find(|key| !known.contains(key) && !is_set(&format!("{section}.{key}")))
+            options.keys().find(|key| !known.contains(key) && !is_checked_later(*key))
         {
             bail!("unknown key `{section}.{key}`; {}", suggest(key, known));
         }

@@ -85,8 +85,13 @@ impl<'a> Planner<'a> {
                 card.retarget(&self.task.facts)
                     .with_context(|| format!("`{name}` cannot be used"))?;
                 for member in &mut card.members {
+                    let question = member.options.get("question").cloned();
                     member.options =
                         self.with_every(overlay(std::mem::take(&mut member.options), given));
+                    ensure!(
+                        member.options.get("question") == question.as_ref(),
+                        "`{name}` was fitted to its own `question`; to ask another, start from the checkpoint"
+                    );
                     // Members may differ in an option, so only what was set for all is recorded.
                     self.used.teacher.options.extend(
                         given
@@ -111,8 +116,11 @@ impl<'a> Planner<'a> {
         let is_bare = self.sources.reference.is_none()
             && self.task.descriptions.is_empty()
             && self.given.backbone.is_none()
-            && self.given.encoder.is_none();
+            && self.given.encoder.is_none()
+            && self.given.loss.is_none();
+        let is_word = |name: &String| name.is_ascii() && name.contains(char::is_alphabetic);
         Ok(is_bare
+            && self.task.facts.classes.iter().all(is_word)
             && self.task.facts.kind == TaskKind::One
             && self.against_adviser().is_none()
             && self.is_english()?)
@@ -192,6 +200,11 @@ impl<'a> Planner<'a> {
             self.host.warn(format!("{reason}, so the adviser was not asked"));
             return Ok(None);
         }
+        ensure!(
+            matches!(Model::find(&settings.model, self.host)?, Model::Checkpoint(_)),
+            "an adviser must be a Hugging Face checkpoint, and `{}` is a backbone, a run or a scorer",
+            settings.model
+        );
         let usage = Usage::of(&settings.model, self.host).context(WITHOUT_ADVISER)?;
         settings.options = self.options(usage.backbone, &settings.options)?;
         self.used.adviser = Some(settings.clone());

@@ -1,9 +1,10 @@
 //! After the first pass: a larger model gives a second opinion on the rows that the teacher is least
 //! sure of. A student repeats its teacher's bias, and only a model that learned elsewhere can undo it.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
-use textassay_core::{HeldBack, Matrix, Result, argmax, log_softmax};
+use textassay_core::{HeldBack, Matrix, Result, Row, argmax, log_softmax};
 use textassay_measures::{fit_temperature, lead, logit_correlation};
 
 use super::task::TaskFacts;
@@ -24,14 +25,15 @@ const TRIAL: usize = 200;
 const UNTRIED_WEIGHT: f32 = 0.5;
 const EVIDENCE: Range<f64> = 0.3..0.5;
 
+/// About what the question adds to each row, besides two tokens for each class.
+const QUESTION_TOKENS: u64 = 12;
+
 /// The weights among which held-back rows choose.
 const WEIGHTS: [f32; 6] = [0.125, 0.25, 0.5, 1.0, 2.0, 4.0];
 
-pub fn open(plan: &AdviserPlan, task: &TaskFacts, seed: u64, host: &Host) -> Result<Scorer> {
+pub fn open(plan: &AdviserPlan, task: &TaskFacts, host: &Host) -> Result<Scorer> {
     let Adviser { model, options, .. } = &plan.settings;
-    let mut scorer = open_checkpoint(model, &plan.usage, options, None, task, seed, host)?;
-    scorer.card.members[0].folder = "adviser".to_owned();
-    Ok(scorer)
+    open_checkpoint("adviser", model, &plan.usage, options, None, task, host)
 }
 
 pub fn run(
@@ -52,7 +54,12 @@ pub fn run(
         ));
         return Ok(None);
     }
-    drop(rows);
+    let budget = (settings.max_tokens as f64 * draw.share.min(1.0)) as u64;
+    let gate = gate(costs(&positions, rows, &standing.pass)?, budget);
+    if taught.rows().all(|logits| gate.is_some_and(|gate| lead(logits) >= gate)) {
+        host.warn("`adviser.max_tokens` covers no row, so the adviser was not asked");
+        return Ok(None);
+    }
 
     let shared = Shared::between(&standing.scorer.card, &adviser.card);
     let before = 1.0 / rule.temperature;
@@ -70,12 +77,6 @@ pub fn run(
     }
     let mut mix = Mix { before, weight, ..Mix::ONLY };
     mix = shared.as_ref().map_or(mix, |shared| shared.calibrated(mix));
-    let costs = positions.iter().map(|&at| {
-        let Answer { logits, tokens } = standing.pass.answers(at..at + 1)?.remove(0);
-        Ok((lead(&logits), u64::from(tokens.all.saturating_sub(tokens.cut))))
-    });
-    let budget = (settings.max_tokens as f64 * draw.share.min(1.0)) as u64;
-    let gate = gate(costs.collect::<Result<_>>()?, budget);
     mix.spared = gate.map(|lead| Alone { lead, weight: before });
 
     let revision = recipe.revisions.get(&settings.model);
@@ -111,16 +112,30 @@ pub fn run(
     Ok(Some(summary))
 }
 
-/// The teacher's lead from which rows are not asked about, given some rows' leads and tokens and
-/// their part of the budget. `None` if it covers them all.
+/// For each distinct text, the teacher's lead and about how many tokens the adviser would read.
+fn costs(positions: &[usize], rows: Vec<Row>, first: &Pass) -> Result<Vec<(f32, u64)>> {
+    let mut met = HashSet::new();
+    let distinct =
+        positions.iter().zip(rows).filter_map(|(&at, row)| met.insert(row.text).then_some(at));
+    let cost = |at: usize| {
+        let Answer { logits, tokens } = first.answers(at..at + 1)?.remove(0);
+        let question = QUESTION_TOKENS + 2 * logits.len() as u64;
+        Ok((lead(&logits), u64::from(tokens.all.saturating_sub(tokens.cut)) + question))
+    };
+    distinct.map(cost).collect()
+}
+
+/// The teacher's lead from which rows are not asked about, given some rows' [`costs`] and their part
+/// of the budget; `None` if it covers them all. It lies between two rows, so that rounding moves neither.
 fn gate(mut rows: Vec<(f32, u64)>, budget: u64) -> Option<f32> {
     rows.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut spent = 0;
-    let first_beyond = rows.into_iter().find(|(_, tokens)| {
+    let &(beyond, _) = rows.iter().find(|(_, tokens)| {
         spent += tokens;
         spent > budget
-    });
-    first_beyond.map(|(lead, _)| lead)
+    })?;
+    let within = rows.iter().map(|row| row.0).rfind(|&lead| lead < beyond);
+    Some(within.unwrap_or(0.0).midpoint(beyond))
 }
 
 /// The weight that an adviser earns on a few rows.
@@ -179,7 +194,7 @@ mod tests {
     #[test]
     fn the_budget_goes_to_the_least_sure_rows() {
         let gate = |budget| gate(vec![(3.0, 10), (0.5, 40), (2.0, 30)], budget);
-        assert_eq!([80, 79, 69, 39].map(gate), [None, Some(3.0), Some(2.0), Some(0.5)]);
+        assert_eq!([80, 79, 69, 39].map(gate), [None, Some(2.5), Some(1.25), Some(0.25)]);
     }
 
     #[test]

@@ -86,7 +86,7 @@ pub fn score(request: ScoreRequest, host: &Host) -> Result<Summary> {
 
     let mut teacher = teacher::obtain(&plan, &task, sources, host)?;
     let fine_tuning = teacher.fine_tuning.take();
-    let open = |asked| adviser::open(asked, &task.facts, plan.recipe.seed, host);
+    let open = |asked| adviser::open(asked, &task.facts, host);
     let second = plan.adviser.as_ref().map(open).transpose().context(WITHOUT_ADVISER)?;
     clock.lap("teacher");
 

@@ -69,7 +69,7 @@ pub fn obtain(
     let mut teacher = match &plan.teacher {
         TeacherPlan::Checkpoint(name, usage) => {
             let (options, labels) = (&recipe.teacher.options, recipe.teacher.classes.as_ref());
-            finished(open_checkpoint(name, usage, options, labels, task, recipe.seed, host)?, name)?
+            finished(open_checkpoint("teacher", name, usage, options, labels, task, host)?, name)?
         }
         TeacherPlan::Scorer(folder, card) => {
             let mut scorer = Scorer::load(Card::clone(card), folder, host)?;
@@ -111,18 +111,18 @@ pub fn obtain(
 /// A scorer of the one checkpoint `name`. `labels` say what its outputs stand for, in place of its
 /// own names for them.
 pub fn open_checkpoint(
+    role: &str,
     name: &str,
     usage: &Usage,
     options: &Options,
     labels: Option<&Vec<String>>,
     task: &TaskFacts,
-    seed: u64,
     host: &Host,
 ) -> Result<Scorer> {
     let (entry, classes) = (host.registry.backbones.get(usage.backbone)?, task.class_list()?);
     let start = if usage.backbone == PROMPTED_BACKBONE {
         let checkpoint = Some(name.to_owned());
-        Start::Untrained { classes: task.classes.clone(), checkpoint, seed }
+        Start::Untrained { classes: task.classes.clone(), checkpoint, seed: 0 }
     } else {
         Start::Checkpoint(name.to_owned())
     };
@@ -142,13 +142,18 @@ pub fn open_checkpoint(
     let (is_renamed, labels) = (labels.is_some(), labels.unwrap_or(&own));
     ensure!(
         classes.positions_in(labels).is_some(),
-        "the classes of `{name}` ({}) are not those of the task `{}` ({}); say what its outputs mean, in its order, with --set teacher.classes=[A,B]",
+        "the classes of `{name}` ({}) are not those of the task `{}` ({}); {}",
         names::list(labels),
         task.name,
-        names::list(&task.classes)
+        names::list(&task.classes),
+        match role {
+            "teacher" =>
+                "say what its outputs mean, in its order, with --set teacher.classes=[A,B]",
+            _ => "give its names as aliases in a task file",
+        }
     );
     let member = Member {
-        folder: "teacher".to_owned(),
+        folder: role.to_owned(),
         backbone: usage.backbone.to_owned(),
         options: options.clone(),
         classes: labels

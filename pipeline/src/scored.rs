@@ -170,9 +170,9 @@ impl Sheet {
         let written = self.output.finish()?;
         let labelled = written.rows - self.tally.blank;
         let evidence = self.evidence;
-        let estimate = self.sure as f64 / labelled as f64;
+        let sure = self.sure as f64 / labelled as f64;
         if let Some(evidence) =
-            evidence.filter(|evidence| labelled >= 100 && estimate < evidence.accuracy - UNFAMILIAR)
+            evidence.filter(|evidence| labelled >= 100 && sure < evidence.accuracy - UNFAMILIAR)
         {
             host.warn(format!(
                 "the model is far less sure here than on the rows that it was calibrated on, where it was {:.0}% right: the corpus may be \
@@ -184,7 +184,9 @@ impl Sheet {
             host.warn("the model was trained with --language, and may do worse without it; name the column that states each row's language");
         }
         let tally = Tally {
-            estimated_accuracy: evidence.filter(|_| labelled >= MIN_HELD_BACK).map(|_| estimate),
+            estimated_accuracy: evidence
+                .filter(|_| labelled >= MIN_HELD_BACK)
+                .map(|it| it.estimate(sure)),
             rows: written.rows,
             escaped: written.escaped,
             mean_confidence: (labelled > 0).then(|| self.confidence / labelled as f64),

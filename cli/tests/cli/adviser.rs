@@ -91,6 +91,20 @@ fn an_adviser_that_knows_nothing_is_set_aside() {
 }
 
 #[test]
+fn students_count_less_after_an_adviser_and_in_full_without_one() {
+    let desk = Desk::with_teacher();
+    desk.checkpoint("tiny", Some(&["negative", "positive"]));
+    let weight = |settings: &str| {
+        let summary =
+            desk.json(&format!("score reviews.csv --teacher teacher -o out.csv {settings}"));
+        summary["students"][0]["weight"].as_f64().unwrap()
+    };
+    let (fast, advised) = (weight("--recipe fast"), "--recipe advised --set adviser.model=tiny");
+    assert!(fast > 1.0 && weight(advised) == fast, "this adviser is set aside");
+    assert_close(&[weight(&format!("{advised} --set adviser.weight=0.01"))], &[0.4 * fast]);
+}
+
+#[test]
 fn the_budget_is_not_spent_on_repeated_texts() {
     let desk = Desk::with_teacher();
     desk.checkpoint("tiny", Some(&["negative", "positive"]));

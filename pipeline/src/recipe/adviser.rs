@@ -17,6 +17,8 @@ pub struct Adviser {
     pub weight: Option<f32>,
     /// It reads the rows that the teacher is least sure of, up to about this many tokens.
     pub max_tokens: u64,
+    /// What the students' weights are multiplied by once it has joined, since less is left to mend.
+    pub students: f32,
     #[serde(flatten)]
     pub options: Options,
 }
@@ -27,6 +29,7 @@ impl Default for Adviser {
             model: PROMPTED_CHECKPOINT.to_owned(),
             weight: None,
             max_tokens: 2_000_000,
+            students: 0.4,
             options: Options::new(),
         }
     }
@@ -40,6 +43,7 @@ impl Adviser {
 
     pub fn check_ranges(&self) -> Result<()> {
         within("adviser.weight", self.weight.unwrap_or(0.0), 0.0..=100.0)?;
+        within("adviser.students", self.students, 0.0..=1.0)?;
         within("adviser.max_tokens", self.max_tokens, 1..=i64::MAX as u64)
     }
 }

@@ -76,6 +76,12 @@ impl Evidence {
         }
     }
 
+    /// The accuracy on rows of which the share `sure` reach the threshold. A model grows surer on
+    /// easy or familiar text faster than it grows right, so a rise over the held-back rows counts half.
+    pub fn estimate(self, sure: f64) -> f64 {
+        sure.min(sure.midpoint(self.accuracy))
+    }
+
     /// For a blend, which has no held-back rows and whose confidences spread otherwise than its
     /// teacher's. Given both's decisions on some rows, the threshold is moved so that the estimate
     /// there is the teacher's, plus `credit` times what the blend expects to gain on the labels that
@@ -192,6 +198,12 @@ impl Card {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_estimate_falls_in_full_and_rises_by_half() {
+        let evidence = Evidence { accuracy: 0.75, threshold: 0.7 };
+        assert_eq!([0.5, 0.75, 1.0].map(|sure| evidence.estimate(sure)), [0.5, 0.75, 0.875]);
+    }
 
     #[test]
     fn a_blend_is_credited_with_the_labels_that_it_is_sure_to_have_mended() {

@@ -97,6 +97,10 @@ pub fn score(request: ScoreRequest, host: &Host) -> Result<Summary> {
     if let Some((second, asked)) = second.zip(plan.adviser.as_ref()) {
         let settings = &asked.settings;
         advice = adviser::run(&mut standing, second, settings, &plan.recipe, texts, &run, host)?;
+        if advice.is_some() {
+            let blends = plan.rounds.iter_mut().flat_map(|round| &mut round.blend);
+            blends.for_each(|blend| blend.weight *= settings.students);
+        }
         clock.lap("second opinion");
     }
 

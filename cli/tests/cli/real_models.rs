@@ -11,11 +11,11 @@ fn the_readme_command_scores_the_sample() {
         (&summary["recipe"], &summary["calibrated_on"]),
         (&"advised".into(), &"SST-2".into())
     );
-    assert!(summary["students"][0]["weight"].as_f64() > Some(0.0), "{summary}");
+    assert_eq!([&summary["adviser"]["read"], &summary["students"][0]["examples"]], [400, 400]);
     assert!(
         (summary["estimated_accuracy"].as_f64().unwrap() - desk.accuracy("scored.csv")).abs() < 0.1
     );
-    assert!(desk.accuracy("scored.csv") > 0.8);
+    assert!(desk.accuracy("scored.csv") > 0.9);
     let header = "id,topic,text,gold,sentiment_label,sentiment_confidence,sentiment_score,sentiment_p_negative,sentiment_p_positive";
     assert_eq!(desk.read("scored.csv").lines().next(), Some(header));
 
@@ -23,6 +23,15 @@ fn the_readme_command_scores_the_sample() {
     let mut predict = desk.command("predict reviews.csv --model scored.csv.run -o again.csv");
     crate::desk::succeed(predict.env("HF_HOME", desk.path("empty")).env("HF_HUB_OFFLINE", "1"));
     assert_eq!(desk.read("again.csv"), desk.read("scored.csv"));
+}
+
+#[test]
+fn balanced_adapts_with_the_real_sentence_encoder() {
+    let desk = Desk::new();
+    desk.write("reviews.csv", std::fs::read(SAMPLE).unwrap());
+    let summary = desk.json("score reviews.csv --recipe balanced -o scored.csv");
+    assert!(summary["students"][0]["weight"].as_f64() > Some(0.0), "{summary}");
+    assert!(summary["adviser"].is_null() && desk.accuracy("scored.csv") > 0.8);
 }
 
 #[test]

@@ -47,12 +47,12 @@ fn a_table_is_found_wherever_it_lies() {
 #[test]
 fn first_rows_with_nothing_beside_them_are_not_dropped_as_a_title() {
     let rows = [
-        ["I was charged twice for the same order.", ""],
-        ["The parcel has still not arrived here.", ""],
-        ["Nobody answers the phone in your shop.", "ask Ana about it"],
-        ["The app crashes whenever I try to log in.", "3"],
-        ["I would like my money back, please.", "5"],
-        ["The lid was cracked when I opened the box.", "2"],
+        ["I was charged twice for the same order.", "", ""],
+        ["The parcel has still not arrived here.", "", ""],
+        ["Nobody answers the phone in your shop.", "unknown", "pending"],
+        ["The app crashes whenever I try to log in.", "3", "14"],
+        ["I would like my money back, please.", "5", "30"],
+        ["The lid was cracked when I opened the box.", "2", "7"],
     ];
     let bytes = sheet(|sheet| _ = sheet.write_row_matrix(0, 0, rows).unwrap());
     assert_refused("a.xlsx", &bytes, &["row 3", "--skip 0"]);

@@ -71,17 +71,17 @@ impl Plan {
             .gpu_recipe
             .as_ref()
             .filter(|_| matches!(host.context.device, Device::Wgpu | Device::Cuda));
-        let fast = Recipe::load("fast", overrides)?;
-        let mut keys = overrides.iter().flat_map(|setting| &setting.keys);
-        let is_asked_for = keys.any(|key| key.starts_with("adviser."));
-        let names_models =
-            sources.reference.is_some() || fast.teacher.model.is_some() || fast.encoder.is_some();
+        let keys = || overrides.iter().flat_map(|setting| &setting.keys);
+        let is_asked_for = keys().any(|key| key.starts_with("adviser."));
+        let names_models = sources.reference.is_some()
+            || keys().any(|key| ["teacher.model", "encoder"].contains(&key.as_str()));
         match on_gpu.or(task.recipe.as_ref()).map(String::as_str) {
             // The user's own teacher may well know the corpus better than an adviser does.
             Some("advised") if names_models && !is_asked_for => return Ok("balanced"),
             Some(name) => return Ok(name),
             None => {}
         }
+        let fast = Recipe::load("fast", overrides)?;
         let has_teacher =
             sources.reference.is_none() && (fast.teacher.model.is_some() || task.teacher.is_some());
         let planner = Planner::new(&fast, task, sources, host);
@@ -210,6 +210,14 @@ mod tests {
         fn gpu_recipe(&self) -> Option<String> {
             Some("full".to_owned())
         }
+    }
+
+    #[test]
+    fn a_setting_for_an_earlier_round_leaves_the_tasks_recipe_the_default() {
+        let (task, set) = (Assignment::of(&Demanding).unwrap(), "earlier.0.student.c=3");
+        let context = Context { device: Device::Cuda, ..Context::offline() };
+        let (host, set) = (Host::new(Registry::default(), context), Override::parse(set).unwrap());
+        assert_eq!(Plan::default_recipe(&[set], &task, Sources::default(), &host).unwrap(), "full");
     }
 
     #[test]

@@ -160,10 +160,13 @@ impl Labelled {
 
 /// Whether a cell is a list beyond doubt. A lone `[deleted]` among plain labels is a name.
 pub(crate) fn is_list(record: &Record, column: usize) -> bool {
-    let (cell, parts) = (record.cell(column), record.list(column));
+    let cell = record.cell(column);
     let cell = cell.trim();
-    let is_in_brackets = cell.starts_with('[') && cell.ends_with(']') && parts != [cell];
-    is_in_brackets && (parts.len() != 1 || cell.contains(['"', '\'']))
+    if !(cell.starts_with('[') && cell.ends_with(']')) {
+        return false;
+    }
+    let parts = record.list(column);
+    parts != [cell] && (parts.len() != 1 || cell.contains(['"', '\'']))
 }
 
 /// The user's own labelled rows, read before the long stages so that a bad label fails early.

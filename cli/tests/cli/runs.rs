@@ -116,10 +116,13 @@ fn a_damaged_or_later_scorer_is_refused() {
     }
 }
 
-/// The fixture is a tiny transformer blended with an `encoder` and a `linear` student, as format 1 saves it.
+/// Format 1 is a tiny transformer with an `encoder` and a `linear` student, and format 2 a funnel
+/// with a student. The third has a tiny T5 as an adviser whose budget ran out.
 #[test]
 fn a_run_of_each_format_opens_and_gives_what_it_gave() {
-    for (format, task, flags) in [(1, "sentiment", ""), (2, "task", "--language lang")] {
+    for (format, task, flags) in
+        [("1", "sentiment", ""), ("2", "task", "--language lang"), ("2-adviser", "sentiment", "")]
+    {
         let desk = Desk::new();
         let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
         let fixture = fixtures.join(format!("format-{format}"));

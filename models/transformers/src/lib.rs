@@ -2,7 +2,7 @@
 //! checkpoints, on the CPU or, with the features `wgpu` and `cuda`, on a GPU.
 //!
 //! The layers, from the top: `backbone` joins `checkpoint`, `window`, `inference` and `training`;
-//! these run `model`, which is written in `ops`; on the CPU, those call `kernels`.
+//! these run `model`, which is written in `ops`; on the CPU, those call `textassay-kernels`.
 
 mod backbone;
 mod batches;
@@ -10,7 +10,6 @@ mod checkpoint;
 mod device;
 pub mod generate;
 mod inference;
-mod kernels;
 mod memory;
 mod model;
 mod ops;

@@ -7,10 +7,10 @@ use crate::batches::pick;
 use crate::checkpoint::{Config, Family};
 use crate::device::Opened;
 use crate::inference::logits;
-use crate::kernels::dot::Dot;
 use crate::model::Classifier;
 use crate::ops::Kernels;
 use crate::options::Precision;
+use textassay_kernels::dot::Dot;
 
 /// The gap between the best two logits below which fewer bits might change the label. It is about
 /// five times the typical error of that gap in int8.

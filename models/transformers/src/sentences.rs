@@ -7,12 +7,12 @@ use textassay_core::{Device, ErrorContext, Matrix, ModelFiles, Result, TokenCoun
 
 use crate::checkpoint::{Config, Weights, load_tokenizer};
 use crate::inference::in_batches;
-use crate::kernels::vector::add_to;
 use crate::model::{Encoder, Pass};
 use crate::ops::{Keep, Kernels};
 use crate::options::{Precision, Truncate};
 use crate::precision::Plan;
 use crate::window::Window;
+use textassay_kernels::vector::add_to;
 
 /// Sentence encoders are trained on short texts, and gain nothing from a longer window.
 const WINDOW: usize = 256;

@@ -1,7 +1,7 @@
 //! A model from a hub on loopback, which fails in every way.
 
 #[allow(dead_code, reason = "the downloader's own tests use the rest")]
-#[path = "../../../../models/hub/tests/hub/mock.rs"]
+#[path = "../../../../io/hub/tests/hub/mock.rs"]
 mod mock;
 
 use std::process::Command;

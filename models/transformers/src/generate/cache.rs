@@ -10,9 +10,9 @@ use rayon::prelude::*;
 use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
 
-use crate::kernels::vector::vectorized;
-use crate::kernels::view::View;
 use crate::ops::Dense;
+use textassay_kernels::vector::vectorized;
+use textassay_kernels::view::View;
 
 /// The keys and values of one attention layer, each `[tokens, width]`.
 #[derive(Clone, Default)]

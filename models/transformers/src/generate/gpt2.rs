@@ -13,8 +13,8 @@ use super::layers::{Engine, look_up, read_config};
 use super::tokens::Tokens;
 use crate::Precision;
 use crate::checkpoint::Weights;
-use crate::kernels::panels::transpose;
 use crate::ops::{Dense, Linear, Norm, Param};
+use textassay_kernels::panels::transpose;
 
 /// How many of a text's last tokens are read. When the window is full, it starts from as many.
 const CONTEXT: usize = 128;

@@ -8,9 +8,9 @@ use textassay_core::{ErrorContext, ModelFiles, Result, ensure};
 
 use crate::Precision;
 use crate::checkpoint::{CONFIG, Weights, read_json};
-use crate::kernels::dot::Dot;
-use crate::kernels::vector::{ROWS, map, sum};
 use crate::ops::{Activation, Dense, Kernels, Linear, Param, indices};
+use textassay_kernels::dot::Dot;
+use textassay_kernels::vector::{ROWS, map, sum};
 
 /// The configuration of a model, which must be of the `model_type` `family`.
 pub fn read_config<T: DeserializeOwned>(files: &ModelFiles, family: &str) -> Result<T> {

@@ -12,9 +12,9 @@ use super::tokens::Tokens;
 use crate::Precision;
 use crate::batches::{batches, pick};
 use crate::checkpoint::{Config, Family, Weights};
-use crate::kernels::vector::add_to;
 use crate::model::{Encoder, Pass};
 use crate::ops::{Activation, Dense, Keep, Linear, Norm, Source};
+use textassay_kernels::vector::add_to;
 
 /// The tokens in a batch.
 const TOKENS: usize = 1024;

@@ -10,10 +10,10 @@ use super::layers::length;
 use super::sampler::best;
 use super::tokens::Tokens;
 use crate::checkpoint::{Config, Weights};
-use crate::kernels::gemm::{Finish, product};
-use crate::kernels::panels::Panels;
-use crate::kernels::view::View;
 use crate::ops::{Dense, Source};
+use textassay_kernels::gemm::{Finish, product};
+use textassay_kernels::panels::Panels;
+use textassay_kernels::view::View;
 
 /// The words whose neighbours are looked for in one pass over the table.
 const QUERIES: usize = 48;

@@ -4,7 +4,7 @@ use burn::tensor::Tensor;
 use rayon::prelude::*;
 
 use super::{Dense, Kernels, Param};
-use crate::kernels::vector::{CHUNK, sum_of_squares, vectorized};
+use textassay_kernels::vector::{CHUNK, sum_of_squares, vectorized};
 
 const BETAS: (f32, f32) = (0.9, 0.999);
 const EPSILON: f32 = 1e-8;

@@ -6,7 +6,7 @@ use burn::tensor::{FloatDType, Tensor, module};
 use super::fused::{Dense, fused};
 use super::packing::Grid;
 use super::{Keep, Mask, Packing, dropout};
-use crate::kernels::attention::Attention;
+use textassay_kernels::attention::Attention;
 
 /// `[tokens, 3 × width]`, which is queries, keys and values side by side, to `[kept, width]`.
 pub fn attention(

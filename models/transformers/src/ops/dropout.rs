@@ -5,9 +5,9 @@ use rayon::prelude::*;
 
 use super::Kernels;
 use super::fused::{Dense, fused};
-pub use crate::kernels::dropout::Mask;
-use crate::kernels::dropout::{BITS, ROUNDS};
-use crate::kernels::vector::{ROWS, vectorized};
+pub use textassay_kernels::dropout::Mask;
+use textassay_kernels::dropout::{BITS, ROUNDS};
+use textassay_kernels::vector::{ROWS, vectorized};
 
 /// `x` under `mask`, if there is one.
 pub fn dropout(x: Tensor<2>, mask: Option<Mask>, kernels: Kernels) -> Tensor<2> {

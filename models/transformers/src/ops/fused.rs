@@ -11,7 +11,7 @@ use burn::backend::flex::FlexTensor;
 use burn::backend::{Autodiff, Flex};
 use burn::tensor::{Device, Tensor, TensorData};
 
-use crate::kernels::view::View;
+use textassay_kernels::view::View;
 
 /// A contiguous f32 matrix in the CPU's memory. Clones share their values.
 #[derive(Clone)]

@@ -9,12 +9,12 @@ use textassay_core::Result;
 
 use super::fused::{Dense, fused};
 use super::{Kernels, Param, Source};
-use crate::kernels::dot::Dot;
-use crate::kernels::gemm::{Finish, product};
-use crate::kernels::int8::Quantized;
-use crate::kernels::panels::{Panels, transpose};
-use crate::kernels::vector::{GeluSlope, column_sums, map};
-use crate::kernels::view::View;
+use textassay_kernels::dot::Dot;
+use textassay_kernels::gemm::{Finish, product};
+use textassay_kernels::int8::Quantized;
+use textassay_kernels::panels::{Panels, transpose};
+use textassay_kernels::vector::{GeluSlope, column_sums, map};
+use textassay_kernels::view::View;
 
 /// What follows a linear layer.
 #[derive(Clone, Copy, Debug, PartialEq)]

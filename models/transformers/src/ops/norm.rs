@@ -5,7 +5,7 @@ use textassay_core::Result;
 
 use super::fused::{Dense, fused};
 use super::{Kernels, Mask, Param, Source, dropout};
-use crate::kernels::norm::AddNorm;
+use textassay_kernels::norm::AddNorm;
 
 /// A layer norm.
 #[derive(Clone)]

@@ -8,9 +8,9 @@ use positioned_io::ReadAt;
 use textassay_core::Result;
 
 use super::{Dense, indices};
-use crate::kernels::int8::Quantized;
-use crate::kernels::panels::Panels;
-use crate::kernels::view::View;
+use textassay_kernels::int8::Quantized;
+use textassay_kernels::panels::Panels;
+use textassay_kernels::view::View;
 
 /// Where a model's weights come from.
 pub trait Source {

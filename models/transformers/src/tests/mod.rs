@@ -13,28 +13,14 @@ use std::path::Path;
 
 use serde_json::Value;
 use tempfile::TempDir;
-use textassay_core::random::{RngExt, generator};
 use textassay_core::{
     Backbone, BackboneComponent, Context, Label, Loss, LossInput, LossOutput, Matrix, Result, Row,
     Start, log_softmax, options,
 };
+pub use textassay_kernels::testing::{assert_close, noise};
 
 use crate::Transformer;
 use crate::testing::write_tiny_checkpoint;
-
-/// Seeded numbers between -1 and 1.
-pub fn noise(seed: u64, count: usize) -> Vec<f32> {
-    let mut generator = generator(seed);
-    (0..count).map(|_| generator.random_range(-1.0..1.0)).collect()
-}
-
-#[track_caller]
-pub fn assert_close(found: &[f32], expected: &[f32], tolerance: f32) {
-    assert_eq!(found.len(), expected.len());
-    for (index, (found, expected)) in found.iter().zip(expected).enumerate() {
-        assert!((found - expected).abs() <= tolerance, "value {index} is {found}, not {expected}");
-    }
-}
 
 fn tiny(labels: Option<&[&str]>) -> TempDir {
     let folder = TempDir::new().unwrap();

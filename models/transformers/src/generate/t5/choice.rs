@@ -12,10 +12,10 @@ use crate::batches::{batches, pick};
 use crate::checkpoint::{CONFIG, read_json, write_file};
 use crate::generate::decode::Decoder;
 use crate::generate::layers::{length, look_up};
-use crate::kernels::vector::sum;
 use crate::ops::Dense;
 use crate::options::{Precision, Truncate};
 use crate::window::Window;
+use textassay_kernels::vector::sum;
 
 /// The tokens of a batch. Its one decoding step reads all the decoder's weights, which a smaller
 /// batch would not pay for.

@@ -18,8 +18,8 @@ use super::layers::{Engine, look_up, read_config};
 use super::tokens::Tokens;
 use crate::Precision;
 use crate::checkpoint::Weights;
-use crate::kernels::attention::Attention;
 use crate::ops::{Dense, Linear, Param};
+use textassay_kernels::attention::Attention;
 
 /// The most tokens in a prompt: T5 has learnt from none that were longer.
 const WINDOW: usize = 512;

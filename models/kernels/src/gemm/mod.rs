@@ -38,7 +38,9 @@ pub struct Finish<'a> {
 pub struct Scales<'a> {
     /// The integer that each column's sums start from, as the bits of a float.
     pub starts: &'a [f32],
+    /// A factor for each row.
     pub rows: &'a [f32],
+    /// A factor for each column.
     pub columns: &'a [f32],
 }
 
@@ -78,6 +80,7 @@ impl SimdOp for Task<'_> {
 }
 
 impl<'a> Task<'a> {
+    /// The task of writing `left × right` into a canvas.
     pub fn new(
         left: View<'a>,
         right: &'a Panels,
@@ -164,7 +167,7 @@ mod tests {
     use rten_vecmath::Gelu;
 
     use super::*;
-    use crate::tests::{assert_close, noise};
+    use crate::testing::{assert_close, noise};
 
     fn with<I: Isa>(isa: I, left: View, right: &Panels, finish: Finish) -> Vec<f32> {
         let fill = |out: Canvas| Task::new(left, right, finish, None, out).eval(isa);

@@ -7,12 +7,15 @@ use std::ops::Range;
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     values: &'a [f32],
+    /// Its height.
     pub rows: usize,
+    /// Its width.
     pub columns: usize,
     stride: usize,
 }
 
 impl<'a> View<'a> {
+    /// The whole of a matrix.
     pub fn new(values: &'a [f32], columns: usize) -> Self {
         Self { values, rows: values.len() / columns, columns, stride: columns }
     }
@@ -23,6 +26,7 @@ impl<'a> View<'a> {
         std::array::from_fn(|part| self.part(0..self.rows, part * width..(part + 1) * width))
     }
 
+    /// One row.
     #[inline(always)]
     pub fn row(&self, row: usize) -> &'a [f32] {
         &self.values[row * self.stride..][..self.columns]
@@ -63,10 +67,12 @@ impl Canvas<'_> {
         values
     }
 
+    /// Its height.
     pub fn rows(&self) -> usize {
         self.rows
     }
 
+    /// Its width.
     pub fn columns(&self) -> usize {
         self.columns
     }

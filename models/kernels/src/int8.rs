@@ -102,7 +102,7 @@ fn round(values: &[f32], limit: f32, offset: u8, bytes: &mut [u8]) -> f32 {
 mod tests {
     use super::super::gemm::product;
     use super::*;
-    use crate::tests::noise;
+    use crate::testing::noise;
 
     #[test]
     fn every_instruction_set_stays_near_f32_despite_an_outlier() {

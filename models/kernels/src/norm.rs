@@ -11,10 +11,15 @@ use super::view::{Canvas, View};
 /// `layer_norm(dropout(input) + residual)`.
 #[derive(Clone, Copy)]
 pub struct AddNorm<'a> {
+    /// What dropout applies to.
     pub input: View<'a>,
+    /// What is added to it.
     pub residual: View<'a>,
+    /// A factor for each column.
     pub weight: &'a [f32],
+    /// Added to the variance.
     pub epsilon: f32,
+    /// The dropout, in training.
     pub mask: Option<Mask>,
 }
 
@@ -38,6 +43,7 @@ impl AddNorm<'_> {
         factor
     }
 
+    /// The normalised rows, plus `bias`.
     pub fn forward(&self, bias: &[f32]) -> Vec<f32> {
         let View { rows, columns, .. } = self.input;
         let fill = |mut canvas: Canvas| {

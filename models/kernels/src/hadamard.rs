@@ -95,7 +95,7 @@ fn within<I: Isa, const GAP: usize>(isa: I, x: I::F32) -> I::F32 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tests::{assert_close, noise};
+    use crate::testing::{assert_close, noise};
 
     #[test]
     fn it_is_the_hadamard_matrix_whatever_the_vector_width() {

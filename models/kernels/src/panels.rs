@@ -30,8 +30,11 @@ impl Line {
 /// A `[depth, columns]` matrix as consecutive panels of `[depth, PANEL]`, the last one padded with
 /// values of no meaning.
 pub struct Panels {
+    /// The panels, one after another.
     pub lines: Vec<Line>,
+    /// The rows of the matrix.
     pub depth: usize,
+    /// Its columns.
     pub columns: usize,
 }
 

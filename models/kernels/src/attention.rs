@@ -22,6 +22,7 @@ pub struct Attention<'a> {
     pub input: View<'a>,
     /// The tokens of each sequence.
     pub spans: &'a [Range<usize>],
+    /// The heads that the width is divided among.
     pub heads: usize,
     /// Whether only the first token of each sequence asks, and so has a row in the output.
     pub first_only: bool,

@@ -9,7 +9,9 @@ pub const BITS: u32 = 24;
 /// Which values of a matrix are dropped.
 #[derive(Clone, Copy, Debug)]
 pub struct Mask {
+    /// The source of the mask.
     pub seed: u32,
+    /// The share of values that are dropped.
     pub rate: f32,
 }
 

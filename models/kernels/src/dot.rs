@@ -45,6 +45,7 @@ impl Dot {
         kinds.into_iter().flatten().map(Self)
     }
 
+    /// The fastest that this CPU has.
     pub fn best() -> Self {
         Self::available().next().unwrap_or(Self(Kind::Portable))
     }
@@ -68,6 +69,7 @@ impl Dot {
         }
     }
 
+    /// Does `task` with these instructions.
     pub fn run(self, task: Task) {
         match self.0 {
             // SAFETY: `available` makes a kind only if the CPU has its instructions.

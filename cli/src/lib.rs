@@ -31,11 +31,8 @@ const INTERRUPTED: i32 = 130;
 const NO_ROOM: [ErrorKind; 3] =
     [ErrorKind::StorageFull, ErrorKind::QuotaExceeded, ErrorKind::FileTooLarge];
 
-/// Runs the command that the process's arguments name. Call it before starting any thread: it
-/// sets an environment variable. It also takes over Ctrl-C.
+/// Runs the command that the process's arguments name. It takes over Ctrl-C.
 pub fn main() -> ExitCode {
-    // SAFETY: this is the program's entry point, and no other thread runs yet.
-    unsafe { textassay_hub::disable_telemetry() };
     // Without the handler Ctrl-C still works, and leaves its drafts to the next run.
     drop(ctrlc::set_handler(stop));
     match commands::run(args::Arguments::parse()) {

@@ -218,7 +218,10 @@ impl Plugins {
             .try_for_each(|library| textassay_plugins::load(library, &mut registry))?;
         let reporter = Arc::new(Reporter::new());
         let watcher = reporter.clone();
-        let hub = Hub::new(Some(Arc::new(move |transfer| watcher.transfer(transfer))));
+        let hub = Hub::new(Some(Arc::new(move |transfer| {
+            watcher.transfer(transfer);
+            Ok(())
+        })));
         let mut host = Host::new(registry, Context::new(Arc::new(hub), Device::Cpu));
         host.teachers = textassay_tasks::known_teachers()?;
         host.progress = reporter;

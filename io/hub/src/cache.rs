@@ -1,7 +1,4 @@
 //! One repository's folder in the cache, in the layout of Python's `huggingface_hub`.
-//!
-//! `hf-hub` can write this layout itself, but it then stores the body of a failed request as the
-//! file, and gives up after ten seconds on a lock that another download holds.
 
 use std::fs::{self, File};
 use std::io;

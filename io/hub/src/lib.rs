@@ -1,17 +1,26 @@
 //! Downloads from the Hugging Face hub, into the cache that Python uses too.
+//!
+//! ```
+//! use textassay_core::{Downloader, Repository};
+//! use textassay_hub::{Hub, Settings};
+//!
+//! let hub = Hub::with_settings(Settings { offline: true, ..Settings::from_environment() }, None);
+//! let error = hub.fetch(&Repository::Model("nobody/nothing".into()), &["config.json"]).unwrap_err();
+//! assert!(format!("{error:#}").contains("it is not cached"));
+//! ```
 
 mod cache;
 mod remote;
 mod settings;
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use textassay_core::{Downloader, ErrorContext, Repository, Result, bail};
 
 use crate::cache::{Cache, Lookup};
 use crate::remote::Remote;
-pub use crate::settings::{Settings, disable_telemetry};
+pub use crate::settings::Settings;
 
 /// How far one download has come.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,15 +33,14 @@ pub struct Transfer {
     pub total: u64,
 }
 
-/// Is told of every download, from another thread.
-pub type Progress = Arc<dyn Fn(Transfer) + Send + Sync>;
+/// Is told of every download, and stops it by returning an error.
+pub type Progress = Arc<dyn Fn(Transfer) -> Result<()> + Send + Sync>;
 
 /// The downloader. It keeps to the revision of a repository that is in the cache, and uses the
 /// network only for a file that the cache knows nothing about.
 pub struct Hub {
     settings: Settings,
     progress: Option<Progress>,
-    remote: OnceLock<Remote>,
 }
 
 impl Hub {
@@ -43,15 +51,7 @@ impl Hub {
 
     /// A downloader with these settings.
     pub fn with_settings(settings: Settings, progress: Option<Progress>) -> Self {
-        Self { settings, progress, remote: OnceLock::new() }
-    }
-
-    fn remote(&self) -> Result<&Remote> {
-        if let Some(remote) = self.remote.get() {
-            return Ok(remote);
-        }
-        let remote = Remote::new(&self.settings, self.progress.clone())?;
-        Ok(self.remote.get_or_init(|| remote))
+        Self { settings, progress }
     }
 
     fn download(
@@ -60,17 +60,17 @@ impl Hub {
         files: &[&str],
         cache: &Cache,
     ) -> Result<Option<PathBuf>> {
-        let remote = self.remote()?;
+        let remote = Remote::new(&self.settings, repository);
         let writer = cache.lock()?;
         // Whoever held the lock may have fetched the same file.
         if let Lookup::Known(path) = cache.look_up(files) {
             return Ok(path);
         }
         // Asked even when the cache has a revision: only then does a 404 speak of the file.
-        let revision = remote.revision(repository, cache.revision())?;
+        let revision = remote.revision(cache.revision())?;
         writer.pin(&revision)?;
         for file in files.iter().filter(|file| !cache.is_absent(&revision, file)) {
-            match remote.download(repository, &revision, file, &writer.staging())? {
+            match remote.download(&revision, file, &writer.staging(), self.progress.as_ref())? {
                 Some(staged) => return writer.add(&revision, file, &staged).map(Some),
                 None => writer.mark_absent(&revision, file)?,
             }

@@ -1,17 +1,17 @@
 //! Where the hub and the cache are.
 
-use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
+use std::{env, fs};
 
 /// What a [`Hub`](crate::Hub) needs to know.
 #[derive(Clone)]
 pub struct Settings {
     /// The folder of cached repositories.
     pub cache: PathBuf,
-    /// The hub's address. `None` stands for `HF_ENDPOINT`, or else huggingface.co.
-    pub endpoint: Option<String>,
-    /// The access token. `None` stands for `HF_TOKEN`, or else the one that `hf auth login` stored.
+    /// The hub's address.
+    pub endpoint: String,
+    /// The access token, if there is one.
     pub token: Option<String>,
     /// Whether the network is out of bounds.
     pub offline: bool,
@@ -20,27 +20,58 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Reads `HF_HUB_CACHE`, `HF_HOME`, `HF_HUB_OFFLINE` and `HF_HUB_DOWNLOAD_TIMEOUT`, with the
-    /// meanings and defaults that they have in Python.
+    /// Reads the `HF_…` variables and the token that `hf auth login` stored, with the meanings and
+    /// defaults that they have in Python's `huggingface_hub`.
     pub fn from_environment() -> Self {
-        let offline = env::var("HF_HUB_OFFLINE").unwrap_or_default().to_lowercase();
-        let seconds = env::var("HF_HUB_DOWNLOAD_TIMEOUT").ok().and_then(|text| text.parse().ok());
+        Self::from_variables(|name| env::var(name).ok().filter(|value| !value.is_empty()))
+    }
+
+    fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Self {
+        let path = |name| variable(name).map(PathBuf::from);
+        let is_on = |name| {
+            let value = variable(name).unwrap_or_default().to_lowercase();
+            ["1", "on", "true", "yes"].contains(&value.as_str())
+        };
+        let caches = || env::home_dir().unwrap_or_else(env::temp_dir).join(".cache");
+        let home = path("HF_HOME")
+            .unwrap_or_else(|| path("XDG_CACHE_HOME").unwrap_or_else(caches).join("huggingface"));
+        let stored =
+            || fs::read_to_string(path("HF_TOKEN_PATH").unwrap_or(home.join("token"))).ok();
+        let token = variable("HF_TOKEN").or_else(stored).map(|token| token.trim().to_owned());
+        let seconds = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|text| text.parse().ok());
         Self {
-            cache: hf_hub::resolve_cache_dir(),
-            endpoint: None,
-            token: None,
-            offline: ["1", "on", "true", "yes"].contains(&offline.as_str()),
+            cache: path("HF_HUB_CACHE")
+                .or(path("HUGGINGFACE_HUB_CACHE"))
+                .unwrap_or(home.join("hub")),
+            endpoint: variable("HF_ENDPOINT")
+                .unwrap_or_else(|| "https://huggingface.co".to_owned()),
+            token: token
+                .filter(|token| !token.is_empty() && !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")),
+            offline: is_on("HF_HUB_OFFLINE"),
             patience: Duration::from_secs(seconds.unwrap_or(10)),
         }
     }
 }
 
-/// Keeps the hub's Xet storage client from reporting on its transfers. Only an environment variable
-/// can do that, so call this at the start of `main`.
-///
-/// # Safety
-/// No other thread may be running, as for [`std::env::set_var`].
-pub unsafe fn disable_telemetry() {
-    // SAFETY: the caller has no other thread that could be reading the environment.
-    unsafe { env::set_var("HF_HUB_DISABLE_TELEMETRY", "1") }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cache_and_the_token_are_where_python_keeps_them() {
+        let caches = tempfile::tempdir().unwrap();
+        let home = caches.path().join("huggingface");
+        fs::create_dir(&home).unwrap();
+        fs::write(home.join("token"), "stored\n").unwrap();
+        let with = |name: &str, value: &str| {
+            let given = [(name, value), ("XDG_CACHE_HOME", caches.path().to_str().unwrap())];
+            let find = |wanted: &str| Some(given.iter().find(|it| it.0 == wanted)?.1.to_owned());
+            let Settings { cache, token, .. } = Settings::from_variables(find);
+            (cache, token)
+        };
+        assert_eq!(with("HF_HUB_CACHE", "own"), ("own".into(), Some("stored".into())));
+        assert_eq!(with("HF_TOKEN", "given"), (home.join("hub"), Some("given".into())));
+        assert_eq!(with("HF_HOME", "absent"), ("absent/hub".into(), None));
+        assert_eq!(with("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1"), (home.join("hub"), None));
+    }
 }

@@ -32,7 +32,10 @@ fn a_download_reports_progress_and_lands_where_python_looks() {
     let mock = Mock::start();
     let last = Arc::new(Mutex::new(None));
     let seen = last.clone();
-    let progress = Arc::new(move |transfer| *seen.lock().unwrap() = Some(transfer));
+    let progress = Arc::new(move |transfer| {
+        *seen.lock().unwrap() = Some(transfer);
+        Ok(())
+    });
     let path = Hub::with_settings(mock.settings(), Some(progress)).fetch(&model(), &["vocab.txt"]);
 
     let folder = mock.cache.path().join("models--org--model");
@@ -116,7 +119,7 @@ fn no_network_and_no_cache_names_the_ways_out() {
     let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
     // Nobody answers at the listener's port, and the client's refuses connections.
     for address in [listener.local_addr().unwrap(), client.local_addr().unwrap()] {
-        let endpoint = Some(format!("http://{address}"));
+        let endpoint = format!("http://{address}");
         let patience = Duration::from_millis(200);
         let hub = Hub::with_settings(Settings { endpoint, patience, ..mock.settings() }, None);
         assert_fails(&hub, "org/model", &["cannot be reached", "connect once", "a folder"]);

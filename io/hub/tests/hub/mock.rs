@@ -78,7 +78,7 @@ impl Mock {
     pub fn settings(&self) -> Settings {
         Settings {
             cache: self.cache.path().to_owned(),
-            endpoint: Some(self.endpoint()),
+            endpoint: self.endpoint(),
             token: Some("a-stranger".to_owned()),
             offline: false,
             patience: Duration::from_secs(60),

@@ -10,7 +10,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use textassay_analysis::scored::Scored;
+use textassay_analysis::ScoredColumns;
 use textassay_core::random::{Generator, IndexedRandom, SliceRandom, generator};
 use textassay_core::{Calibration, ErrorContext, Matrix, Result, bail};
 use textassay_corpus::{Corpus, ReadOptions};
@@ -40,7 +40,7 @@ fn main() -> Result<()> {
 
 fn read(file: &str, by: Option<&str>) -> Result<BTreeMap<String, Vec<Row>>> {
     let corpus = Corpus::open(&[PathBuf::from(file)], &ReadOptions::default())?;
-    let (scored, gold) = (Scored::find(&corpus, None)?, corpus.column("gold")?);
+    let (scored, gold) = (ScoredColumns::find(&corpus, None)?, corpus.column("gold")?);
     let by = by.map(|name| corpus.column(name)).transpose()?;
     let mut groups = BTreeMap::<String, Vec<Row>>::new();
     for record in corpus.records()? {

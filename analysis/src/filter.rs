@@ -1,13 +1,13 @@
 //! The best rows of scored files.
 
-use std::path::Path;
 use std::str::FromStr;
 
 use serde::Serialize;
-use textassay_core::{Error, ErrorContext, Result, ensure};
-use textassay_corpus::{Corpus, Output, Selection};
+use textassay_core::{Error, ErrorContext, ErrorKind, OrKind, Result, anyhow, ensure, nth_counted};
+use textassay_corpus::{Corpus, Destination, Outcome, Output, Rows, Selection};
+use textassay_pipeline::{Job, Runtime};
 
-use crate::scored::Scored;
+use crate::scored::ScoredColumns;
 
 /// Which rows to keep.
 #[derive(Clone, Copy, Debug)]
@@ -30,13 +30,38 @@ impl FromStr for Share {
         let share = number.trim().parse::<f64>().ok().map(|number| number / whole);
         // A bare 1 could be one row, one per cent or all.
         let is_share = |&share: &f64| share > 0.0 && (share < 1.0 || share == 1.0 && whole > 1.0);
-        share.filter(is_share).map(Self).context("give a share of the rows, such as 30% or 0.3")
+        let share = share.filter(is_share).map(Self);
+        share
+            .with_context(|| {
+                format!("give a share of the rows, such as 30% or 0.3, in place of `{text}`")
+            })
+            .or_kind(ErrorKind::Usage)
     }
 }
 
-/// What [`filter`] did.
+/// The options of [`filter`].
+#[derive(Clone, Debug)]
+pub struct FilterOptions {
+    /// Which rows to keep.
+    pub keep: Keep,
+    /// Which scored columns to read, if there are several sets.
+    pub prefix: Option<String>,
+    /// Where the rows go.
+    pub output: Destination,
+}
+
+impl FilterOptions {
+    /// The defaults, for these rows to keep.
+    pub fn new(keep: Keep) -> Self {
+        Self { keep, prefix: None, output: Destination::default() }
+    }
+}
+
+/// The summary of a [`filter`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Filtered {
+    /// The prefix of the scored columns.
+    pub task: String,
     /// The rows that have a score.
     pub rows: usize,
     /// Those that have none, because their text was blank. They are never kept.
@@ -51,15 +76,20 @@ pub struct Filtered {
     pub escaped: usize,
 }
 
-/// Writes the best rows, unchanged and in their order, to `output` or else standard output.
+/// Keeps the best of scored rows, unchanged and in their order.
 pub fn filter(
-    corpus: &Corpus,
-    scored: &Scored,
-    keep: Keep,
-    output: Option<&Path>,
-) -> Result<Filtered> {
-    let create =
-        |rows| Output::select(corpus, output, &[], &Selection { columns: None, rows: Some(rows) });
+    rows: impl Rows,
+    options: &FilterOptions,
+    runtime: &Runtime,
+) -> Result<Outcome<Filtered>> {
+    Job::run_here(&rows, runtime, |corpus, _| run(&corpus, options).or_kind(ErrorKind::Input))
+}
+
+fn run(corpus: &Corpus, options: &FilterOptions) -> Result<Outcome<Filtered>> {
+    let scored = ScoredColumns::find(corpus, options.prefix.as_deref())?;
+    let create = |rows| {
+        Output::select(corpus, &options.output, &[], &Selection { columns: None, rows: Some(rows) })
+    };
     // A bad name should fail before the passes, and a format that is too small once they are done.
     create(0)?;
     let scores = |visit: &mut dyn FnMut(f32)| {
@@ -68,11 +98,12 @@ pub fn filter(
             Ok(())
         })
     };
-    let Bar { score: bar, mut places, kept } = match keep {
+    let Bar { score: bar, mut places, kept } = match options.keep {
         Keep::Top(share) => Bar::for_share(share, scores)?,
         Keep::Min(score) => Bar::at(score, scores)?,
     };
-    let (mut output, mut result) = (create(kept)?, Filtered { kept, ..Filtered::default() });
+    let (mut output, mut result) =
+        (create(kept)?, Filtered { task: scored.prefix().to_owned(), kept, ..Filtered::default() });
     for record in corpus.records()? {
         let record = record?;
         let Some(score) = scored.score(&record)? else { continue };
@@ -86,7 +117,10 @@ pub fn filter(
         }
     }
     ensure!(result.rows > 0, "no row of {} has a score", corpus.name());
-    Ok(Filtered { blank: corpus.len() - result.rows, escaped: output.finish()?.escaped, ..result })
+    let written = output.finish()?;
+    let summary =
+        Filtered { blank: corpus.len() - result.rows, escaped: written.escaped, ..result };
+    Ok(Outcome { rows: written.table, summary })
 }
 
 /// Rows above `score` are kept, and so are the first `places` rows at it: `kept` in all.
@@ -99,7 +133,11 @@ struct Bar {
 
 impl Bar {
     fn at(score: f32, scores: impl Fn(&mut dyn FnMut(f32)) -> Result<()>) -> Result<Self> {
-        ensure!((0.0..=1.0).contains(&score), "a score is from 0 to 1, and --min is {score}");
+        if !(0.0..=1.0).contains(&score) {
+            return Err(
+                ErrorKind::Usage.tag(anyhow!("a score is from 0 to 1, and `min=` is {score}"))
+            );
+        }
         let mut kept = 0;
         scores(&mut |other| kept += usize::from(other >= score))?;
         Ok(Self { score, places: kept, kept })
@@ -123,14 +161,10 @@ impl Bar {
 }
 
 /// The bucket of the row in this `place` from the top, counting from 1, and its place there.
-fn bucket_of(mut place: usize, counts: &[usize]) -> (usize, usize) {
-    for (bucket, &count) in counts.iter().enumerate().rev() {
-        if place <= count {
-            return (bucket, place);
-        }
-        place -= count;
-    }
-    (0, 0)
+fn bucket_of(place: usize, counts: &[usize]) -> (usize, usize) {
+    let buckets = counts.iter().map(|&count| count as u64).enumerate().rev();
+    let found = place.checked_sub(1).and_then(|rank| nth_counted(buckets, rank as u64));
+    found.map_or((0, 0), |(bucket, rank)| (bucket, rank as usize + 1))
 }
 
 #[cfg(test)]

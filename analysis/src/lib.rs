@@ -1,7 +1,32 @@
-//! Answers from scored files. No model runs here.
+//! The jobs of textassay that answer questions about rows. [`filter`], [`evaluate`], [`sample`] and
+//! [`quantify`] read the columns that scoring wrote, and [`profile`] describes any corpus.
+//!
+//! ```
+//! use textassay_analysis::{FilterOptions, Keep, filter};
+//! use textassay_corpus::Table;
+//! use textassay_pipeline::Runtime;
+//!
+//! let mut scored = Table::new(&["text", "t_label", "t_score", "t_p_bad", "t_p_good"]);
+//! scored.push(["Kind staff.", "good", "0.9", "0.1", "0.9"]);
+//! scored.push(["Cold soup.", "bad", "0.2", "0.8", "0.2"]);
+//! let best = filter(&scored, &FilterOptions::new(Keep::Min(0.5)), &Runtime::new()?)?;
+//! assert_eq!(best.rows.column("text")?, [&"Kind staff.".into()]);
+//! # Ok::<(), textassay_core::Error>(())
+//! ```
 
-pub mod evaluate;
-pub mod filter;
-pub mod quantify;
-pub mod sample;
-pub mod scored;
+mod evaluate;
+mod filter;
+mod profile;
+mod quantify;
+mod sample;
+mod scored;
+
+pub use evaluate::{ClassResult, EvaluateOptions, Evaluation, Intervals, Kept, evaluate};
+pub use filter::{FilterOptions, Filtered, Keep, Share, filter};
+pub use profile::{Balance, ModelProfile, ProfileOptions, ProfileSummary, profile};
+pub use quantify::{
+    Accuracy, ByClass, MIN_LABELLED, Method, NO_CLASS, Quantified, QuantifyOptions, Ranking,
+    Shares, quantify,
+};
+pub use sample::{Group, ID_COLUMN, LABEL_COLUMN, SampleOptions, Sampled, sample};
+pub use scored::{Answer, ScoredColumns, ScoredOptions};

@@ -1,6 +1,16 @@
 //! The text augmenters of textassay: one file for each strategy, found by name in the registry.
 //!
 //! To make another, copy `delete.rs`. What the strategies have in common is in `shared/`.
+//!
+//! ```
+//! use textassay_augmenters as _;
+//! use textassay_core::{Context, Options, Registry, Row};
+//!
+//! let swap = Registry::linked()?.augmenters.get("swap")?.build(&Options::new(), &(), &Context::offline())?;
+//! let row = Row::new("Fresh bread, warm soup, friendly waiters, quick service, modest prices");
+//! assert_ne!(swap.augment(&[row.clone()], &[1])?, [row.text]);
+//! # Ok::<(), textassay_core::Error>(())
+//! ```
 
 #[cfg(feature = "transformers")]
 mod back_translation;

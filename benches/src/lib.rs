@@ -1,4 +1,13 @@
 //! The models and the work that the benchmarks share.
+//!
+//! ```no_run
+//! use textassay_benches::{TEACHER, open};
+//! use textassay_core::{Backbone, Device, Row};
+//!
+//! let model = open(TEACHER, textassay_transformers::Precision::Auto, Device::Cpu)?;
+//! model.read(&[Row::new("A fine film.")])?;
+//! # Ok::<(), textassay_core::Error>(())
+//! ```
 
 use std::ops::ControlFlow;
 use std::sync::Arc;

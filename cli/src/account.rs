@@ -4,22 +4,14 @@ use std::io::Write;
 
 use serde::Serialize;
 use textassay_core::{Result, TaskKind, names};
-use textassay_pipeline::{AdviserSummary, FineTuning, Host, Summary, Texts, Training};
+use textassay_pipeline::{AdviserSummary, Contribution, FineTuning, Summary, Training};
 
 use crate::table::{percent, printable, table};
 
-/// Shows how the corpus was understood, so that a wrong guess is seen before the long wait.
-pub fn introduce(texts: &Texts, host: &Host) -> Result<()> {
-    const SHOWN: usize = 70;
-    let corpus = &texts.corpus;
-    let first = texts.first()?.map(|row| row.text).unwrap_or_default();
-    let more = if first.chars().nth(SHOWN).is_some() { "…" } else { "" };
-    let start: String =
-        first.chars().take(SHOWN).map(|c| if c.is_whitespace() { ' ' } else { c }).collect();
-    host.progress.say(&format!("{}: {} rows ({})", corpus.name(), corpus.len(), corpus.describe()));
-    host.progress
-        .say(&format!("text column `{}` begins: {start}{more}", texts.text_columns().join("`, `")));
-    Ok(())
+/// Writes on standard error, since the rows may be on standard output.
+pub fn say(text: &str) {
+    // A closed standard error is no reason to give up a long job.
+    drop(writeln!(std::io::stderr(), "{}", printable(text)));
 }
 
 /// Prints a command's result on standard output: `value` as one JSON object, or else `text`.
@@ -34,11 +26,9 @@ pub fn close(
     warnings: &[String],
     json: bool,
     value: &impl Serialize,
-    host: &Host,
 ) -> Result<()> {
     let warnings = warnings.iter().map(|warning| format!("warning: {warning}"));
-    host.progress
-        .say(&format!("\n{}", lines.into_iter().chain(warnings).collect::<Vec<_>>().join("\n")));
+    say(&lines.into_iter().chain(warnings).collect::<Vec<_>>().join("\n"));
     if json { print(true, value, String::new) } else { Ok(()) }
 }
 
@@ -53,11 +43,7 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
         .unwrap_or_default();
     let share = |class: &String| {
         let rows = tally.labels[class];
-        vec![
-            class.clone(),
-            rows.to_string(),
-            percent(rows as f64 / (tally.rows - tally.blank).max(1) as f64),
-        ]
+        vec![class.clone(), rows.to_string(), percent(rows as f64 / tally.labelled().max(1) as f64)]
     };
     let assumed = match summary.kind {
         TaskKind::Several => "a row may have any number of them".to_owned(),
@@ -65,7 +51,7 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
         _ => format!("takes every row to be one of {}", names::list(classes)),
     };
     let mut lines = vec![
-        format!("Scored {} rows for `{}`{recipe} in {seconds:.1} s.", tally.rows, summary.task),
+        format!("\nScored {} rows for `{}`{recipe} in {seconds:.1} s.", tally.rows, summary.task),
         table(&classes.iter().map(share).collect::<Vec<_>>(), true),
         format!("This counts labels, and {assumed}."),
     ];
@@ -86,18 +72,14 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
     }));
     lines.extend(summary.teacher.as_ref().map(|teacher| fine_tuning("teacher", teacher)));
     lines.extend(summary.adviser.as_ref().map(advice));
-    lines.extend(summary.students.iter().map(|student| {
-        let copies = if student.copies > 0 {
-            format!(", {} of them augmented copies", student.copies)
+    lines.extend(summary.students.iter().enumerate().map(|(round, student)| {
+        let copies = if student.examples.copies > 0 {
+            format!(", {} of them augmented copies", student.examples.copies)
         } else {
             String::new()
         };
-        let learned = training("student", &student.training, &copies);
-        format!(
-            "{learned} It agrees with its teacher on {}, and has a weight of {:.1}.",
-            percent(student.agreement),
-            student.weight
-        )
+        let learned = training(&student_role(summary, round), &student.training, &copies);
+        format!("{learned} {}", contribution(&student.contribution))
     }));
     let read = |rows: usize| {
         format!("The teacher read {rows} rows ({}).", percent(rows as f64 / tally.rows as f64))
@@ -105,12 +87,20 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
     lines.extend(summary.read_by_teacher.map(read));
     lines.extend(count(tally.cut, "longer than the model's window, and read in part"));
     lines.extend(count(
-        tally.other_languages.values().sum(),
+        summary.other_languages.values().sum(),
         "taken to be in a language that the model does not know",
     ));
     lines.extend(count(tally.blank, "blank, and left without a label"));
-    lines.extend(escaped(tally.escaped));
+    lines.extend(escaped(summary.escaped));
     lines
+}
+
+/// What the student of a round, counted from 0, is called.
+pub fn student_role(summary: &Summary, round: usize) -> String {
+    match summary.students.len() {
+        1 => "student".to_owned(),
+        _ => format!("student of round {}", round + 1),
+    }
 }
 
 fn training(role: &str, training: &Training, detail: &str) -> String {
@@ -124,10 +114,23 @@ fn training(role: &str, training: &Training, detail: &str) -> String {
     )
 }
 
-pub fn advice(AdviserSummary { model, read, agreement, weight }: &AdviserSummary) -> String {
+pub fn advice(adviser: &AdviserSummary) -> String {
+    let (model, read) = (&adviser.model, adviser.contribution.read);
+    format!("The adviser ({model}) read {read} rows. {}", contribution(&adviser.contribution))
+}
+
+/// What a model did beside those before it.
+pub fn contribution(&Contribution { agreement, weight, changed, .. }: &Contribution) -> String {
+    let agreement = percent(agreement);
+    if weight == 0.0 {
+        return format!(
+            "It agrees with its teacher on {agreement}, and was set aside, so it changed 0 labels."
+        );
+    }
+    let weight = if weight < 0.1 { "under 0.1".to_owned() } else { format!("{weight:.1}") };
+    let plural = if changed == 1 { "" } else { "s" };
     format!(
-        "The adviser ({model}) read {read} rows. It agrees with the teacher on {}, and has a weight of {weight:.1}.",
-        percent(*agreement)
+        "It agrees with its teacher on {agreement}, has a weight of {weight}, and changed {changed} label{plural}."
     )
 }
 

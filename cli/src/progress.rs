@@ -1,18 +1,17 @@
 //! Progress on standard error: a bar in a terminal, and plain lines in a log.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
-use textassay_hub::Transfer;
 use textassay_pipeline::Progress;
 
-use crate::table::printable;
+use crate::account;
 
 /// The least time between two lines of a log.
 const LOG_INTERVAL: Duration = Duration::from_secs(30);
-/// The first comes as soon as there is a rate, so that a long wait is foretold.
+/// The first comes as soon as there is a rate, so that a long wait is announced.
 const FIRST_LINE: Duration = Duration::from_secs(3);
 const MEGABYTE: u64 = 1_000_000;
 
@@ -45,18 +44,6 @@ impl Reporter {
             work: Mutex::default(),
             download: Mutex::default(),
         }
-    }
-
-    pub fn transfer(&self, Transfer { name, done, total }: Transfer) {
-        if total < MEGABYTE {
-            return;
-        }
-        let (activity, mut download) = (format!("downloading {name}"), lock(&self.download));
-        if done < total && download.as_ref().is_none_or(|meter| meter.activity != activity) {
-            *download = Some(self.meter(&activity, "MB", total / MEGABYTE));
-        }
-        download.iter_mut().for_each(|meter| self.show(meter, done / MEGABYTE, total / MEGABYTE));
-        download.take_if(|_| done >= total).into_iter().for_each(|meter| self.close(meter));
     }
 
     fn meter(&self, activity: &str, unit: &str, total: u64) -> Meter {
@@ -122,9 +109,20 @@ impl Progress for Reporter {
         lock(&self.work).take().into_iter().for_each(|meter| self.close(meter));
     }
 
+    fn download(&self, name: &str, done: u64, total: u64) {
+        if total < MEGABYTE {
+            return;
+        }
+        let (activity, mut download) = (format!("downloading {name}"), lock(&self.download));
+        if done < total && download.as_ref().is_none_or(|meter| meter.activity != activity) {
+            *download = Some(self.meter(&activity, "MB", total / MEGABYTE));
+        }
+        download.iter_mut().for_each(|meter| self.show(meter, done / MEGABYTE, total / MEGABYTE));
+        download.take_if(|_| done >= total).into_iter().for_each(|meter| self.close(meter));
+    }
+
     fn say(&self, message: &str) {
-        // A closed standard error is no reason to give up a long job.
-        let write = || drop(writeln!(std::io::stderr(), "{}", printable(message)));
+        let write = || account::say(message);
         self.bars.as_ref().map_or_else(write, |bars| bars.suspend(write));
     }
 }

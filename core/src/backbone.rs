@@ -8,25 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Label, Loss, Matrix, Row, softmax};
 
-/// The registered backbone that is asked to open a Hugging Face checkpoint.
-pub const CHECKPOINT_BACKBONE: &str = "transformer";
-
-/// The one that is asked to open a T5 checkpoint. It answers before it has learned anything.
-pub const PROMPTED_BACKBONE: &str = "prompted";
-
-/// The instruction-tuned model that it starts from, unless another is named.
-pub const PROMPTED_CHECKPOINT: &str = "google/flan-t5-base";
-
-/// The registered backbone that fits a head on a frozen sentence encoder.
-pub const ENCODER_BACKBONE: &str = "encoder";
-
-/// The sentence encoder that it starts from, unless the rows or the user call for another.
-pub const ENGLISH_ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";
-
-/// The one for rows in other languages than English.
-pub const MULTILINGUAL_ENCODER: &str =
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
-
 /// A classifier. It owns its tokenizer, batching, device and random generator, and takes its
 /// training settings (epochs, learning rate) as options.
 pub trait Backbone: Send + Sync {
@@ -99,6 +80,13 @@ pub struct TokenCount {
     pub unknown: u32,
     /// Those left out to fit the window.
     pub cut: u32,
+}
+
+impl TokenCount {
+    /// The tokens that were read.
+    pub fn read(self) -> u64 {
+        self.all.saturating_sub(self.cut).into()
+    }
 }
 
 /// A row to learn from.

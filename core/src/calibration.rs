@@ -15,13 +15,25 @@ pub struct Calibration {
     pub held_back: Vec<HeldBack>,
 }
 
+impl Calibration {
+    /// Puts the class that was at `positions[i]` at `i`.
+    pub fn reorder(&mut self, positions: &[usize]) {
+        let pick = |values: &[f32]| positions.iter().map(|&position| values[position]).collect();
+        self.prior = pick(&self.prior);
+        for HeldBack(class, logits) in &mut self.held_back {
+            *class = positions.iter().position(|position| position == class).unwrap_or(*class);
+            *logits = pick(logits);
+        }
+    }
+}
+
 /// One held-back row: its true class, and the logits before the temperature.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HeldBack(pub usize, pub Vec<f32>);
 
-/// The facts that ship with a built-in teacher.
+/// The languages and the calibration that ship for a checkpoint.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct KnownTeacher {
+pub struct KnownModel {
     /// Its hub id.
     pub model: String,
     /// The order of the classes in `calibration`.

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 
 use crate::{
-    Augmenter, Backbone, Example, Feature, Loss, LossInput, LossOutput, Matrix, Observer,
-    Preserves, Reading, Row, Target,
+    Augmenter, Backbone, ErrorKind, Example, Feature, Loss, LossInput, LossOutput, Matrix,
+    Observer, OrKind, Preserves, Reading, Row, Target,
 };
 
 /// A component whose faults come out as errors that name it.
@@ -17,7 +17,7 @@ pub(crate) struct Checked<K: ?Sized> {
 
 impl<K: ?Sized> Checked<K> {
     fn blame<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T> {
-        call().with_context(|| self.label.clone())
+        call().with_context(|| self.label.clone()).or_kind(ErrorKind::Component)
     }
 }
 
@@ -41,7 +41,8 @@ impl Augmenter for Checked<dyn Augmenter> {
     }
 
     fn fit(&mut self, sample: &[Row]) -> Result<()> {
-        self.inner.fit(sample).with_context(|| self.label.clone())
+        let outcome = self.inner.fit(sample);
+        self.blame(|| outcome)
     }
 
     fn augment(&self, rows: &[Row], seeds: &[u64]) -> Result<Vec<String>> {
@@ -103,7 +104,8 @@ impl Backbone for Checked<dyn Backbone> {
             );
             Ok(())
         })?;
-        self.inner.learn(examples, loss, observer).with_context(|| self.label.clone())
+        let outcome = self.inner.learn(examples, loss, observer);
+        self.blame(|| outcome)
     }
 
     fn save(&self, folder: &Path) -> Result<()> {

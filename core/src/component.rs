@@ -7,7 +7,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::checked::Checked;
-use crate::{Augmenter, Backbone, Context, Loss, Options, Start, Task, options};
+use crate::{
+    Augmenter, Backbone, Capabilities, Context, ErrorKind, Loss, Options, OrKind, Start, Task,
+    options,
+};
 
 /// A task, augmenter or loss that can be registered.
 pub trait Component: Sized + 'static {
@@ -33,6 +36,11 @@ pub trait BackboneComponent: Backbone + Sized + 'static {
 
     /// Checks the options and builds it.
     fn build(options: Self::Options, start: &Start, context: &Context) -> Result<Self>;
+
+    /// How the pipeline may use it.
+    fn capabilities() -> Capabilities {
+        Capabilities::default()
+    }
 }
 
 /// One of the four traits, as a type: `dyn Task`, `dyn Augmenter`, `dyn Backbone` or `dyn Loss`.
@@ -41,6 +49,13 @@ pub trait Kind: 'static {
     const NOUN: &'static str;
     /// What its constructors take besides options.
     type Input;
+    /// What it declares before it is built.
+    type Capabilities: Clone + Default;
+
+    /// The kind of error when it cannot be built from `input`.
+    fn build_failure(_input: &Self::Input) -> ErrorKind {
+        ErrorKind::Usage
+    }
 
     /// Wraps a component so that whatever it returns is checked, and a fault names `label`.
     #[doc(hidden)]
@@ -50,6 +65,7 @@ pub trait Kind: 'static {
 impl Kind for dyn Task {
     const NOUN: &'static str = "task";
     type Input = ();
+    type Capabilities = ();
 
     // A task is plain data, checked when the first stage reads it.
     fn checked(component: Box<Self>, _: String) -> Box<Self> {
@@ -58,10 +74,13 @@ impl Kind for dyn Task {
 }
 
 macro_rules! checked_kind {
-    ($kind:ident, $noun:literal, $input:ty) => {
+    ($kind:ident, $noun:literal, $input:ty, $capabilities:ty $(, $more:item)?) => {
         impl Kind for dyn $kind {
             const NOUN: &'static str = $noun;
             type Input = $input;
+            type Capabilities = $capabilities;
+
+            $($more)?
 
             fn checked(inner: Box<Self>, label: String) -> Box<Self> {
                 Box::new(Checked { inner, label })
@@ -70,16 +89,29 @@ macro_rules! checked_kind {
     };
 }
 
-checked_kind!(Augmenter, "augmenter", ());
-checked_kind!(Backbone, "backbone", Start);
-checked_kind!(Loss, "loss", ());
+checked_kind!(Augmenter, "augmenter", (), ());
+checked_kind!(
+    Backbone,
+    "backbone",
+    Start,
+    Capabilities,
+    fn build_failure(start: &Start) -> ErrorKind {
+        // With no weights to read, only its options can be at fault.
+        if let Start::Untrained { checkpoint: None, .. } = start {
+            ErrorKind::Usage
+        } else {
+            ErrorKind::Model
+        }
+    }
+);
+checked_kind!(Loss, "loss", (), ());
 
 /// Who provides a component.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
     /// A crate in this program, by name.
     Linked(String),
-    /// A library that `--plugin` named.
+    /// A library that was loaded, by path.
     Loaded(std::path::PathBuf),
 }
 
@@ -103,6 +135,8 @@ pub struct Entry<K: Kind + ?Sized> {
     pub about: String,
     /// Who provides it.
     pub origin: Origin,
+    /// What it declares about itself.
+    pub capabilities: K::Capabilities,
     fill: Arc<Fill>,
     build: Arc<Build<K>>,
 }
@@ -110,7 +144,14 @@ pub struct Entry<K: Kind + ?Sized> {
 impl<K: Kind + ?Sized> Clone for Entry<K> {
     fn clone(&self) -> Self {
         let (name, about, origin) = (self.name.clone(), self.about.clone(), self.origin.clone());
-        Self { name, about, origin, fill: self.fill.clone(), build: self.build.clone() }
+        Self {
+            name,
+            about,
+            origin,
+            capabilities: self.capabilities.clone(),
+            fill: self.fill.clone(),
+            build: self.build.clone(),
+        }
     }
 }
 
@@ -124,7 +165,14 @@ impl<K: Kind + ?Sized> Entry<K> {
         build: impl Fn(&Options, &K::Input, &Context) -> Result<Box<K>> + Send + Sync + 'static,
     ) -> Self {
         let (name, about) = (name.to_owned(), about.to_owned());
-        Self { name, about, origin, fill: Arc::new(fill), build: Arc::new(build) }
+        Self {
+            name,
+            about,
+            origin,
+            capabilities: Default::default(),
+            fill: Arc::new(fill),
+            build: Arc::new(build),
+        }
     }
 
     /// How messages refer to it. A plugin is named, since its author is the one to ask.
@@ -137,13 +185,15 @@ impl<K: Kind + ?Sized> Entry<K> {
 
     /// `given` with every default filled in. An unknown key is an error.
     pub fn options(&self, given: &Options) -> Result<Options> {
-        (self.fill)(given).with_context(|| self.label())
+        (self.fill)(given).with_context(|| self.label()).or_kind(ErrorKind::Usage)
     }
 
     /// Builds the component. Whatever it returns from then on is checked.
     pub fn build(&self, options: &Options, input: &K::Input, context: &Context) -> Result<Box<K>> {
-        let component =
-            self.build_unchecked(options, input, context).with_context(|| self.label())?;
+        let component = self
+            .build_unchecked(options, input, context)
+            .with_context(|| self.label())
+            .or_kind(K::build_failure(input))?;
         Ok(K::checked(component, self.label()))
     }
 
@@ -182,8 +232,10 @@ entry_of!(Loss);
 impl Entry<dyn Backbone> {
     /// The entry that builds a `C`.
     pub fn of<C: BackboneComponent>(origin: Origin) -> Self {
-        Self::new(C::NAME, C::ABOUT, origin, fill::<C::Options>, |given, start, context| {
-            Ok(Box::new(C::build(options::parse(given)?, start, context)?))
-        })
+        let entry =
+            Self::new(C::NAME, C::ABOUT, origin, fill::<C::Options>, |given, start, context| {
+                Ok(Box::new(C::build(options::parse(given)?, start, context)?))
+            });
+        Self { capabilities: C::capabilities(), ..entry }
     }
 }

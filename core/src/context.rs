@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::{Backbone, Shelf};
+use crate::{Backbone, Cancel, Catalog};
 
 /// The downloader and the device, as the user chose them.
 #[derive(Clone)]
@@ -16,13 +16,15 @@ pub struct Context {
     /// Where models run.
     pub device: Device,
     /// What a composite backbone may be built from. In a loaded plugin, that library's own.
-    pub backbones: Shelf<dyn Backbone>,
+    pub backbones: Catalog<dyn Backbone>,
+    /// Long work should check it between batches. In a loaded plugin it is never set.
+    pub cancel: Cancel,
 }
 
 impl Context {
     /// A context with no backbones.
     pub fn new(downloader: Arc<dyn Downloader>, device: Device) -> Self {
-        Self { downloader, device, backbones: Shelf::default() }
+        Self { downloader, device, backbones: Catalog::default(), cancel: Cancel::default() }
     }
 
     /// The CPU, and no downloads.
@@ -49,7 +51,7 @@ fn is_hub_id(model: &str) -> bool {
     model.split('/').count() <= 2 && model.split('/').all(is_name)
 }
 
-/// The value of `--device`.
+/// Where models run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Device {
@@ -62,6 +64,15 @@ pub enum Device {
     Wgpu,
     /// An NVIDIA GPU.
     Cuda,
+}
+
+/// A device that models can run on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeviceInfo {
+    /// What selects it.
+    pub kind: Device,
+    /// What it calls itself.
+    pub name: String,
 }
 
 /// A repository on the hub, by id.
@@ -105,6 +116,11 @@ impl ModelFiles {
     /// The folder or hub id, for messages.
     pub fn name(&self) -> &str {
         &self.model
+    }
+
+    /// Whether the files are in the download cache, where none is ever changed in place.
+    pub fn is_cached(&self) -> bool {
+        self.hub.is_some()
     }
 
     /// The local path of one of `files`, which are alternatives in order of preference.

@@ -31,6 +31,16 @@ impl Matrix {
         Self { columns, values: vec![0.0; rows * columns] }
     }
 
+    /// The table of these rows.
+    ///
+    /// # Panics
+    /// If there are no columns, or a row has another length.
+    pub fn of_rows(columns: usize, rows: impl IntoIterator<Item = impl AsRef<[f32]>>) -> Self {
+        let mut matrix = Self::zeros(0, columns);
+        rows.into_iter().for_each(|row| matrix.push(row.as_ref()));
+        matrix
+    }
+
     /// The number of rows.
     pub fn len(&self) -> usize {
         self.values.len() / self.columns
@@ -98,12 +108,6 @@ impl From<Matrix> for (usize, Vec<f32>) {
 /// The position of the largest value; the first, among equals.
 pub fn argmax(values: &[f32]) -> usize {
     (1..values.len()).fold(0, |best, i| if values[i] > values[best] { i } else { best })
-}
-
-/// The value that has `rank` others below it, if there are that many.
-pub fn nth_smallest(values: impl IntoIterator<Item = f32>, rank: usize) -> Option<f32> {
-    let mut values = Vec::from_iter(values);
-    (rank < values.len()).then(|| *values.select_nth_unstable_by(rank, f32::total_cmp).1)
 }
 
 /// The logarithms of the probabilities that `logits` stand for.

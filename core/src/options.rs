@@ -1,10 +1,11 @@
 //! A component's settings, between text and its own type.
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use serde_json::Value;
 
+use crate::ErrorKind;
 use crate::names::suggest;
 
 /// Settings by name.
@@ -45,13 +46,21 @@ pub fn within<T>(key: &str, value: T, range: std::ops::RangeInclusive<T>) -> Res
 where
     T: PartialOrd + std::fmt::Display,
 {
-    ensure!(
-        range.contains(&value),
-        "`{key}` is {value}, and must be from {} to {}",
-        range.start(),
-        range.end()
-    );
-    Ok(())
+    if range.contains(&value) {
+        return Ok(());
+    }
+    let (least, most) = range.into_inner();
+    Err(ErrorKind::Usage.tag(anyhow!("`{key}` is {value}, and must be from {least} to {most}")))
+}
+
+/// `defaults`, with the values of `given` for the keys that it has. Other keys are passed over.
+pub fn overlay(mut defaults: Options, given: &Options) -> Options {
+    for (key, value) in &mut defaults {
+        if let Some(given) = given.get(key) {
+            value.clone_from(given);
+        }
+    }
+    defaults
 }
 
 #[cfg(test)]

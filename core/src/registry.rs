@@ -5,19 +5,21 @@ use std::collections::BTreeMap;
 use anyhow::{Result, anyhow, bail};
 
 use crate::names::suggest;
-use crate::{Augmenter, Backbone, Entry, Kind, Loss, Task};
+use crate::{Augmenter, Backbone, Device, DeviceInfo, Entry, ErrorKind, Kind, Loss, Task};
 
 /// Every component that a run can name.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Registry {
     /// The tasks.
-    pub tasks: Shelf<dyn Task>,
+    pub tasks: Catalog<dyn Task>,
     /// The augmenters.
-    pub augmenters: Shelf<dyn Augmenter>,
+    pub augmenters: Catalog<dyn Augmenter>,
     /// The backbones.
-    pub backbones: Shelf<dyn Backbone>,
+    pub backbones: Catalog<dyn Backbone>,
     /// The losses.
-    pub losses: Shelf<dyn Loss>,
+    pub losses: Catalog<dyn Loss>,
+    /// Finds the device that a choice stands for. The crate that can use GPUs sets it.
+    pub choose_device: Option<fn(Device) -> Result<DeviceInfo>>,
 }
 
 impl Registry {
@@ -32,21 +34,21 @@ impl Registry {
 }
 
 /// The components of one kind.
-pub struct Shelf<K: Kind + ?Sized>(BTreeMap<String, Entry<K>>);
+pub struct Catalog<K: Kind + ?Sized>(BTreeMap<String, Entry<K>>);
 
-impl<K: Kind + ?Sized> Default for Shelf<K> {
+impl<K: Kind + ?Sized> Default for Catalog<K> {
     fn default() -> Self {
         Self(BTreeMap::new())
     }
 }
 
-impl<K: Kind + ?Sized> Clone for Shelf<K> {
+impl<K: Kind + ?Sized> Clone for Catalog<K> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<K: Kind + ?Sized> Shelf<K> {
+impl<K: Kind + ?Sized> Catalog<K> {
     /// Adds an entry, unless its name is taken.
     pub fn add(&mut self, entry: Entry<K>) -> Result<()> {
         if let Some(held) = self.0.get(&entry.name) {
@@ -70,12 +72,14 @@ impl<K: Kind + ?Sized> Shelf<K> {
     /// The entry of that name, or an error that lists the near ones.
     pub fn get(&self, name: &str) -> Result<&Entry<K>> {
         self.find(name).ok_or_else(|| {
-            anyhow!(
-                "unknown {} `{name}`; {}",
-                K::NOUN,
-                suggest(name, &self.0.keys().collect::<Vec<_>>())
-            )
+            let near = suggest(name, &self.names());
+            ErrorKind::Usage.tag(anyhow!("unknown {} `{name}`; {near}", K::NOUN))
         })
+    }
+
+    /// The entries' names, sorted.
+    pub fn names(&self) -> Vec<&str> {
+        self.0.keys().map(String::as_str).collect()
     }
 
     /// The entries, sorted by name.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub struct Row {
     /// The text, as it stands in the corpus.
     pub text: String,
-    /// The cell of the `--language` column.
+    /// The language, as the corpus spells it.
     pub language: Option<String>,
 }
 
@@ -22,15 +22,20 @@ impl Row {
         Self { text: text.into(), language: self.language.clone() }
     }
 
-    /// A hash that texts share if they differ only in letter case or spacing, which a model may not
-    /// see. Rows that are held back from training are chosen by it.
-    pub fn likeness(&self, seed: u64) -> u64 {
-        let text = self.text.to_lowercase();
-        crate::random::hash(seed, Vec::from_iter(text.split_whitespace()).join(" ").as_bytes())
-    }
-
     /// Whether there is nothing to read but white space.
     pub fn is_blank(&self) -> bool {
         self.text.trim().is_empty()
+    }
+}
+
+impl From<String> for Row {
+    fn from(text: String) -> Self {
+        Self::new(text)
+    }
+}
+
+impl From<&str> for Row {
+    fn from(text: &str) -> Self {
+        Self::new(text)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Preserves;
+use crate::{Preserves, sigmoid, softmax};
 
 /// A question with a fixed set of answers.
 pub trait Task: Send + Sync {
@@ -44,8 +44,8 @@ pub trait Task: Send + Sync {
         Preserves::MEANING
     }
 
-    /// The recipe to use when the user names none. Without one it is `fast`, or `teacher` if that
-    /// is raised from the classes' names, and so has adapted to the corpus already.
+    /// The recipe to use when the user names none. Without one, it depends on where the teacher
+    /// comes from.
     fn recipe(&self) -> Option<String> {
         None
     }
@@ -67,6 +67,17 @@ pub enum TaskKind {
     Several,
     /// One of the classes, which are listed from low to high, so that a near miss costs less.
     Ordered,
+}
+
+impl TaskKind {
+    /// The probabilities that `logits` stand for, once they are divided by `temperature`.
+    pub fn probabilities(self, logits: &[f32], temperature: f32) -> Vec<f32> {
+        let logits = logits.iter().map(|logit| logit / temperature);
+        match self {
+            Self::Several => logits.map(sigmoid).collect(),
+            Self::One | Self::Ordered => softmax(&logits.collect::<Vec<_>>()),
+        }
+    }
 }
 
 impl std::str::FromStr for TaskKind {

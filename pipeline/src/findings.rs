@@ -4,13 +4,13 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use textassay_core::{Feature, Row, TaskKind};
+use textassay_core::{Row, TaskSpec};
 
 use crate::markup;
-use crate::scorer::Decision;
-use crate::stages::task::TaskFacts;
+pub use crate::model::ClassFeatures;
+use crate::model::predictor::Prediction;
+use crate::model::tally::Histogram;
 
-const BINS: usize = 20;
 /// The rows in each list.
 const SHOWN: usize = 5;
 /// The characters that are kept of a text.
@@ -28,22 +28,13 @@ pub struct Findings {
     /// The class whose probability is the score. Without one, the confidence is.
     pub good_class: Option<String>,
     /// The rows of highest score, best first.
-    pub best: Vec<Specimen>,
+    pub best: Vec<Excerpt>,
     /// The rows of lowest score, worst first. Empty where those are the least sure ones.
-    pub worst: Vec<Specimen>,
+    pub worst: Vec<Excerpt>,
     /// The rows of lowest confidence, least first.
-    pub least_sure: Vec<Specimen>,
+    pub least_sure: Vec<Excerpt>,
     /// What the last member with readable features goes by.
     pub features: Vec<ClassFeatures>,
-}
-
-/// Rows by a probability.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Histogram {
-    /// The class whose probability it is; `None` for the confidence.
-    pub class: Option<String>,
-    /// The rows in each of 20 equal bins from 0 to 1.
-    pub counts: Vec<usize>,
 }
 
 /// How a student's rows were chosen.
@@ -79,12 +70,12 @@ pub struct Disagreement {
     /// The ten commonest changes: the teacher's label, the final one, and the rows.
     pub changes: Vec<(String, String, usize)>,
     /// The changed rows whose final label is surest.
-    pub examples: Vec<Specimen>,
+    pub examples: Vec<Excerpt>,
 }
 
 /// One row, to look at.
 #[derive(Clone, Debug, Serialize)]
-pub struct Specimen {
+pub struct Excerpt {
     /// Its number in the corpus, from 1.
     pub row: usize,
     /// Its text as the models read it, cut short if it is long.
@@ -99,35 +90,6 @@ pub struct Specimen {
     pub teacher_label: Option<String>,
 }
 
-/// What speaks most for a class.
-#[derive(Clone, Debug, Serialize)]
-pub struct ClassFeatures {
-    /// The class.
-    pub class: String,
-    /// The strongest first.
-    pub features: Vec<Feature>,
-}
-
-impl Histogram {
-    /// An empty one over the good class, or else the second of two, or else the confidence.
-    pub(crate) fn new(task: &TaskFacts) -> Self {
-        let class = Self::axis(task).map(|class| task.classes[class].clone());
-        Self { class, counts: vec![0; BINS] }
-    }
-
-    fn axis(task: &TaskFacts) -> Option<usize> {
-        let is_binary = task.classes.len() == 2 && task.kind != TaskKind::Several;
-        task.good_class().or(is_binary.then_some(1))
-    }
-
-    /// Counts a row, and returns where it lies.
-    pub(crate) fn add(&mut self, task: &TaskFacts, decision: &Decision) -> f32 {
-        let value = Self::axis(task).map_or(decision.confidence, |at| decision.probabilities[at]);
-        self.counts[((value * BINS as f32) as usize).min(BINS - 1)] += 1;
-        value
-    }
-}
-
 /// The start of a text.
 pub(crate) fn excerpt(row: &Row) -> String {
     let start = row.with_text(row.text.chars().take(4 * EXCERPT).collect::<String>());
@@ -140,26 +102,26 @@ pub(crate) fn excerpt(row: &Row) -> String {
 
 /// The rows of highest merit so far, with distinct texts.
 #[derive(Default)]
-struct Leaders(Vec<(f32, Specimen)>);
+struct Leaders(Vec<(f32, Excerpt)>);
 
 impl Leaders {
-    fn offer(&mut self, merit: f32, specimen: impl FnOnce() -> Specimen) {
+    fn offer(&mut self, merit: f32, shown: impl FnOnce() -> Excerpt) {
         let place = self.0.partition_point(|(other, _)| *other >= merit);
-        let new = (place < SHOWN).then(specimen);
+        let new = (place < SHOWN).then(shown);
         if let Some(new) = new.filter(|new| self.0.iter().all(|(_, old)| old.text != new.text)) {
             self.0.insert(place, (merit, new));
             self.0.truncate(SHOWN);
         }
     }
 
-    fn into_rows(self) -> Vec<Specimen> {
-        self.0.into_iter().map(|(_, specimen)| specimen).collect()
+    fn into_rows(self) -> Vec<Excerpt> {
+        self.0.into_iter().map(|(_, row)| row).collect()
     }
 }
 
 /// Gathers the findings from the rows as they go by, in bounded memory.
 pub(crate) struct Collector<'a> {
-    task: &'a TaskFacts,
+    task: &'a TaskSpec,
     histogram: Histogram,
     compared: usize,
     changed: usize,
@@ -169,20 +131,26 @@ pub(crate) struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(task: &'a TaskFacts) -> Self {
+    pub fn new(task: &'a TaskSpec) -> Self {
         let (histogram, changes, leaders) =
             (Histogram::new(task), BTreeMap::new(), Default::default());
         Self { task, histogram, compared: 0, changed: 0, changes, leaders }
     }
 
-    pub fn add(&mut self, position: usize, row: &Row, last: &Decision, teacher: Option<Decision>) {
+    pub fn add(
+        &mut self,
+        position: usize,
+        row: &Row,
+        last: &Prediction,
+        teacher: Option<Prediction>,
+    ) {
         /// Beyond this many kinds of change, new ones are not told apart.
         const KINDS: usize = 10_000;
-        let name = |decision: &Decision| self.task.names(&decision.label).join("; ");
+        let name = |prediction: &Prediction| prediction.labels.join("; ");
         self.compared += usize::from(teacher.is_some());
-        let earlier = teacher.filter(|teacher| teacher.label != last.label).as_ref().map(name);
-        let (confidence, score) = (last.confidence, self.task.score(last));
-        let specimen = || Specimen {
+        let earlier = teacher.filter(|teacher| teacher.labels != last.labels).as_ref().map(name);
+        let (confidence, score) = (last.confidence, last.score);
+        let shown = || Excerpt {
             row: position + 1,
             text: excerpt(row),
             label: name(last),
@@ -190,13 +158,13 @@ impl<'a> Collector<'a> {
             score,
             teacher_label: earlier.clone(),
         };
-        self.histogram.add(self.task, last);
+        self.histogram.add(confidence, &last.probabilities);
         let [best, worst, least_sure, changed] = &mut self.leaders;
-        best.offer(score, specimen);
-        worst.offer(-score, specimen);
-        least_sure.offer(-confidence, specimen);
+        best.offer(score, shown);
+        worst.offer(-score, shown);
+        least_sure.offer(-confidence, shown);
         if let Some(earlier) = earlier.clone() {
-            changed.offer(confidence, specimen);
+            changed.offer(confidence, shown);
             self.changed += 1;
             let change = (earlier, name(last));
             if self.changes.len() < KINDS || self.changes.contains_key(&change) {
@@ -205,9 +173,9 @@ impl<'a> Collector<'a> {
         }
     }
 
-    pub fn finish(self, selection: Option<Selection>, features: Vec<ClassFeatures>) -> Findings {
+    pub fn finish(self, features: Vec<ClassFeatures>) -> Findings {
         let [best, mut worst, least_sure, examples] = self.leaders.map(Leaders::into_rows);
-        worst.retain(|_| self.task.good.is_some());
+        worst.retain(|_| self.task.good_class.is_some());
         let mut changes: Vec<_> =
             self.changes.into_iter().map(|((from, to), rows)| (from, to, rows)).collect();
         changes.sort_by_key(|&(_, _, rows)| std::cmp::Reverse(rows));
@@ -215,14 +183,14 @@ impl<'a> Collector<'a> {
         let (compared, rows) = (self.compared, self.changed);
         Findings {
             histogram: self.histogram,
-            selection,
+            selection: None,
             disagreement: (compared > 0).then_some(Disagreement {
                 compared,
                 rows,
                 changes,
                 examples,
             }),
-            good_class: self.task.good.clone(),
+            good_class: self.task.good_class.clone(),
             best,
             worst,
             least_sure,
@@ -238,12 +206,14 @@ mod tests {
     #[test]
     fn the_extreme_rows_are_kept_once_and_changes_are_counted() {
         let classes = vec!["bad".to_owned(), "good".to_owned()];
-        let (name, good) = ("task".to_owned(), Some("good".to_owned()));
-        let task = TaskFacts { name, classes, kind: TaskKind::One, aliases: BTreeMap::new(), good };
-        let say = |p: f32| Decision {
-            label: vec![usize::from(p > 0.5)],
+        let plain = TaskSpec::new(classes, textassay_core::TaskKind::One);
+        let task = TaskSpec { good_class: Some("good".to_owned()), ..plain };
+        let say = |p: f32| Prediction {
+            labels: vec![task.classes[usize::from(p > 0.5)].clone()],
             confidence: p.max(1.0 - p),
+            score: p,
             probabilities: vec![1.0 - p, p],
+            ..Prediction::default()
         };
         let mut collector = Collector::new(&task);
         for position in 0..200 {
@@ -251,8 +221,8 @@ mod tests {
             let row = Row::new(format!("text {}", position % 100));
             collector.add(position, &row, &say(p), Some(say(p - 0.03)));
         }
-        let findings = collector.finish(None, Vec::new());
-        let rows = |list: &[Specimen]| list.iter().map(|row| row.row).collect::<Vec<_>>();
+        let findings = collector.finish(Vec::new());
+        let rows = |list: &[Excerpt]| list.iter().map(|row| row.row).collect::<Vec<_>>();
         assert_eq!(rows(&findings.best), [100, 99, 98, 97, 96]);
         assert_eq!(rows(&findings.worst), [1, 2, 3, 4, 5]);
         assert_eq!(rows(&findings.least_sure)[..2], [51, 50]);

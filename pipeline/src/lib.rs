@@ -1,44 +1,67 @@
-//! The six stages of textassay, and the jobs built from their parts. [`score`] runs the stages.
+//! The pipeline of textassay, and the jobs that run models: [`score`], [`predict`], [`train`] and
+//! [`augment`].
 //!
-//! Components are known here by name and trait alone.
+//! A recipe is parsed once into steps, and one loop runs them. Each step gets a model, lets it read
+//! some rows, and mixes its logits into those so far. The result is a [`Model`]. Components are
+//! known here by name and trait, and a backbone also by the capabilities that it declares.
+//!
+//! ```
+//! use textassay_corpus::Table;
+//! use textassay_pipeline::{Runtime, TrainOptions, train};
+//! // The `textassay` crate links every built-in backbone. This example needs one.
+//! use textassay_linear as _;
+//!
+//! let mut rows = Table::new(&["text", "label"]);
+//! for thing in ["soup", "room", "film"] {
+//!     rows.push([format!("a great {thing}"), "good".into()]);
+//!     rows.push([format!("an awful {thing}"), "bad".into()]);
+//! }
+//! let options = TrainOptions { backbone: Some("linear".into()), ..TrainOptions::new("label") };
+//! let model = train(&rows, &options, &Runtime::new()?)?.model;
+//! assert_eq!(model.predict(&["an awful day"])?[0].labels, ["bad"]);
+//! # Ok::<(), textassay_core::Error>(())
+//! ```
 
-mod augment;
-mod bootstrap;
-mod copies;
-pub mod findings;
-mod fine_tune;
-pub mod folds;
-mod host;
-pub mod inspect;
-mod labelled;
-mod language;
-mod learner;
+// Each module imports only from those above it.
 mod losses;
-mod markup;
-mod model;
-mod pass;
-pub mod predict;
-mod recipe;
-mod saved;
-mod scored;
-mod scorer;
-mod stages;
-mod store;
-mod summary;
-mod texts;
-mod train;
+pub mod markup;
+mod runtime;
 
-pub use augment::{AugmentRequest, AugmentSummary, augment};
-pub use fine_tune::FineTuning;
-pub use host::{Host, Progress, Quiet};
-pub use labelled::Labelled;
-pub use learner::Training;
-pub use recipe::{Override, built_in_recipes, read_toml};
-pub use saved::Saved;
-pub use scored::{Destination, Tally};
-pub use scorer::REPORT;
-pub use stages::task::TaskChoice;
-pub use stages::{ScoreRequest, score};
-pub use summary::{AdviserSummary, StageTime, StudentSummary, Summary};
-pub use texts::Texts;
-pub use train::{TrainRequest, TrainSummary, train};
+mod job;
+mod setting;
+
+mod model;
+
+pub mod findings;
+
+mod training;
+
+mod cache;
+mod step;
+
+mod fit;
+mod recipe;
+
+mod jobs;
+
+pub use fit::weigh::Contribution;
+pub use job::{Job, StageTime};
+pub use jobs::augment::{AugmentOptions, AugmentSummary, augment};
+pub use jobs::predict::{PredictOptions, Shard, predict, predict_feed};
+pub use jobs::score::{ScoreOptions, Scored, score};
+pub use jobs::summary::{AdviserSummary, StudentSummary, Summary};
+pub use jobs::train::{TrainOptions, TrainSummary, Trained, train};
+pub use model::Model;
+pub use model::config::{Evidence, ModelConfig};
+pub use model::load::LoadOptions;
+pub use model::predictor::{Prediction, Predictor};
+pub use model::tally::{Histogram, Tally};
+pub use model::task::TaskChoice;
+pub use recipe::sections::built_in_recipes;
+pub use runtime::{Progress, Runtime, RuntimeOptions};
+pub use setting::Setting;
+pub use training::examples::ExampleCounts;
+pub use training::fine_tune::FineTuning;
+pub use training::learner::Training;
+pub use training::split::FoldCount;
+pub use training::validation::{CrossValidation, Trial};

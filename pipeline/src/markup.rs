@@ -14,7 +14,7 @@ static BREAK: LazyLock<Regex> =
 const LONGEST: usize = 1 << 20;
 
 /// A longer text keeps a quarter of that from its start and the rest from its end, as in a window.
-pub fn shorten(text: &str) -> Cow<'_, str> {
+pub(crate) fn shorten(text: &str) -> Cow<'_, str> {
     if text.len() <= LONGEST {
         return text.into();
     }
@@ -24,12 +24,12 @@ pub fn shorten(text: &str) -> Cow<'_, str> {
 }
 
 /// The row as a reader of the page saw it: `&amp;` is `&`, and `<br />` is a space. Left in, they
-/// fill the window with tokens that no teacher has learned. Saved scorers depend on this.
+/// fill the window with tokens that no teacher has learned. Saved models depend on this.
 pub fn render(row: &Row) -> Row {
     row.with_text(html_escape::decode_html_entities(&BREAK.replace_all(&shorten(&row.text), " ")))
 }
 
-pub fn render_example(example: &Example) -> Example {
+pub(crate) fn render_example(example: &Example) -> Example {
     let target = match &example.target {
         Target::Anchor(row) => Target::Anchor(render(row)),
         other => other.clone(),

@@ -6,10 +6,9 @@ use std::ffi::c_void;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use textassay_core::{ErrorContext, Result, bail};
+use textassay_core::{ErrorContext, Result, bail, panics};
 
 use crate::messages::Question;
-use crate::panics;
 
 /// `textassay_plugin_version`.
 pub type Version = unsafe extern "C" fn() -> u32;

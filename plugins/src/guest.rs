@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, RwLock};
 
 use serde::Serialize;
 use textassay_core::{
-    Augmenter, Backbone, Context, Downloader, ErrorContext, Kind, Loss, LossInput, LossOutput,
-    Options, Registry, Repository, Result, Shelf, anyhow,
+    Augmenter, Backbone, Capabilities, Catalog, Context, Downloader, ErrorContext, Kind, Loss,
+    LossInput, LossOutput, Options, Registry, Repository, Result, TaskSpec, anyhow, panics,
 };
 
 use crate::border::{self, Bytes, Callback, Sink, encode};
-use crate::messages::{Batch, Handle, Offer, OptionsText, Question, Request, TaskFacts, Trait};
-use crate::panics;
+use crate::messages::{Batch, Handle, Offer, OptionsText, Question, Request, Trait};
 
 /// All the state of one library.
 pub struct Guest {
@@ -34,7 +33,10 @@ impl Guest {
     /// # Safety
     /// The arguments must come from a host of this interface version.
     pub unsafe fn call(&self, request: Bytes, callback: Callback, reply: Sink) -> bool {
-        panics::silence_library();
+        // A panic comes back as an error, from a worker thread too once that is joined. A library
+        // has its own copy of the hook, so the program's is untouched.
+        static SILENCE: Once = Once::new();
+        SILENCE.call_once(|| std::panic::set_hook(Box::new(|panic| _ = panics::is_caught(panic))));
         // SAFETY: the caller vouches for the arguments.
         unsafe { border::answer(request, reply, |request| self.serve(request, Host(callback))) }
     }
@@ -48,10 +50,10 @@ impl Guest {
             Request::Build { handle, offer, options, start, device } => {
                 let registry = self.registry()?;
                 let backbones = registry.backbones.clone();
-                let context = Context { downloader: Arc::new(host), device, backbones };
+                let context = Context { backbones, ..Context::new(Arc::new(host), device) };
                 let order = Order { name: &offer.name, options: options.parse()?, context };
                 match offer.implements {
-                    Trait::Task => encode(&TaskFacts::of(&*order.build(&registry.tasks, &())?)),
+                    Trait::Task => encode(&TaskSpec::of(&*order.build(&registry.tasks, &())?)),
                     Trait::Augmenter => {
                         let augmenter = order.build(&registry.augmenters, &())?;
                         self.augmenters.keep(handle, augmenter.preserves(), augmenter)
@@ -112,20 +114,23 @@ impl Guest {
 
     fn offers(&self) -> Result<Vec<Offer>> {
         fn of<K: Kind + ?Sized>(
-            shelf: &Shelf<K>,
+            catalog: &Catalog<K>,
             implements: Trait,
+            declared: fn(&K::Capabilities) -> Capabilities,
         ) -> impl Iterator<Item = Offer> {
-            shelf.iter().map(move |entry| Offer {
+            catalog.iter().map(move |entry| Offer {
                 implements,
                 name: entry.name.clone(),
                 about: entry.about.clone(),
+                capabilities: declared(&entry.capabilities),
             })
         }
         let registry = self.registry()?;
-        Ok(of(&registry.tasks, Trait::Task)
-            .chain(of(&registry.augmenters, Trait::Augmenter))
-            .chain(of(&registry.backbones, Trait::Backbone))
-            .chain(of(&registry.losses, Trait::Loss))
+        let none = |_: &()| Capabilities::default();
+        Ok(of(&registry.tasks, Trait::Task, none)
+            .chain(of(&registry.augmenters, Trait::Augmenter, none))
+            .chain(of(&registry.backbones, Trait::Backbone, Clone::clone))
+            .chain(of(&registry.losses, Trait::Loss, none))
             .collect())
     }
 
@@ -150,8 +155,8 @@ struct Order<'a> {
 }
 
 impl Order<'_> {
-    fn build<K: Kind + ?Sized>(&self, shelf: &Shelf<K>, input: &K::Input) -> Result<Box<K>> {
-        shelf.get(self.name)?.build_unchecked(&self.options, input, &self.context)
+    fn build<K: Kind + ?Sized>(&self, catalog: &Catalog<K>, input: &K::Input) -> Result<Box<K>> {
+        catalog.get(self.name)?.build_unchecked(&self.options, input, &self.context)
     }
 }
 

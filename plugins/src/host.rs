@@ -1,17 +1,19 @@
 //! Opens a library, and puts what it offers in a registry.
 
+use std::borrow::Cow;
 use std::mem::ManuallyDrop;
 use std::path::Path;
 
 use libloading::Library;
 use serde::de::DeserializeOwned;
 use textassay_core::{
-    Entry, ErrorContext, Kind, Origin, Preserves, Registry, Result, Start, bail, ensure,
+    Backbone, Entry, ErrorContext, Kind, Origin, Preserves, Registry, Result, Start, TaskSpec,
+    bail, ensure,
 };
 
 use crate::INTERFACE_VERSION;
 use crate::border::{self, Call, Callback, Handler, Version};
-use crate::messages::{Offer, OptionsText, Question, Request, TaskFacts, Trait};
+use crate::messages::{Offer, OptionsText, Question, Request, Trait};
 use crate::proxies::Remote;
 
 /// Adds the components of the library at `path` to `registry`.
@@ -25,14 +27,18 @@ pub fn load(path: &Path, registry: &mut Registry) -> Result<()> {
         let source = Source { plugin, path, offer };
         match source.offer.implements {
             Trait::Task => registry.tasks.add(
-                source.entry(|()| None, |task: Remote<TaskFacts>| Box::new(task.facts.clone())),
+                source.entry(|()| None, |task: Remote<TaskSpec>| Box::new(task.facts.clone())),
             ),
             Trait::Augmenter => registry
                 .augmenters
                 .add(source.entry(|()| None, |augmenter: Remote<Preserves>| Box::new(augmenter))),
-            Trait::Backbone => registry.backbones.add(
-                source.entry(|start| Some(start), |model: Remote<Vec<String>>| Box::new(model)),
-            ),
+            Trait::Backbone => {
+                let capabilities = source.offer.capabilities.clone();
+                let mut entry: Entry<dyn Backbone> =
+                    source.entry(|start| Some(start), |model: Remote<Vec<String>>| Box::new(model));
+                entry.capabilities = capabilities;
+                registry.backbones.add(entry)
+            }
             Trait::Loss => {
                 registry.losses.add(source.entry(|()| None, |loss: Remote<()>| Box::new(loss)))
             }
@@ -61,7 +67,7 @@ impl Source<'_> {
             &offer.about,
             Origin::Loaded(path.to_owned()),
             move |given| {
-                let request = Request::Fill(to_fill.clone(), OptionsText::new(given)?);
+                let request = Request::Fill(Cow::Borrowed(&to_fill), OptionsText::new(given)?);
                 plugin.ask::<OptionsText>(&request)?.parse()
             },
             move |options, input, context| {

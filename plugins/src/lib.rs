@@ -3,12 +3,17 @@
 //! A library has two C symbols. `textassay_plugin_version` is read first, and
 //! `textassay_plugin_call` carries everything else as CBOR messages, a whole batch at a time. So
 //! the program and its plugins need not share a compiler or an allocator.
+//!
+//! ```
+//! let mut registry = textassay_core::Registry::default();
+//! let error = textassay_plugins::load("libabsent.so".as_ref(), &mut registry).unwrap_err();
+//! assert_eq!(error.to_string(), "cannot load the plugin libabsent.so");
+//! ```
 
 mod border;
 mod guest;
 mod host;
 mod messages;
-mod panics;
 mod proxies;
 pub mod testing;
 

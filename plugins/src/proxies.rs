@@ -3,6 +3,7 @@
 // A method left to its default here would silently ignore the plugin's own.
 #![warn(clippy::missing_trait_methods)]
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -10,13 +11,12 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use serde::de::DeserializeOwned;
 use textassay_core::{
     Augmenter, Backbone, Context, Example, Feature, Loss, LossInput, LossOutput, Observer, Options,
-    Preserves, Reading, Result, Row, Start, anyhow, bail,
+    Preserves, Reading, Result, Row, Start, anyhow, bail, panics,
 };
 
 use crate::border::encode;
 use crate::host::{OUT_OF_TURN, Plugin};
 use crate::messages::{Batch, Handle, Offer, OptionsText, Question, Request};
-use crate::panics;
 
 /// A component in a plugin, which drops it when this is dropped.
 pub struct Remote<Facts> {
@@ -47,7 +47,7 @@ impl<Facts: DeserializeOwned> Remote<Facts> {
         }));
         let request = Request::Build {
             handle,
-            offer: offer.clone(),
+            offer: Cow::Borrowed(offer),
             options: OptionsText::new(options)?,
             start: start.cloned(),
             device: context.device,

@@ -1,8 +1,8 @@
 //! The tasks and teachers that ship with the program.
 
-use textassay_core::{Entry, KnownTeacher, Linked, NoOptions, Origin, Result, Task, options};
+use textassay_core::{Entry, KnownModel, Linked, NoOptions, Origin, Result, Task, options};
 
-use crate::TaskFile;
+use crate::file::TaskFile;
 
 const TASKS: [(&str, &str, &str); 3] = [
     (
@@ -24,7 +24,7 @@ fn entry((name, about, text): (&str, &str, &'static str)) -> Entry<dyn Task> {
         about,
         Origin::Linked(env!("CARGO_PKG_NAME").to_owned()),
         |given| options::write(&options::parse::<NoOptions>(given)?),
-        move |_, (), _| Ok(Box::new(toml::from_str::<TaskFile>(text)?)),
+        move |_, (), _| Ok(Box::new(toml::from_str::<TaskFile>(text)?.into_spec())),
     )
 }
 
@@ -33,7 +33,7 @@ textassay_core::inventory::submit! {
 }
 
 /// The checkpoints whose calibration ships with the program. `cargo xtask calibrate` refits it.
-pub fn known_teachers() -> Result<Vec<KnownTeacher>> {
+pub fn known_models() -> Result<Vec<KnownModel>> {
     let files =
         [include_str!("../teachers/sentiment.json"), include_str!("../teachers/adviser.json")];
     files.into_iter().map(|file| Ok(serde_json::from_str(file)?)).collect()
@@ -50,7 +50,7 @@ mod tests {
         let registry = Registry::linked().unwrap();
         let entry = registry.tasks.get("sentiment").unwrap();
         let task = entry.build(&Options::new(), &(), &Context::offline()).unwrap();
-        let known = &known_teachers().unwrap()[0];
+        let known = &known_models().unwrap()[0];
         assert_eq!(task.teacher(), Some(TeacherSource::Model(known.model.clone())));
         assert_eq!(task.classes(), known.classes);
         assert!(known.calibration.temperature > 1.0, "the checkpoint is overconfident");
@@ -59,12 +59,12 @@ mod tests {
 
     #[test]
     fn the_adviser_ships_calibrated_on_the_teachers_rows() {
-        let [teacher, adviser] = &known_teachers().unwrap()[..] else { panic!("there are two") };
-        let gold = |known: &KnownTeacher| {
+        let [teacher, adviser] = &known_models().unwrap()[..] else { panic!("there are two") };
+        let gold = |known: &KnownModel| {
             let rows = known.calibration.held_back.iter().map(|row| row.0);
             (known.classes.clone(), known.calibration.fitted_on.clone(), Vec::from_iter(rows))
         };
         assert_eq!(gold(teacher), gold(adviser));
-        assert_eq!(adviser.model, textassay_core::PROMPTED_CHECKPOINT);
+        assert_eq!(adviser.model, crate::defaults::ADVISER);
     }
 }

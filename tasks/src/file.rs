@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
-use textassay_core::{Preserves, ReferenceSet, Result, Task, TaskKind, TeacherSource, ensure};
+use textassay_core::{Preserves, ReferenceSet, Result, TaskKind, TaskSpec, TeacherSource, ensure};
 
 /// A task as its file states it. `docs/tasks.md` describes the keys.
 #[derive(Clone, Debug, Deserialize)]
@@ -36,7 +36,7 @@ enum Need {
 impl TaskFile {
     /// Settles what depends on where the file lies: the task takes the file's name unless it has
     /// one, and paths count from the file's folder.
-    pub fn located_at(mut self, path: &Path) -> Result<Self> {
+    pub fn located_at(mut self, path: &Path) -> Result<TaskSpec> {
         ensure!(
             self.teacher.is_none() || self.reference.is_none(),
             "{} has both `teacher` and `[reference]`; keep one",
@@ -53,53 +53,26 @@ impl TaskFile {
         if let Some(reference) = self.reference.as_mut().filter(|set| set.dataset.is_none()) {
             reference.file = beside(&reference.file).to_string_lossy().into_owned();
         }
-        Ok(self)
-    }
-}
-
-impl Task for TaskFile {
-    fn name(&self) -> String {
-        self.name.clone().unwrap_or_else(|| "task".to_owned())
+        Ok(self.into_spec())
     }
 
-    fn classes(&self) -> Vec<String> {
-        self.classes.clone()
-    }
-
-    fn kind(&self) -> TaskKind {
-        self.kind
-    }
-
-    fn aliases(&self) -> BTreeMap<String, String> {
-        self.aliases.clone()
-    }
-
-    fn descriptions(&self) -> BTreeMap<String, String> {
-        self.descriptions.clone()
-    }
-
-    fn good_class(&self) -> Option<String> {
-        self.good.clone()
-    }
-
-    fn teacher(&self) -> Option<TeacherSource> {
-        let reference = self.reference.clone().map(TeacherSource::Reference);
-        self.teacher.clone().map(TeacherSource::Model).or(reference)
-    }
-
-    fn needs(&self) -> Preserves {
-        self.needs.as_ref().map_or(Preserves::MEANING, |needs| Preserves {
-            meaning: needs.contains(&Need::Meaning),
-            grammar: needs.contains(&Need::Grammar),
-        })
-    }
-
-    fn recipe(&self) -> Option<String> {
-        self.recipe.clone()
-    }
-
-    fn gpu_recipe(&self) -> Option<String> {
-        self.gpu_recipe.clone()
+    pub fn into_spec(self) -> TaskSpec {
+        let plain = TaskSpec::new(self.classes, self.kind);
+        let reference = self.reference.map(TeacherSource::Reference);
+        TaskSpec {
+            name: self.name.unwrap_or(plain.name),
+            aliases: self.aliases,
+            descriptions: self.descriptions,
+            good_class: self.good,
+            teacher: self.teacher.map(TeacherSource::Model).or(reference),
+            needs: self.needs.map_or(plain.needs, |needs| Preserves {
+                meaning: needs.contains(&Need::Meaning),
+                grammar: needs.contains(&Need::Grammar),
+            }),
+            recipe: self.recipe,
+            gpu_recipe: self.gpu_recipe,
+            ..plain
+        }
     }
 }
 
@@ -107,7 +80,7 @@ impl Task for TaskFile {
 mod tests {
     use super::*;
 
-    fn task(text: &str) -> Result<TaskFile> {
+    fn task(text: &str) -> Result<TaskSpec> {
         toml::from_str::<TaskFile>(text)?.located_at(Path::new("desk/tickets.toml"))
     }
 
@@ -115,8 +88,8 @@ mod tests {
     fn the_name_and_the_reference_follow_the_file() {
         let task =
             task("classes = ['a', 'b']\n[reference]\nfile = 'old.csv'\nlabel = 'kind'").unwrap();
-        assert_eq!(task.name(), "tickets");
-        let Some(TeacherSource::Reference(set)) = task.teacher() else { panic!("no reference") };
+        assert_eq!(task.name, "tickets");
+        let Some(TeacherSource::Reference(set)) = task.teacher else { panic!("no reference") };
         assert_eq!(Path::new(&set.file), Path::new("desk/old.csv"));
     }
 

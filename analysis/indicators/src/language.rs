@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use textassay_core::{Row, random};
-use whatlang::{Detector, Lang, Script};
+use textassay_language::{Lang, Script, guess, stated};
 
 use crate::Map;
 use crate::english::lexicon;
@@ -68,7 +68,7 @@ impl Language {
     /// The one that the row states, or else the one that its words show.
     pub fn of(row: &Row, prose: &Prose) -> Self {
         match &row.language {
-            Some(tag) => parse(tag).map_or_else(|| Self::Other(tag.clone()), Self::Known),
+            Some(tag) => stated(tag).map_or_else(|| Self::Other(tag.clone()), Self::Known),
             None => detect(&prose.tokens).map_or(Self::Undetermined, Self::Known),
         }
     }
@@ -90,14 +90,6 @@ impl Language {
         let bit = LISTED.iter().position(|&(_, known)| *self == Self::Known(known)).unwrap_or(0);
         move |token| lists_with(token) >> bit & 1 == 1
     }
-}
-
-/// Reads `en`, `en-GB`, `eng` and `English`.
-fn parse(tag: &str) -> Option<Lang> {
-    let code = tag.split(['-', '_', ' ']).next()?.to_lowercase();
-    let by_name = || Lang::all().iter().find(|known| known.eng_name().eq_ignore_ascii_case(&code));
-    let listed = LISTED.iter().find(|(short, _)| *short == code).map(|(_, known)| known);
-    listed.or_else(by_name).copied().or_else(|| Lang::from_code(&code))
 }
 
 /// Letter trigrams tell a long text's language, but are seldom sure of a short one's. There, the
@@ -127,13 +119,13 @@ fn detect(tokens: &[Token]) -> Option<Lang> {
     }
 
     // German writes its nouns as names.
-    let text = tokens.iter().map(|token| &*token.key).collect::<Vec<_>>().join(" ");
-    let guess = whatlang::detect(&text)?;
+    let among = |candidates: &[Lang]| guess(tokens.iter().map(|token| &*token.key), candidates);
+    let guess = among(&[])?;
     if guess.is_reliable() && (english < 2 || english < most) {
         return Some(guess.lang());
     }
     if english == most && guess.script() == Script::Latin {
-        let nearly = letters(|key| lexicon::knows(key) || (key.len() > 3 && lexicon::is_slip(key)));
+        let nearly = letters(|key| lexicon::knows(key) || (key.len() > 3 && lexicon::is_typo(key)));
         let is_english = nearly >= if english > 0 { 0.6 } else { 0.9 } && known > 0.0;
         return is_english.then_some(Lang::Eng);
     }
@@ -142,7 +134,7 @@ fn detect(tokens: &[Token]) -> Option<Lang> {
     if leaders.contains(&guess.lang()) {
         Some(guess.lang())
     } else if most >= 2 && 3 * most >= words.len() {
-        Detector::with_allowlist(leaders).detect_lang(&text)
+        among(&leaders).map(|guess| guess.lang())
     } else {
         None
     }

@@ -42,12 +42,9 @@ impl Lengths {
     pub(crate) fn of(rows: &BTreeMap<u64, u64>) -> Option<Self> {
         let (total, max) = (rows.values().sum::<u64>(), *rows.keys().next_back()?);
         let percentile = |percent: u64| {
-            let mut below = 0;
-            let reached = rows.iter().find(|&(_, count)| {
-                below += count;
-                100 * below >= percent * total
-            });
-            reached.map_or(max, |(&length, _)| length)
+            let rank = (percent * total).div_ceil(100).saturating_sub(1);
+            let counted = rows.iter().map(|(&length, &count)| (length, count));
+            textassay_core::nth_counted(counted, rank).map_or(max, |(length, _)| length)
         };
         let most = percentile(99);
         let round = (0..).flat_map(|power| [1, 2, 5].map(|step| step * 10u64.pow(power)));

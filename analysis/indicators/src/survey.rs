@@ -62,7 +62,7 @@ struct Sums {
 }
 
 /// All that one row adds to the sums.
-struct Reading {
+struct RowFindings {
     profile: RowProfile,
     is_english: bool,
     counts: Counts,
@@ -72,7 +72,7 @@ struct Reading {
 }
 
 impl Groundwork {
-    fn read(&self, position: usize, written: &Row, row: &Row) -> Reading {
+    fn read(&self, position: usize, written: &Row, row: &Row) -> RowFindings {
         let prose = Prose::new(&row.text);
         let language = Language::of(row, &prose);
         let (mut counts, mut noted, mut checked) = (Counts::of(&prose), Vec::new(), None);
@@ -100,7 +100,7 @@ impl Groundwork {
             near_duplicate_of,
         };
         let hits = self.shortlist.find(&prose, &language);
-        Reading { profile, is_english: language.is_english(), counts, noted, checked, hits }
+        RowFindings { profile, is_english: language.is_english(), counts, noted, checked, hits }
     }
 }
 
@@ -116,7 +116,7 @@ impl Survey {
             (!row.is_blank()).then(|| self.groundwork.read(start + at, &written[at], row))
         };
         let readings: Vec<_> = rows.par_iter().enumerate().map(read).collect();
-        let sum = |((written, row), reading): ((&Row, &Row), Option<Reading>)| {
+        let sum = |((written, row), reading): ((&Row, &Row), Option<RowFindings>)| {
             self.sums.rows += 1;
             self.sums.blank += u64::from(reading.is_none());
             self.sums.cut += u64::from(written.text.len() > MOST_BYTES);
@@ -126,7 +126,7 @@ impl Survey {
         written.iter().zip(rows).zip(readings).map(sum).collect()
     }
 
-    fn sum(&mut self, reading: Reading) -> RowProfile {
+    fn sum(&mut self, reading: RowFindings) -> RowProfile {
         let (sums, profile) = (&mut self.sums, reading.profile);
         sums.characters += profile.characters;
         sums.counts += reading.counts;

@@ -27,6 +27,16 @@ pub fn fit_temperature(logits: &Matrix, gold: &[usize]) -> f32 {
     solve(logits, wanted, |spread| [spread.mean, spread.variance])
 }
 
+/// The summed log loss of the rows, once logits are divided by `temperature`.
+pub fn log_loss(logits: &Matrix, gold: &[usize], temperature: f32) -> f64 {
+    let sharpness = 1.0 / f64::from(temperature);
+    let loss = |(row, &class): (&[f32], &usize)| {
+        sharpness * f64::from(highest(row) - row[class])
+            - Spread::of(row, sharpness).confidence.ln()
+    };
+    logits.rows().zip(gold).map(loss).sum()
+}
+
 /// The mean over rows of the highest probability, once logits are divided by `temperature`.
 pub fn mean_confidence(logits: &Matrix, temperature: f32) -> f64 {
     let confidence = |row| Spread::of(row, 1.0 / f64::from(temperature)).confidence;
@@ -101,6 +111,12 @@ mod tests {
         let logits = binary(&[4.0, 6.0, -1.0, 3.0, 5.0, -5.0, 2.0, -7.0]);
         let temperature = fit_temperature(&logits, &[1, 1, 1, 1, 1, 0, 0, 0]);
         assert_near(temperature.into(), 3.904514306, 1e-4);
+    }
+
+    #[test]
+    fn the_log_loss_is_that_of_the_scaled_probabilities() {
+        let logits = binary(&[9f32.ln(), 9f32.ln()]);
+        assert_near(log_loss(&logits, &[1, 0], 2.0), -(0.75f64 * 0.25).ln(), 1e-6);
     }
 
     #[test]

@@ -3,6 +3,13 @@
 //!
 //! Arguments that describe the same rows must be of one length, and a class must be one of those
 //! that there are; anything else is a fault of the caller, and panics.
+//!
+//! ```
+//! use textassay_measures::Confusion;
+//!
+//! let (gold, given) = ([0, 0, 1, 1], [1, 1, 0, 0]);
+//! assert_eq!(Confusion::new(2, &gold, &given).mcc(), -1.0);
+//! ```
 
 mod agreement;
 mod calibration;
@@ -15,7 +22,7 @@ mod ranking;
 mod reliability;
 
 pub use agreement::{lead, lead_of, logit_correlation};
-pub use calibration::{fit_temperature, mean_confidence, temperature_for_confidence};
+pub use calibration::{fit_temperature, log_loss, mean_confidence, temperature_for_confidence};
 pub use confusion::{ClassCounts, ClassScores, Confusion};
 pub use estimate::accuracy_threshold;
 pub use intervals::{bootstrap, wilson};

@@ -3,7 +3,7 @@
 use textassay_core::TaskKind;
 use textassay_measures::{ClassCounts, ClassScores, Confusion, Overlap};
 
-use super::rows::Rows;
+use super::rows::GoldRows;
 
 pub struct Counts {
     pub mcc: f64,
@@ -18,7 +18,7 @@ pub struct Counts {
 
 impl Counts {
     /// Over the rows at these positions, which may repeat.
-    pub fn of(rows: &Rows, kind: TaskKind, positions: &[usize]) -> Self {
+    pub fn of(rows: &GoldRows, kind: TaskKind, positions: &[usize]) -> Self {
         let classes = rows.probabilities.columns();
         let pairs = positions.iter().map(|&row| (&rows.truth[row][..], &rows.labels[row][..]));
         if kind == TaskKind::Several {

@@ -1,4 +1,4 @@
-//! A scored file against true labels.
+//! Scored rows against true labels.
 
 mod counts;
 mod result;
@@ -6,37 +6,58 @@ mod rows;
 
 use std::collections::BTreeMap;
 
-use textassay_core::{Result, TaskKind, ensure, names};
-use textassay_corpus::Corpus;
+use textassay_core::{ErrorKind, OrKind, Result, TaskKind, ensure, names};
+use textassay_corpus::{Corpus, Rows};
 use textassay_measures::{
     Area, bootstrap, calibration_error, calibration_noise, kept_accuracy, reliability, roc, wilson,
 };
+use textassay_pipeline::{Job, Runtime};
 
 use self::counts::Counts;
 pub use self::result::{ClassResult, Evaluation, Intervals, Kept};
-use self::rows::Rows;
-use crate::scored::Scored;
+use self::rows::GoldRows;
+use crate::scored::ScoredOptions;
 
 /// With more classes the confusion matrix has over a million cells.
 const MAX_CONFUSION: usize = 1000;
 
-/// Where the true labels are.
+/// The options of [`evaluate`]. Each is the flag of the same name.
 #[derive(Clone, Debug, Default)]
-pub struct Gold {
-    /// Their column, by name or position.
-    pub column: String,
+pub struct EvaluateOptions {
+    /// The column of true labels, by name or position.
+    pub gold: String,
     /// True labels whose rows are left out, such as a class that the model lacks.
     pub ignore: Vec<String>,
+    /// Which scored columns are meant, and what their task is.
+    pub scored: ScoredOptions,
 }
 
-/// Compares the answers in `corpus` to its true labels. One that is no class is an error.
-pub fn evaluate(corpus: &Corpus, mut scored: Scored, gold: &Gold) -> Result<Evaluation> {
+impl EvaluateOptions {
+    /// The defaults, for rows whose true labels are in the column `gold`.
+    pub fn new(gold: &str) -> Self {
+        Self { gold: gold.to_owned(), ..Self::default() }
+    }
+}
+
+/// Compares the answers in scored rows to their true labels. One that is no class is an error.
+pub fn evaluate(
+    rows: impl Rows,
+    options: &EvaluateOptions,
+    runtime: &Runtime,
+) -> Result<Evaluation> {
+    Job::run_here(&rows, runtime, |corpus, job| {
+        run(&corpus, options, job).or_kind(ErrorKind::Input)
+    })
+}
+
+fn run(corpus: &Corpus, options: &EvaluateOptions, job: &Job) -> Result<Evaluation> {
+    let (mut scored, _) = options.scored.find(corpus, job)?;
     let kind = scored.settle_kind(corpus)?;
     let classes = scored.classes().names().to_vec();
     if kind == TaskKind::Ordered {
         check_order(&classes)?;
     }
-    let rows = Rows::read(corpus, &scored, kind, gold)?;
+    let rows = GoldRows::read(corpus, &scored, kind, options)?;
     let counts = Counts::of(&rows, kind, &Vec::from_iter(0..rows.len()));
     let (right, confidence) = (rows.right(), &rows.confidence);
     let hits = right.iter().filter(|&&right| right).count();
@@ -107,7 +128,8 @@ pub fn evaluate(corpus: &Corpus, mut scored: Scored, gold: &Gold) -> Result<Eval
         roc: curves,
         read_as: rows.read_as,
     };
-    evaluation.warnings = warnings(&evaluation, rows.unlabelled);
+    warn(&evaluation, rows.unlabelled, job);
+    evaluation.warnings = job.warnings();
     Ok(evaluation)
 }
 
@@ -116,7 +138,7 @@ fn check_order(classes: &[String]) -> Result<()> {
     let numbers: Option<Vec<f64>> = classes.iter().map(|name| name.parse().ok()).collect();
     ensure!(
         numbers.is_none_or(|all| all.is_sorted() || all.iter().rev().is_sorted()),
-        "the classes {} are not in order; list them from low to high in a task file, and give that to --task",
+        "the classes {} are not in order; list them from low to high in a task file, and give that to `task=`",
         names::list(classes)
     );
     Ok(())
@@ -143,16 +165,14 @@ fn thinned(mut curve: Vec<[f64; 2]>) -> Vec<[f64; 2]> {
     curve
 }
 
-fn warnings(result: &Evaluation, unlabelled: usize) -> Vec<String> {
-    let mut warnings = Vec::new();
+fn warn(result: &Evaluation, unlabelled: usize, job: &Job) {
     let is_several = result.kind == TaskKind::Several;
     if result.intervals.get("mcc").map_or(result.mcc, |[_, high]| *high) < 0.0 {
-        warnings.push(
-            "the labels are worse than chance; check that the true labels do not mean the opposite"
-                .to_owned(),
+        job.warn(
+            "the labels are worse than chance; check that the true labels do not mean the opposite",
         );
     } else if !is_several && result.accuracy <= result.baseline && result.baseline < 1.0 {
-        warnings.push(format!(
+        job.warn(format!(
             "always naming the commonest class would be right on {:.1}% of these rows, which the model does not beat",
             100.0 * result.baseline
         ));
@@ -160,17 +180,16 @@ fn warnings(result: &Evaluation, unlabelled: usize) -> Vec<String> {
     let absent = result.classes.iter().filter(|name| result.by_class[*name].scores.support == 0);
     let absent: Vec<_> = absent.collect();
     if !absent.is_empty() {
-        warnings.push(format!(
+        job.warn(format!(
             "no true label is {}, so nothing shows whether the model finds such rows",
             names::list(&absent)
         ));
     }
     if is_several && unlabelled > 0 {
-        warnings.push(format!(
+        job.warn(format!(
             "rows with a blank true label ({unlabelled}) were left out; write `[]` for a row that has none of the classes"
         ));
     }
-    warnings
 }
 
 #[cfg(test)]

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use textassay_core::{Classes, Matrix, Result, TaskKind, anyhow, ensure, names};
 use textassay_corpus::Corpus;
 
-use super::Gold;
-use crate::scored::{Scored, classes_of};
+use super::EvaluateOptions;
+use crate::scored::{ScoredColumns, classes_of};
 
 /// Enough unknown labels to show what is wrong, even if the column is the text.
 const MAX_UNKNOWN: usize = 5;
 
 /// One entry a row in each list. A label is its classes, in rising order.
-pub struct Rows {
+pub struct GoldRows {
     pub truth: Vec<Vec<usize>>,
     pub labels: Vec<Vec<usize>>,
     pub confidence: Vec<f32>,
@@ -23,16 +23,21 @@ pub struct Rows {
     pub read_as: BTreeMap<String, String>,
 }
 
-impl Rows {
-    pub fn read(corpus: &Corpus, scored: &Scored, kind: TaskKind, gold: &Gold) -> Result<Self> {
-        let column = corpus.column(&gold.column)?;
+impl GoldRows {
+    pub fn read(
+        corpus: &Corpus,
+        scored: &ScoredColumns,
+        kind: TaskKind,
+        options: &EvaluateOptions,
+    ) -> Result<Self> {
+        let column = corpus.column(&options.gold)?;
         ensure!(
             corpus.columns()[column] != format!("{}_label", scored.prefix()),
-            "`{}` is the model's own answer; give --gold the column of true labels",
+            "`{}` is the model's own answer; give `gold=` the column of true labels",
             corpus.columns()[column]
         );
         let classes = scored.classes();
-        let ignored: BTreeSet<String> = gold.ignore.iter().map(|it| Classes::key(it)).collect();
+        let ignored: BTreeSet<String> = options.ignore.iter().map(|it| Classes::key(it)).collect();
         let mut rows = Self {
             truth: Vec::new(),
             labels: Vec::new(),
@@ -86,7 +91,7 @@ impl Rows {
                 names::list(&Vec::from_iter(unknown))
             );
             return Err(anyhow!(
-                "{first}{}; say what each means with --alias LABEL=CLASS or --task, or leave its rows out with --ignore LABEL",
+                "{first}{}; say what each means with `alias=LABEL=CLASS` or `task=`, or leave its rows out with `ignore=LABEL`",
                 if unknown_rows > 1 { &all } else { "" }
             ));
         }

@@ -26,9 +26,8 @@ fn assert_holds(actual: &Value, expected: &Value, path: &str) {
 }
 
 fn evaluated(corpus: &Corpus, kind: TaskKind) -> Result<Evaluation> {
-    let mut scored = Scored::find(corpus, None)?;
-    scored.set_kind(kind);
-    evaluate(corpus, scored, &Gold { column: "gold".to_owned(), ignore: Vec::new() })
+    let scored = ScoredOptions { kind: Some(kind), ..ScoredOptions::default() };
+    evaluate(corpus, &EvaluateOptions { scored, ..EvaluateOptions::new("gold") }, &Runtime::new()?)
 }
 
 #[test]

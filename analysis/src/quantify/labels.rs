@@ -1,4 +1,4 @@
-//! A person's labels. One that is no class is either a slip of the hand or a class that the model
+//! A person's labels. One that is no class is either a typo or a class that the model
 //! lacks.
 
 use std::collections::BTreeSet;
@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use textassay_core::{Classes, Result, bail, ensure, names};
 use textassay_corpus::Record;
 
-use super::sheet::Row;
+use super::sheet::SheetRow;
 
 /// What a person writes for a several-of-n row that has no class, since an empty cell is a row
 /// that was not labelled.
@@ -54,10 +54,10 @@ impl<'a> Labels<'a> {
             // Where `-1` occurs, `0` does not mean what the task's aliases say.
             ensure!(
                 name.contains(char::is_alphabetic),
-                "{unknown}; write a word, or explain it with --alias or --also"
+                "{unknown}; write a word, or explain it with `alias=` or `also=`"
             );
-            if let Some(class) = known.iter().find(|class| is_slip_for(&name, class)) {
-                bail!("{}", slip(&name, class));
+            if let Some(class) = known.iter().find(|class| is_typo_for(&name, class)) {
+                bail!("{}", typo(&name, class));
             }
         }
         let at = self.others.iter().position(|other| *other == name).unwrap_or_else(|| {
@@ -71,8 +71,8 @@ impl<'a> Labels<'a> {
         self.also.iter().any(|other| Classes::key(other) == name)
     }
 
-    /// All classes, once the new ones are found not to be slips for each other.
-    pub fn finish(self, rows: &[Row]) -> Result<Vec<String>> {
+    /// All classes, once the new ones are found not to be typos for each other.
+    pub fn finish(self, rows: &[SheetRow]) -> Result<Vec<String>> {
         let known = self.classes.names();
         let having = |class: usize| {
             rows.iter().filter(move |row| row.truth.iter().flatten().any(|&truth| truth == class))
@@ -81,17 +81,17 @@ impl<'a> Labels<'a> {
         for (name, class) in others().filter(|(name, _)| !self.is_declared(name)) {
             let is_meant = |&(other, at): &(&String, usize)| {
                 at != class
-                    && is_slip_for(name, other)
+                    && is_typo_for(name, other)
                     && having(at).count() >= having(class).count()
             };
             if let Some(((meant, _), row)) = others().find(is_meant).zip(having(class).next()) {
-                bail!("{}: {}", row.record.place(), slip(name, meant));
+                bail!("{}: {}", row.record.place(), typo(name, meant));
             }
         }
         ensure!(
             self.others.iter().all(|name| self.is_declared(name))
                 || (0..known.len()).any(|class| having(class).next().is_some()),
-            "the sheet has the labels {}, and none of the classes ({}); match them with --alias",
+            "the sheet has the labels {}, and none of the classes ({}); match them with `alias=`",
             names::list(&self.others),
             names::list(known)
         );
@@ -99,18 +99,18 @@ impl<'a> Labels<'a> {
     }
 }
 
-fn slip(written: &str, class: &str) -> String {
+fn typo(written: &str, class: &str) -> String {
     format!(
-        "is `{written}` a slip for `{class}`? Mend it, or pass --also if it is a class of its own"
+        "is `{written}` a typo for `{class}`? Fix it, or pass `also=` if it is a class of its own"
     )
 }
 
 /// Whether `written` is more likely a misspelt or shortened `class` than a class of its own.
-fn is_slip_for(written: &str, class: &str) -> bool {
+fn is_typo_for(written: &str, class: &str) -> bool {
     let (written, class) = (Classes::key(written), Classes::key(class));
     let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
     let length = class.chars().count();
-    // `level 3` is no slip for `level 2`, nor `ungrammatical` for `grammatical`.
+    // `level 3` is no typo for `level 2`, nor `ungrammatical` for `grammatical`.
     let is_prefixed =
         |long: &str, short: &str| long.strip_suffix(short).is_some_and(|it| it.len() > 1);
     if digits(&written) != digits(&class)
@@ -128,9 +128,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn slips_are_near_a_class_and_new_classes_are_not() {
+    fn typos_are_near_a_class_and_new_classes_are_not() {
         for written in ["postive", "Psoitiv", "positive?", "p", "positivo"] {
-            assert!(is_slip_for(written, "positive"), "{written}");
+            assert!(is_typo_for(written, "positive"), "{written}");
         }
         for (written, class) in [
             ("neutral", "negative"),
@@ -139,7 +139,7 @@ mod tests {
             ("level 3", "level 2"),
             ("mad", "sad"),
         ] {
-            assert!(!is_slip_for(written, class), "{written}");
+            assert!(!is_typo_for(written, class), "{written}");
         }
     }
 }

@@ -1,6 +1,7 @@
 //! How common each class is.
 
 mod audited;
+mod errors;
 mod labels;
 mod part;
 mod sheet;
@@ -8,72 +9,40 @@ mod sheet;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use textassay_core::{Result, TaskKind, ensure, names};
-use textassay_corpus::Corpus;
+use textassay_core::{ErrorKind, OrKind, Result, TaskKind, ensure, names};
+use textassay_corpus::{Corpus, Rows};
 use textassay_measures::prevalence::MIN_OF_A_CLASS;
-pub use textassay_measures::prevalence::{MIN_LABELLED, Method, Quantifier};
+pub use textassay_measures::prevalence::{MIN_LABELLED, Method};
+use textassay_pipeline::{Job, Runtime};
 
 use self::audited::Auditor;
 pub use self::audited::{Accuracy, Ranking};
+use self::errors::KnownErrors;
 pub use self::labels::NO_CLASS;
 use self::part::Part;
-use self::sheet::Sheet;
+use self::sheet::AuditSheet;
 use crate::sample::{group_name, group_of};
-use crate::scored::Scored;
+use crate::scored::{ScoredColumns, ScoredOptions};
 
 /// Something for each class, by its name.
 pub type ByClass<T> = BTreeMap<String, T>;
 
-/// What to estimate, and from what.
+/// The options of [`quantify`]. Each is the flag of the same name.
 #[derive(Clone, Debug, Default)]
-pub struct Request<'a> {
-    /// The model that scored the rows, if it is known.
-    pub model: Option<Model>,
-    /// `None` takes the best that the model allows.
-    pub method: Option<Method>,
+pub struct QuantifyOptions {
+    /// Sheets from [`sample`](crate::sample), filled in. All must have been drawn from these rows,
+    /// and within the same groups.
+    pub audit: Vec<Corpus>,
+    /// The sheets' column of labels, if it is not the one left for them.
+    pub gold: Option<String>,
+    /// Labels on the sheets that are classes of their own, though they look like typos.
+    pub also: Vec<String>,
     /// A column whose groups get their own shares.
-    pub by: Option<&'a str>,
-    /// True labels for a sample.
-    pub audit: Option<AuditRequest<'a>>,
-}
-
-/// What a run knows of its model's errors.
-#[derive(Clone, Debug, Default)]
-pub struct Model {
-    /// Its classes are in the order of the [`Scored`]'s.
-    pub quantifier: Quantifier,
-    /// What it was calibrated on; `None` if it is uncalibrated.
-    pub calibrated_on: Option<String>,
-    /// Whether those rows came with a built-in teacher, and so are of another domain than the corpus.
-    pub is_built_in: bool,
-    /// Whether it was adapted to a corpus by a version that kept nothing for `quantify`.
-    pub is_outdated: bool,
-    /// If it was found and not named: its rows by class, which must be the file's.
-    pub counts: Option<Vec<usize>>,
-}
-
-impl Model {
-    /// Why it cannot speak for these rows, if it cannot.
-    fn flaw(&self, whole: &Part) -> Option<&'static str> {
-        if self.counts.as_ref().is_some_and(|counts| *counts != whole.counts) {
-            return Some(
-                "the run beside the file wrote other labels than these; name the model that scored \
-                 them with --run",
-            );
-        }
-        self.is_outdated.then_some("the run is from an earlier version; score again")
-    }
-}
-
-/// Sheets from [`crate::sample`], filled in.
-#[derive(Clone, Debug)]
-pub struct AuditRequest<'a> {
-    /// All must have been drawn from the corpus, and within the same groups.
-    pub sheets: &'a [Corpus],
-    /// The column of labels, if it is not the one left for them.
-    pub gold: Option<&'a str>,
-    /// Labels that are classes of their own, though they look like slips.
-    pub also: &'a [String],
+    pub by: Option<String>,
+    /// Whose estimate to give; by default, the best that the model allows.
+    pub method: Option<Method>,
+    /// Which scored columns are meant, and which model wrote them.
+    pub scored: ScoredOptions,
 }
 
 /// The answer of [`quantify`].
@@ -119,17 +88,35 @@ pub struct Shares {
     pub disagreement: f64,
 }
 
-/// Estimates the share of each class, in one pass.
-pub fn quantify(corpus: &Corpus, mut scored: Scored, request: &Request) -> Result<Quantified> {
+/// Estimates the share of each class among scored rows, in one pass.
+pub fn quantify(
+    rows: impl Rows,
+    options: &QuantifyOptions,
+    runtime: &Runtime,
+) -> Result<Quantified> {
+    Job::run_here(&rows, runtime, |corpus, job| {
+        run(&corpus, options, job).or_kind(ErrorKind::Input)
+    })
+}
+
+fn run(corpus: &Corpus, options: &QuantifyOptions, job: &Job) -> Result<Quantified> {
+    let (mut scored, named) = options.scored.find(corpus, job)?;
+    let errors = match named {
+        Some(model) => Some(KnownErrors::of(&model, scored.classes()).or_kind(ErrorKind::Usage)?),
+        None => KnownErrors::beside(corpus.paths(), scored.classes()).unwrap_or_else(|error| {
+            job.warn(format!("no run is used: {error:#}"));
+            None
+        }),
+    };
     let is_several = scored.settle_kind(corpus)? == TaskKind::Several;
     let known = scored.classes().names();
-    let by = request.by.map(|name| corpus.column(name)).transpose()?;
-    let read = |audit| Sheet::read(audit, corpus, scored.classes(), is_several);
-    let sheet = request.audit.as_ref().map(read).transpose()?;
+    let by = options.by.as_ref().map(|name| corpus.column(name)).transpose()?;
+    let read = || AuditSheet::read(options, corpus, scored.classes(), is_several);
+    let sheet = (!options.audit.is_empty()).then(read).transpose()?;
     let (whole, groups) = gather(corpus, &scored, by, sheet.as_ref())?;
 
-    let is_usable = |model: &Model| !is_several && model.flaw(&whole).is_none();
-    let model = request.model.clone().filter(is_usable).unwrap_or_default();
+    let is_usable = |model: &KnownErrors| !is_several && model.flaw(&whole).is_none();
+    let model = errors.clone().filter(is_usable).unwrap_or_default();
     let estimates = |part: &Part| -> BTreeMap<Method, ByClass<f64>> {
         let estimate = |method| {
             let shares = part.estimate(method, &model.quantifier)?;
@@ -138,9 +125,9 @@ pub fn quantify(corpus: &Corpus, mut scored: Scored, request: &Request) -> Resul
         Method::ALL.into_iter().filter_map(estimate).collect()
     };
     let overall = estimates(&whole);
-    let lack =
-        (overall.len() < Method::ALL.len()).then(|| lack(&overall, request, &whole, is_several));
-    let method = request.method.unwrap_or_else(|| best(&overall, &model, is_several));
+    let lack = (overall.len() < Method::ALL.len())
+        .then(|| lack(&overall, errors.as_ref(), &whole, is_several));
+    let method = options.method.unwrap_or_else(|| best(&overall, &model, is_several));
     ensure!(overall.contains_key(&method), "{}", lack.unwrap_or_default());
     let shares = |part: &Part, methods: BTreeMap<Method, ByClass<f64>>| Shares {
         prevalence: methods.get(&method).cloned(),
@@ -165,32 +152,32 @@ pub fn quantify(corpus: &Corpus, mut scored: Scored, request: &Request) -> Resul
     };
     match sheet {
         Some(sheet) if whole.labelled() >= MIN_LABELLED.min(whole.rows) => {
-            result.audit(&whole, &groups, sheet.classes, is_several);
+            result.audit(&whole, &groups, sheet.classes, is_several, job);
         }
         Some(_) => {
             let few = format!(
                 "the audit was not used: it needs {MIN_LABELLED} labels, and has {}",
                 whole.labelled()
             );
-            result.warnings.extend([few].into_iter().chain(lack));
+            [few].iter().chain(&lack).for_each(|warning| job.warn(warning));
         }
-        None => result.warnings.extend(lack),
+        None => lack.iter().for_each(|warning| job.warn(warning)),
     }
-    Ok(result)
+    Ok(Quantified { warnings: job.warnings(), ..result })
 }
 
 fn gather(
     corpus: &Corpus,
-    scored: &Scored,
+    scored: &ScoredColumns,
     by: Option<usize>,
-    sheet: Option<&Sheet>,
+    sheet: Option<&AuditSheet>,
 ) -> Result<(Part, BTreeMap<String, Part>)> {
     let (mut whole, mut groups) = (Part::default(), BTreeMap::<String, Part>::new());
     for (record, row) in corpus.records()?.zip(1..) {
         let record = record?;
         let Some(answer) = scored.answer(&record)? else { continue };
         let stratum = group_name(&record, sheet.and_then(|sheet| sheet.strata));
-        let find = |sheet| Sheet::find(sheet, row, &record, corpus.columns().len());
+        let find = |sheet| AuditSheet::find(sheet, row, &record, corpus.columns().len());
         let audited = sheet.map(find).transpose()?.flatten();
         whole.add(&answer, &stratum, audited);
         if by.is_some() {
@@ -208,7 +195,7 @@ fn gap(methods: &BTreeMap<Method, ByClass<f64>>, class: &str) -> f64 {
 
 /// The default method; `docs/questions.md` has the measurements. Error rates from the user's own
 /// labels are worth adjusting by, and those from another domain less so.
-fn best(found: &BTreeMap<Method, ByClass<f64>>, model: &Model, is_several: bool) -> Method {
+fn best(found: &BTreeMap<Method, ByClass<f64>>, model: &KnownErrors, is_several: bool) -> Method {
     let best = if is_several {
         Method::Pcc
     } else if model.is_built_in || !model.quantifier.knows(Method::Pacc) {
@@ -226,26 +213,26 @@ fn best(found: &BTreeMap<Method, ByClass<f64>>, model: &Model, is_several: bool)
 /// Why some methods gave nothing.
 fn lack<T>(
     found: &BTreeMap<Method, T>,
-    request: &Request,
+    errors: Option<&KnownErrors>,
     whole: &Part,
     is_several: bool,
 ) -> String {
     let missing = || Method::ALL.into_iter().filter(|method| !found.contains_key(method));
-    let why = match &request.model {
+    let why = match errors {
         _ if is_several => "they take every row to be of one class".to_owned(),
         None => {
-            "they need the run or the model that scored the rows; name it with --run".to_owned()
+            "they need the run or the model that scored the rows; name it with `run=`".to_owned()
         }
         Some(model) if let Some(flaw) = model.flaw(whole) => flaw.to_owned(),
-        Some(Model { calibrated_on: None, .. }) => {
-            "the model is uncalibrated; score with --calibrate".to_owned()
+        Some(KnownErrors { calibrated_on: None, .. }) => {
+            "the model is uncalibrated; score with `calibrate=`".to_owned()
         }
         Some(model) if missing().any(|method| model.quantifier.knows(method)) => {
             "the model does not tell the classes apart, so the data cannot tell".to_owned()
         }
         Some(_) => format!(
             "the model's errors were not measured on {MIN_OF_A_CLASS} rows of each class; score with \
-             --calibrate"
+             `calibrate=`"
         ),
     };
     format!(
@@ -261,6 +248,7 @@ impl Quantified {
         groups: &BTreeMap<String, Part>,
         classes: Vec<String>,
         is_several: bool,
+        job: &Job,
     ) {
         let auditor = Auditor::new(whole, &classes, is_several);
         auditor.amend(&mut self.whole, whole);
@@ -273,14 +261,14 @@ impl Quantified {
         (self.classes, self.method) = (classes, None);
 
         if !self.missing_classes.is_empty() {
-            self.warnings.push(format!(
+            job.warn(format!(
                 "the model has no class for {}, and puts such rows in those that it has; the audit's \
                  shares do not, and its accuracy counts them as wrong",
                 names::list(&self.missing_classes)
             ));
         }
         if whole.skipped() > 0 {
-            self.warnings.push(format!(
+            job.warn(format!(
                 "rows left empty before the last one labelled: {}. They may be the hard ones, so the \
                  intervals allow for any label; fill them in, if need be with `unclear`",
                 whole.skipped()
@@ -289,7 +277,7 @@ impl Quantified {
         let few = self.groups.iter().filter(|(_, shares)| shares.interval.is_none());
         let few: Vec<&String> = few.map(|(name, _)| name).collect();
         if !few.is_empty() {
-            self.warnings.push(format!(
+            job.warn(format!(
                 "no estimate for {}: a group needs {MIN_LABELLED} labels; draw within groups with \
                  `textassay sample --by`",
                 names::list(&few)

@@ -6,7 +6,7 @@ use textassay_core::Matrix;
 use textassay_core::random::derive;
 use textassay_measures::prevalence::{Method, Quantifier, Stratum};
 
-use super::sheet::Row;
+use super::sheet::SheetRow;
 use crate::scored::Answer;
 
 /// The methods that need every row's probabilities get a random sample of about this many numbers,
@@ -45,7 +45,7 @@ pub enum Question {
 }
 
 impl Part {
-    pub fn add(&mut self, answer: &Answer, stratum: &str, audited: Option<&Row>) {
+    pub fn add(&mut self, answer: &Answer, stratum: &str, audited: Option<&SheetRow>) {
         let classes = answer.probabilities.len();
         self.counts.resize(classes, 0);
         answer.labels.iter().for_each(|&class| self.counts[class] += 1);

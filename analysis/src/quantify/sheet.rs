@@ -6,22 +6,22 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use textassay_core::{Classes, ErrorContext, Result, bail, ensure};
 use textassay_corpus::{Corpus, Record};
 
-use super::AuditRequest;
+use super::QuantifyOptions;
 use super::labels::Labels;
 use crate::sample::ticket::{Ticket, bare};
 use crate::sample::{ID_COLUMN, LABEL_COLUMN, group_name};
 
 /// The rows of one or more sheets.
-pub struct Sheet {
+pub struct AuditSheet {
     /// The corpus's column within whose groups they were drawn.
     pub strata: Option<usize>,
     /// The model's classes, and then those that only the sheet has.
     pub classes: Vec<String>,
     /// By their row in the corpus, from 1.
-    pub rows: BTreeMap<usize, Row>,
+    pub rows: BTreeMap<usize, SheetRow>,
 }
 
-pub struct Row {
+pub struct SheetRow {
     ticket: Ticket,
     pub record: Record,
     /// The columns of the record's own sheet.
@@ -33,19 +33,19 @@ pub struct Row {
     pub is_skipped: bool,
 }
 
-impl Sheet {
+impl AuditSheet {
     pub fn read(
-        request: &AuditRequest,
+        options: &QuantifyOptions,
         corpus: &Corpus,
         classes: &Classes,
         is_several: bool,
     ) -> Result<Self> {
-        let mut labels = Labels::new(classes, request.also, is_several);
+        let mut labels = Labels::new(classes, &options.also, is_several);
         let mut all = Vec::new();
-        for sheet in request.sheets {
+        for sheet in &options.audit {
             let id =
                 sheet.column(ID_COLUMN).context("a sheet must come from `textassay sample`")?;
-            let label = sheet.column(request.gold.unwrap_or(LABEL_COLUMN))?;
+            let label = sheet.column(options.gold.as_deref().unwrap_or(LABEL_COLUMN))?;
             let columns = sheet.columns().len();
             for record in sheet.records()? {
                 let record = record?;
@@ -56,7 +56,7 @@ impl Sheet {
                     format!("{}: {ID_COLUMN} is not as `textassay sample` wrote it", record.place())
                 })?;
                 let truth = labels.read(&record, label).with_context(|| record.place())?;
-                all.push(Row { ticket, record, columns, truth, is_skipped: false });
+                all.push(SheetRow { ticket, record, columns, truth, is_skipped: false });
             }
         }
         let strata = strata(&all, corpus)?;
@@ -66,7 +66,7 @@ impl Sheet {
     }
 
     /// The sheet's row for the corpus's `row`th, once `record` is found to be the one drawn.
-    pub fn find(&self, row: usize, record: &Record, columns: usize) -> Result<Option<&Row>> {
+    pub fn find(&self, row: usize, record: &Record, columns: usize) -> Result<Option<&SheetRow>> {
         let Some(found) = self.rows.get(&row) else { return Ok(None) };
         let group = group_name(record, self.strata);
         let mut cells = (0..columns).map(|column| record.cell(column));
@@ -81,7 +81,7 @@ impl Sheet {
         })?;
         // A spreadsheet may garble a text or lose it, but only a partial sort moves it to another row.
         let shows =
-            |row: &Row| (0..row.columns).any(|at| bare(&row.record.cell(at)) == bare(&text));
+            |row: &SheetRow| (0..row.columns).any(|at| bare(&row.record.cell(at)) == bare(&text));
         if !shows(found) && text.contains(' ') {
             ensure!(
                 !self.rows.values().any(shows),
@@ -94,11 +94,11 @@ impl Sheet {
 }
 
 /// The column that the rows were drawn within, which their tickets name by a hash.
-fn strata(rows: &[Row], corpus: &Corpus) -> Result<Option<usize>> {
+fn strata(rows: &[SheetRow], corpus: &Corpus) -> Result<Option<usize>> {
     let first = rows.first().context("the sheet has no rows")?;
     if let Some(other) = rows.iter().find(|row| row.ticket.design != first.ticket.design) {
         bail!(
-            "{} and {} were drawn from different files or with different --by, and cannot be pooled",
+            "{} and {} were drawn from different files or with different `by=`, and cannot be pooled",
             first.record.place(),
             other.record.place()
         );
@@ -117,7 +117,7 @@ fn strata(rows: &[Row], corpus: &Corpus) -> Result<Option<usize>> {
     })
 }
 
-fn mark_skipped(rows: &mut [Row]) -> Result<()> {
+fn mark_skipped(rows: &mut [SheetRow]) -> Result<()> {
     let draws: BTreeSet<u64> = rows.iter().map(|row| row.ticket.draw).collect();
     for draw in draws {
         let mut rows: Vec<_> = rows.iter_mut().filter(|row| row.ticket.draw == draw).collect();
@@ -138,7 +138,7 @@ fn mark_skipped(rows: &mut [Row]) -> Result<()> {
 }
 
 /// Counts a row once, however many sheets have it.
-fn merged(all: Vec<Row>) -> Result<BTreeMap<usize, Row>> {
+fn merged(all: Vec<SheetRow>) -> Result<BTreeMap<usize, SheetRow>> {
     let mut rows = BTreeMap::new();
     for row in all {
         match rows.entry(row.ticket.row) {

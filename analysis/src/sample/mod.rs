@@ -3,42 +3,55 @@
 pub(crate) mod ticket;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use serde::Serialize;
 use textassay_core::random::derive;
-use textassay_core::{Result, ensure};
-use textassay_corpus::{Corpus, Output, Record, Selection, Value};
+use textassay_core::{ErrorKind, OrKind, Result, TaskKind, ensure};
+use textassay_corpus::{Corpus, Destination, Outcome, Output, Record, Rows, Selection, Value};
+use textassay_pipeline::{Job, Runtime};
 
 use self::ticket::Ticket;
-use crate::scored::{Scored, scored_columns};
+use crate::scored::{ScoredColumns, scored_columns};
 
 /// The sheet's column for the person to fill in.
 pub const LABEL_COLUMN: &str = "audit_label";
 /// The sheet's column that ties each row to the corpus.
 pub const ID_COLUMN: &str = "audit_id";
 
-/// The most values that the column of `--by` may have.
+/// The most values that the column `by` may have.
 const MAX_GROUPS: usize = 1000;
 
-/// What to draw.
-#[derive(Clone, Debug)]
-pub struct Request<'a> {
+/// The options of [`sample`]. Each is the flag of the same name.
+#[derive(Clone, Debug, Default)]
+pub struct SampleOptions {
     /// How many rows in all.
     pub rows: usize,
     /// A column whose groups get equal numbers of rows, as far as they have them.
-    pub by: Option<&'a str>,
+    pub by: Option<String>,
     /// The columns to show; if none, all that scoring did not add.
-    pub show: &'a [String],
+    pub text: Vec<String>,
     /// With the same seed, a longer sheet begins with the rows of a shorter one.
     pub seed: u64,
-    /// A file; `None` is standard output.
-    pub output: Option<&'a Path>,
+    /// Which scored columns to read, if there are several sets.
+    pub prefix: Option<String>,
+    /// Where the sheet goes.
+    pub output: Destination,
 }
 
-/// What [`sample`] wrote.
+impl SampleOptions {
+    /// The defaults, for a sheet of so many rows.
+    pub fn new(rows: usize) -> Self {
+        Self { rows, ..Self::default() }
+    }
+}
+
+/// The summary of a [`sample`].
 #[derive(Clone, Debug, Serialize)]
 pub struct Sampled {
+    /// The classes that a person is to choose from.
+    pub classes: Vec<String>,
+    /// The kind of task.
+    pub kind: TaskKind,
     /// The rows of the corpus that have a label.
     pub rows: usize,
     /// The rows on the sheet.
@@ -58,16 +71,25 @@ pub struct Group {
     pub drawn: usize,
 }
 
-/// Writes a sheet of rows in random order, without what any model said of them.
-pub fn sample(corpus: &Corpus, mut scored: Scored, request: &Request) -> Result<Sampled> {
-    scored.settle_kind(corpus)?;
-    let by = request.by.map(|name| corpus.column(name)).transpose()?;
+/// Draws a sheet of scored rows in random order, without what any model said of them.
+pub fn sample(
+    rows: impl Rows,
+    options: &SampleOptions,
+    runtime: &Runtime,
+) -> Result<Outcome<Sampled>> {
+    Job::run_here(&rows, runtime, |corpus, _| run(&corpus, options).or_kind(ErrorKind::Input))
+}
+
+fn run(corpus: &Corpus, options: &SampleOptions) -> Result<Outcome<Sampled>> {
+    let mut scored = ScoredColumns::find(corpus, options.prefix.as_deref())?;
+    let kind = scored.settle_kind(corpus)?;
+    let by = options.by.as_ref().map(|name| corpus.column(name)).transpose()?;
     let hidden = scored_columns(corpus);
     let own: Vec<usize> = (0..corpus.columns().len()).filter(|at| !hidden.contains(at)).collect();
-    let named = request.show.iter().map(|name| corpus.column(name)).collect::<Result<Vec<_>>>()?;
+    let named = options.text.iter().map(|name| corpus.column(name)).collect::<Result<Vec<_>>>()?;
     ensure!(
         named.iter().all(|column| own.contains(column)),
-        "--text names a scored column, which would give the model's answer away"
+        "`text=` names a scored column, which would give the model's answer away"
     );
     let shown: Vec<usize> =
         own.into_iter().filter(|column| named.is_empty() || named.contains(column)).collect();
@@ -82,15 +104,15 @@ pub fn sample(corpus: &Corpus, mut scored: Scored, request: &Request) -> Result<
     }
     ensure!(!groups.is_empty(), "no row of {} has a label", corpus.name());
     ensure!(
-        request.rows >= groups.len(),
-        "{} rows cannot cover {} groups; raise -n",
-        request.rows,
+        options.rows >= groups.len(),
+        "{} rows cannot cover {} groups; raise `rows=`",
+        options.rows,
         groups.len()
     );
-    let turns = deal(&mut groups, request.rows, request.seed);
+    let turns = deal(&mut groups, options.rows, options.seed);
     let selection = Selection { columns: Some(shown.clone()), rows: Some(turns.len()) };
     let added = [LABEL_COLUMN, ID_COLUMN].map(str::to_owned);
-    let mut output = Output::select(corpus, request.output, &added, &selection)?;
+    let mut output = Output::select(corpus, &options.output, &added, &selection)?;
 
     // Each group keeps its rows with the lowest lots.
     let mut drawn = BTreeMap::<String, BTreeMap<(u64, usize), Record>>::new();
@@ -99,7 +121,7 @@ pub fn sample(corpus: &Corpus, mut scored: Scored, request: &Request) -> Result<
         if scored.answer(&record)?.is_some() {
             let quota = group_of(&mut groups, &record, by)?.drawn;
             let kept = group_of(&mut drawn, &record, by)?;
-            kept.insert((derive(request.seed, "lot", &[row as u64]), row), record);
+            kept.insert((derive(options.seed, "lot", &[row as u64]), row), record);
             if kept.len() > quota {
                 kept.pop_last();
             }
@@ -110,14 +132,17 @@ pub fn sample(corpus: &Corpus, mut scored: Scored, request: &Request) -> Result<
     for ((group, ((_, row), mut record)), serial) in rows.zip(1..) {
         let text = shown.iter().map(|&column| record.cell(column)).max_by_key(|cell| cell.len());
         let check = Ticket::check(group, &text.unwrap_or_default());
-        let ticket = Ticket { serial, row, design, draw: Ticket::draw(request.seed), check };
+        let ticket = Ticket { serial, row, design, draw: Ticket::draw(options.seed), check };
         // Strangers wrote these texts, and a sheet is made to be opened in a spreadsheet.
         record.disarm();
         output.write(&record, &[Value::Empty, Value::Text(ticket.to_string())])?;
     }
     let rows = groups.values().map(|group| group.rows).sum();
     groups.retain(|_, _| by.is_some());
-    Ok(Sampled { rows, drawn: turns.len(), groups, escaped: output.finish()?.escaped })
+    let (written, classes) = (output.finish()?, scored.classes().names().to_vec());
+    let summary =
+        Sampled { classes, kind, rows, drawn: turns.len(), groups, escaped: written.escaped };
+    Ok(Outcome { rows: written.table, summary })
 }
 
 /// Deals up to `rows` places on the sheet to the groups, in rounds, and gives each place's group.
@@ -153,7 +178,7 @@ pub(crate) fn group_of<'a, T: Default>(
     let name = group_name(record, by);
     ensure!(
         groups.len() < MAX_GROUPS || groups.contains_key(&name),
-        "{}: the column of --by has over {MAX_GROUPS} values; choose one that forms groups",
+        "{}: the column of `by=` has over {MAX_GROUPS} values; choose one that forms groups",
         record.place()
     );
     Ok(groups.entry(name).or_default())

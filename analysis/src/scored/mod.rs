@@ -1,20 +1,21 @@
 //! The columns that scoring wrote, read back.
 
 mod labels;
+mod options;
 
-use std::collections::BTreeMap;
-
-use textassay_core::{Classes, ErrorContext, Result, TaskKind, bail, ensure};
+use textassay_core::{Classes, ErrorContext, Result, TaskKind, TaskSpec, bail, ensure};
 use textassay_corpus::{Corpus, Record};
 
 pub use self::labels::classes_of;
+pub use self::options::ScoredOptions;
+pub(crate) use self::options::model_beside;
 
 /// A spreadsheet may have rounded each probability to two places.
 const ROUNDING: f32 = 0.005;
 
 /// Where one task's answers stand in a corpus, and what is known of that task.
 #[derive(Clone, Debug)]
-pub struct Scored {
+pub struct ScoredColumns {
     prefix: String,
     classes: Classes,
     /// What the task or the user said; the columns do not record it.
@@ -36,7 +37,7 @@ pub struct Answer {
     pub probabilities: Vec<f32>,
 }
 
-impl Scored {
+impl ScoredColumns {
     /// Finds the columns that begin with `prefix`, or else the only scored columns that there are.
     pub fn find(corpus: &Corpus, prefix: Option<&str>) -> Result<Self> {
         let columns = corpus.columns();
@@ -48,7 +49,7 @@ impl Scored {
             (Some(prefix), _) if prefixes.contains(&prefix) => prefix,
             (None, &[prefix]) => prefix,
             _ => bail!(
-                "{} is scored for {}; choose one with --prefix",
+                "{} is scored for {}; choose one with `prefix=`",
                 corpus.name(),
                 prefixes.join(" and ")
             ),
@@ -79,17 +80,11 @@ impl Scored {
 
     /// Takes on a task's kind, aliases and order of classes, if its classes are those of the
     /// columns. Says whether they are.
-    pub fn adopt(
-        &mut self,
-        classes: &[String],
-        aliases: &BTreeMap<String, String>,
-        kind: TaskKind,
-    ) -> Result<bool> {
-        let mut classes = Classes::new(classes.to_vec())?;
-        aliases.iter().try_for_each(|(alias, class)| classes.add_alias(alias, class))?;
+    pub fn adopt(&mut self, task: &TaskSpec) -> Result<bool> {
+        let classes = task.class_list()?;
         let Some(positions) = classes.positions_in(self.classes.names()) else { return Ok(false) };
         self.probabilities = positions.iter().map(|&at| self.probabilities[at]).collect();
-        (self.classes, self.kind) = (classes, Some(kind));
+        (self.classes, self.kind) = (classes, Some(task.kind));
         Ok(true)
     }
 

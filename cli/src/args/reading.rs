@@ -5,13 +5,12 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use textassay_core::{Result, bail};
-use textassay_corpus::{Corpus, Format, ReadOptions};
-use textassay_pipeline::{Host, Texts};
+use textassay_corpus::{Corpus, Destination, Format, Output, ReadOptions, TextColumns, Texts};
 
 /// How a file is laid out, where that cannot be told from the file.
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
-pub struct Reading {
+pub struct ReadingFlags {
     /// csv, tsv, jsonl, json, txt, parquet or xlsx [default: by extension]
     #[arg(long)]
     format: Option<Format>,
@@ -40,7 +39,7 @@ fn delimiter(text: &str) -> Result<u8> {
     }
 }
 
-impl Reading {
+impl ReadingFlags {
     pub fn options(&self) -> ReadOptions {
         ReadOptions {
             format: self.format,
@@ -48,7 +47,7 @@ impl Reading {
             delimiter: self.delimiter,
             header: self.header,
             skip: self.skip,
-            sheets: self.sheet.clone(),
+            sheet: self.sheet.clone(),
         }
     }
 
@@ -66,28 +65,22 @@ pub struct Columns {
     text: Vec<String>,
     /// A column that states each row's language
     #[arg(long, value_name = "COLUMN")]
-    pub language: Option<String>,
+    language: Option<String>,
 }
 
-impl Columns {
-    /// The text columns named. A comma separates names, unless it is part of one.
-    pub fn text(&self, corpus: &Corpus) -> Vec<String> {
-        let split = |names: &String| match corpus.column(names) {
-            Ok(_) => vec![names.clone()],
-            Err(_) => names.split(',').map(|name| name.trim().to_owned()).collect(),
-        };
-        self.text.iter().flat_map(split).collect()
+impl From<Columns> for TextColumns {
+    fn from(Columns { text, language }: Columns) -> Self {
+        Self { text, language }
     }
+}
 
-    pub fn find(&self, corpus: Corpus) -> Result<Texts> {
-        let text = self.text(&corpus);
-        Texts::new(corpus, &text, self.language.as_deref(), &[])
-    }
-
-    /// Finds the columns, and shows the user what will be read.
-    pub fn of(&self, corpus: Corpus, host: &Host) -> Result<Texts> {
-        let texts = self.find(corpus)?;
-        crate::account::introduce(&texts, host)?;
-        Ok(texts)
-    }
+/// A wrong column or output must not wait for a model's download. The text is none of `others`.
+pub fn check_before_loading(
+    corpus: &Corpus,
+    columns: &TextColumns,
+    others: &[usize],
+    output: Option<&Destination>,
+) -> Result<()> {
+    Texts::new(corpus.clone(), columns, others)?;
+    output.map_or(Ok(()), |output| Output::create(corpus, output, &[]).map(drop))
 }

@@ -3,13 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use textassay_analysis::scored::Scored;
-use textassay_core::{ErrorContext, Options, Result, Task, TaskKind, ensure, names};
-use textassay_corpus::Corpus;
-use textassay_pipeline::{Saved, TaskChoice};
+use textassay_analysis::ScoredOptions;
+use textassay_core::{ErrorContext, Result, TaskKind};
+use textassay_pipeline::Runtime;
 
-use super::{Plugins, TaskFlags};
+use super::{Plugins, kinds};
 
 /// Which scored columns are meant, and what their task is.
 #[derive(Args)]
@@ -25,7 +23,7 @@ pub struct ScoredFlags {
     #[arg(long)]
     task: Option<String>,
     /// Whether a row has one class, several, or one of ordered classes [default: the task's, else by the rows]
-    #[arg(long, value_parser = PossibleValuesParser::new(["one", "several", "ordered"]).try_map(|name| name.parse::<TaskKind>()))]
+    #[arg(long, value_parser = kinds())]
     kind: Option<TaskKind>,
     /// What a person's label means, in place of the task's aliases; may be repeated
     #[arg(long, value_name = "LABEL=CLASS", value_parser = alias, allow_hyphen_values = true)]
@@ -40,47 +38,8 @@ fn alias(text: &str) -> Result<(String, String)> {
 }
 
 impl ScoredFlags {
-    /// The scored columns of `corpus`, with the kind and aliases of the first task that has their
-    /// classes. A run that is named must have them, and is returned too.
-    pub fn find(self, corpus: &Corpus) -> Result<(Scored, Option<Saved>)> {
-        let named = self.run.as_deref().map(Saved::read).transpose()?;
-        let mut scored = Scored::find(corpus, self.prefix.as_deref())?;
-        let host = self.plugins.host()?;
-        let adopt = |scored: &mut Scored, task: &dyn Task| {
-            scored.adopt(&task.classes(), &task.aliases(), task.kind())
-        };
-        let found = names::list(scored.classes().names());
-        let mismatch = |holder: String, classes: &[String]| {
-            format!(
-                "{holder} has the classes {}, and {} is scored for {found}",
-                names::list(classes),
-                corpus.name()
-            )
-        };
-        if let TaskChoice::Named(task) = TaskFlags::named(self.task).choice(&host)? {
-            let holder = format!("the task `{}`", task.name());
-            ensure!(adopt(&mut scored, task.as_ref())?, mismatch(holder, &task.classes()));
-        } else if let Some(run) = &named {
-            let fits = scored.adopt(&run.classes, &run.aliases, run.kind)?;
-            ensure!(fits, mismatch(run.folder.display().to_string(), &run.classes));
-        } else {
-            let run = Saved::beside(&corpus.paths()[0]).unwrap_or_else(|error| {
-                host.progress.say(&format!("warning: the run's task is not used: {error:#}"));
-                None
-            });
-            let adopted = run.map(|run| scored.adopt(&run.classes, &run.aliases, run.kind));
-            if adopted.transpose()? != Some(true)
-                && let Some(entry) = host.registry.tasks.find(scored.prefix())
-            {
-                adopt(&mut scored, entry.build(&Options::new(), &(), &host.context)?.as_ref())?;
-            }
-        }
-        if let Some(kind) = self.kind {
-            scored.set_kind(kind);
-        }
-        if !self.alias.is_empty() {
-            scored.set_aliases(&self.alias).context("--alias")?;
-        }
-        Ok((scored, named))
+    pub fn split(self) -> Result<(ScoredOptions, Runtime)> {
+        let Self { prefix, run, task, kind, alias, plugins } = self;
+        Ok((ScoredOptions { prefix, run, model: None, task, kind, alias }, plugins.runtime()?))
     }
 }

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use textassay_core::Result;
-use textassay_pipeline::{AugmentRequest, Override, augment};
+use textassay_pipeline::{AugmentOptions, augment};
 
 use crate::account;
-use crate::args::{Columns, Machine, Reading, Settings, Writing};
+use crate::args::{Columns, Machine, ReadingFlags, Settings, Writing};
 
 #[derive(Args)]
 pub struct Augment {
@@ -36,37 +36,34 @@ pub struct Augment {
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadingFlags,
     #[command(flatten)]
     machine: Machine,
 }
 
 impl Augment {
     pub fn run(self) -> Result<()> {
-        let destination = self.writing.destination()?;
-        let host = self.machine.host()?;
-        let flags = [
-            self.rate.map(|rate| Override::new("--rate", &["rate"], rate)),
-            self.protect.map(|words| Override::new("--protect", &["protect"], words)),
-        ];
-        let request = AugmentRequest {
-            texts: self.columns.of(self.reading.open(&self.corpus)?, &host)?,
+        let options = AugmentOptions {
+            output: self.writing.destination()?,
+            prefix: self.writing.prefix,
+            columns: self.columns.into(),
             with: self.with,
-            copies: self.copies,
-            overrides: flags.into_iter().flatten().chain(self.settings.set).collect(),
+            copies: Some(self.copies),
+            rate: self.rate,
+            protect: self.protect,
             seed: self.seed,
-            output: destination.path,
-            prefix: destination.prefix,
+            set: self.settings.set,
         };
-        let summary = augment(request, &host)?;
+        let runtime = self.machine.runtime()?;
+        let summary = augment(self.reading.open(&self.corpus)?, &options, &runtime)?.summary;
 
         let mut lines = vec![format!(
-            "Wrote {} copies of {} rows in {:.1} s.",
+            "\nWrote {} copies of {} rows in {:.1} s.",
             summary.copies, summary.rows, summary.seconds
         )];
         lines.extend(account::count(summary.unchanged, "unchanged"));
         lines.extend(account::count(summary.repeated, "the same as another copy"));
         lines.extend(account::escaped(summary.escaped));
-        account::close(lines, &[], self.writing.json, &summary, &host)
+        account::close(lines, &[], self.writing.json, &summary)
     }
 }

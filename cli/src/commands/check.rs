@@ -25,15 +25,15 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Result<()> {
-        let host = self.machine.host()?;
+        let runtime = self.machine.runtime()?;
         let mut options = Options::new();
         self.settings.set.iter().try_for_each(|setting| setting.apply(&mut options))?;
         let findings = conformance::check(
-            &host.registry,
+            runtime.registry(),
             &self.name,
             &options,
             self.backbone.as_deref(),
-            &host.context,
+            runtime.context(),
         )?;
         let failed = findings.iter().filter(|finding| finding.failure.is_some()).count();
         account::print(

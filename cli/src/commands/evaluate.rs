@@ -4,16 +4,16 @@ use std::iter::once;
 use std::path::PathBuf;
 
 use clap::Args;
-use textassay_analysis::evaluate::{Evaluation, Gold, evaluate};
+use textassay_analysis::{EvaluateOptions, Evaluation, evaluate};
 use textassay_core::Result;
-use textassay_pipeline::Saved;
+use textassay_disk::RunFolder;
 
 use crate::account;
-use crate::args::{Reading, ScoredFlags};
+use crate::args::{ReadingFlags, ScoredFlags};
 use crate::report::evaluation::page;
 use crate::report::evaluation::words::{BY_CLASS, by_class, measures, notes};
 use crate::report::{MAX_CONFUSION, PageFile};
-use crate::table::{decimal, printable, table};
+use crate::table::{decimal, table};
 
 #[derive(Args)]
 #[command(mut_arg("run", |run| run.conflicts_with("task")))]
@@ -36,7 +36,7 @@ pub struct Evaluate {
     #[command(flatten)]
     flags: ScoredFlags,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadingFlags,
 }
 
 impl Evaluate {
@@ -44,8 +44,9 @@ impl Evaluate {
         let corpus = self.reading.open(&self.scored)?;
         let asked =
             self.output.as_deref().map(|path| PageFile::check(path, &corpus)).transpose()?;
-        let gold = Gold { column: self.gold, ignore: self.ignore };
-        let result = evaluate(&corpus, self.flags.find(&corpus)?.0, &gold)?;
+        let (scored, runtime) = self.flags.split()?;
+        let options = EvaluateOptions { gold: self.gold, ignore: self.ignore, scored };
+        let result = evaluate(&corpus, &options, &runtime)?;
         let html = || page(&result, &corpus.name());
         let where_it_is = |path: &PathBuf| format!("The page is {}.", path.display());
         let outcome = match (asked, &self.scored[..]) {
@@ -53,16 +54,20 @@ impl Evaluate {
                 file.write(&html()?).map(|()| self.output.as_ref().map(where_it_is))?
             }
             // The metrics were what was asked for, so a run that takes no page does not stop them.
-            (None, [only]) => Saved::beside(only).ok().flatten().map(|run| {
-                let path = run.folder.join("evaluation.html");
-                let written = PageFile::check(&path, &corpus).and_then(|file| file.write(&html()?));
-                written.map_or_else(|error| format!("warning: {error:#}"), |()| where_it_is(&path))
-            }),
+            (None, [only]) => {
+                RunFolder::model_in(&RunFolder::beside(only)).ok().flatten().map(|_| {
+                    let path = RunFolder::beside(only).join(RunFolder::EVALUATION);
+                    let written =
+                        PageFile::check(&path, &corpus).and_then(|file| file.write(&html()?));
+                    written
+                        .map_or_else(|error| format!("warning: {error:#}"), |()| where_it_is(&path))
+                })
+            }
             (None, _) => None,
         };
         account::print(self.json, &result, || describe(&result))?;
         let warnings = result.warnings.iter().map(|warning| format!("warning: {warning}"));
-        warnings.chain(outcome).for_each(|line| eprintln!("{}", printable(&line)));
+        warnings.chain(outcome).for_each(|line| account::say(&line));
         Ok(())
     }
 }

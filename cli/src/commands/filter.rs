@@ -1,17 +1,14 @@
 //! `textassay filter`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use serde::Serialize;
-use textassay_analysis::filter::{Keep, Share, filter};
-use textassay_analysis::scored::Scored;
+use textassay_analysis::{FilterOptions, Keep, Share, filter};
 use textassay_core::Result;
 
 use crate::account;
-use crate::args::{Reading, Writing};
-use crate::table::{percent, printable};
+use crate::args::{ReadingFlags, Writing, bare_runtime};
+use crate::table::percent;
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("keep").required(true)))]
@@ -29,19 +26,22 @@ pub struct Filter {
     #[command(flatten)]
     writing: Writing,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadingFlags,
 }
 
 impl Filter {
     pub fn run(self) -> Result<()> {
-        let destination = self.writing.destination()?;
-        let corpus = self.reading.open(&self.scored)?;
-        let scored = Scored::find(&corpus, destination.prefix.as_deref())?;
         let keep = self.top.map_or(Keep::Min(self.min.unwrap_or_default()), Keep::Top);
-        let result = filter(&corpus, &scored, keep, destination.path.as_deref())?;
+        let options = FilterOptions {
+            keep,
+            output: self.writing.destination()?,
+            prefix: self.writing.prefix,
+        };
+        let corpus = self.reading.open(&self.scored)?;
+        let result = filter(corpus, &options, &bare_runtime()?)?.summary;
 
         let share = percent(result.kept as f64 / result.rows as f64);
-        let cut = result.cut.map(|cut| format!(", down to the {}_score {cut}", scored.prefix()));
+        let cut = result.cut.map(|cut| format!(", down to the {}_score {cut}", result.task));
         let mut lines = vec![format!(
             "Kept {} of {} rows ({share}){}.",
             result.kept,
@@ -54,13 +54,6 @@ impl Filter {
         ));
         lines.extend(account::count(result.blank, "blank, and neither counted nor kept"));
         lines.extend(account::escaped(result.escaped));
-        conclude(&lines, self.writing.json, &result)
+        account::close(lines, &[], self.writing.json, &result)
     }
-}
-
-/// Says `lines` on standard error, since the rows may be on standard output, and with `json` prints
-/// `value` too.
-pub fn conclude(lines: &[String], json: bool, value: &impl Serialize) -> Result<()> {
-    writeln!(std::io::stderr(), "{}", printable(&lines.join("\n")))?;
-    if json { account::print(true, value, String::new) } else { Ok(()) }
 }

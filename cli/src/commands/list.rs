@@ -2,7 +2,7 @@
 
 use clap::Args;
 use serde_json::{Map, Value, json};
-use textassay_core::{Kind, Options, Result, Shelf};
+use textassay_core::{Catalog, Kind, Options, Result};
 use textassay_pipeline::built_in_recipes;
 
 use crate::account;
@@ -20,7 +20,8 @@ pub struct List {
 
 impl List {
     pub fn run(self) -> Result<()> {
-        let registry = self.plugins.host()?.registry;
+        let runtime = self.plugins.runtime()?;
+        let registry = runtime.registry();
         let recipes = built_in_recipes()?
             .into_iter()
             .map(|(name, about)| json!({ "name": name, "about": about }));
@@ -52,8 +53,8 @@ impl List {
     }
 }
 
-fn components<K: Kind + ?Sized>(shelf: &Shelf<K>) -> Result<Vec<Value>> {
-    (shelf.iter())
+fn components<K: Kind + ?Sized>(catalog: &Catalog<K>) -> Result<Vec<Value>> {
+    (catalog.iter())
         .map(|entry| Ok(json!({ "name": entry.name, "about": entry.about, "options": entry.options(&Options::new())? })))
         .collect()
 }

@@ -1,14 +1,19 @@
 //! `textassay predict`.
 
 use std::path::PathBuf;
+use std::time::Instant;
 
 use clap::Args;
-use textassay_core::{ErrorContext, Result, ensure};
-use textassay_corpus::Feed;
-use textassay_pipeline::predict::{PredictRequest, Shard, predict};
+use textassay_core::Result;
+use textassay_corpus::{Destination, Feed};
+use textassay_pipeline::{
+    LoadOptions, Model, PredictOptions, Shard, StageTime, predict, predict_feed,
+};
 
 use crate::account;
-use crate::args::{Columns, Machine, Precision, Reading, Settings, TaskFlags, Writing};
+use crate::args::{
+    Columns, Machine, Precision, ReadingFlags, Settings, TaskFlags, Writing, check_before_loading,
+};
 
 #[derive(Args)]
 pub struct Predict {
@@ -30,7 +35,7 @@ pub struct Predict {
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadingFlags,
     #[command(flatten)]
     machine: Machine,
     #[command(flatten)]
@@ -39,53 +44,38 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self) -> Result<()> {
-        let destination = self.writing.destination()?;
-        let host = self.machine.host()?;
-        let task = self.task.choice(&host)?;
+        let options = PredictOptions {
+            output: self.writing.destination()?,
+            prefix: self.writing.prefix,
+            columns: self.columns.into(),
+            shard: self.shard,
+        };
+        let loading = LoadOptions {
+            task: self.task.choice(),
+            precision: self.precision.precision,
+            set: self.settings.set,
+        };
+        let runtime = self.machine.runtime()?;
         let may_follow = self.corpus == [PathBuf::from("-")]
-            && destination.path.is_none()
+            && options.output == Destination::Stdout
             && self.shard.is_none();
         let fed = if may_follow { Feed::of_stdin(&self.reading.options())? } else { None };
-        let (texts, feed) = match fed {
-            Some((first, feed)) => {
-                let is_named =
-                    !self.columns.text(&first).is_empty() || first.column("text").is_ok();
-                ensure!(
-                    is_named || first.columns().len() == 1,
-                    "one line cannot tell which of `{}` holds the text; name it with --text",
-                    first.columns().join("`, `")
-                );
-                let texts =
-                    self.columns.find(first).context("the first line must have the columns")?;
-                host.progress.say(&format!(
-                    "standard input: JSON Lines, answered as they arrive; text column `{}`",
-                    texts.text_columns().join("`, `")
-                ));
-                (texts, Some(feed))
-            }
-            None => (self.columns.of(self.reading.open(&self.corpus)?, &host)?, None),
+        let (corpus, feed) = match fed {
+            Some((first, feed)) => (first, Some(feed)),
+            None => (self.reading.open(&self.corpus)?, None),
         };
-        let request = PredictRequest {
-            task,
-            texts,
-            feed,
-            model: self.model,
-            overrides: self
-                .precision
-                .setting()
-                .into_iter()
-                .chain(self.settings.for_teacher())
-                .collect(),
-            shard: self.shard,
-            destination,
+        if feed.is_none() {
+            check_before_loading(&corpus, &options.columns, &[], Some(&options.output))?;
+        }
+
+        let started = Instant::now();
+        let model = Model::load_with(&self.model, &loading, &runtime)?;
+        let loaded = StageTime::since("model", started);
+        let mut summary = match feed {
+            Some(feed) => predict_feed(&corpus, feed, &model, &options)?.summary,
+            None => predict(corpus, &model, &options)?.summary,
         };
-        let summary = predict(request, &host)?;
-        account::close(
-            account::scoring(&summary),
-            &summary.warnings,
-            self.writing.json,
-            &summary,
-            &host,
-        )
+        summary.stages.insert(0, loaded);
+        account::close(account::scoring(&summary), &summary.warnings, self.writing.json, &summary)
     }
 }

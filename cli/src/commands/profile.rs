@@ -1,20 +1,20 @@
 //! `textassay profile`.
 
-mod columns;
-
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use textassay_core::{ErrorContext, Result, ensure};
-use textassay_corpus::{Corpus, Output, ReadOptions, Value};
-use textassay_indicators::{Census, Options, Reference};
-use textassay_pipeline::inspect::{self, Balance, Judge, Model, for_each_batch};
-use textassay_pipeline::{Host, Texts};
+use textassay_analysis::{ProfileOptions, profile};
+use textassay_core::{ErrorContext, Result};
+use textassay_corpus::{Destination, Rows};
+use textassay_pipeline::{LoadOptions, Model};
 
 use crate::account;
-use crate::args::{Columns, Machine, Precision, Reading, Settings, TaskFlags, spare};
+use crate::args::{
+    Columns, Machine, Precision, ReadingFlags, Settings, TaskFlags, check_before_loading,
+    destination,
+};
 use crate::report::PageFile;
-use crate::report::profile::Findings;
+use crate::report::profile::ProfileReport;
 
 #[derive(Args)]
 #[command(group(
@@ -39,7 +39,7 @@ pub struct Profile {
     #[arg(long, value_name = "FILE")]
     reference: Option<PathBuf>,
     /// About how many sentences to check the grammar of, or `all`
-    #[arg(long, value_name = "N", default_value_t = Options::GRAMMAR, value_parser = sentences)]
+    #[arg(long, value_name = "N", default_value_t = ProfileOptions::default().grammar, value_parser = sentences)]
     grammar: u64,
     /// The source of that sample
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -62,7 +62,7 @@ pub struct Profile {
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadingFlags,
     #[command(flatten)]
     machine: Machine,
     #[command(flatten)]
@@ -75,97 +75,49 @@ fn sentences(text: &str) -> Result<u64> {
 
 impl Profile {
     pub fn run(self) -> Result<()> {
-        let streams = self.output.as_deref() == Some(Path::new("-"));
-        ensure!(
-            !(streams && self.json),
-            "--json and the rows would both go to standard output; give -o FILE"
-        );
-        spare(&self.reference, self.output.iter().chain(&self.report))?;
-        let host = self.machine.host()?;
-        let corpus = self.reading.open(&self.corpus)?;
-        let label = self.label.map(|name| corpus.column(&name)).transpose()?;
-        let (text, language) = (self.columns.text(&corpus), self.columns.language.as_deref());
-        let texts = Texts::new(corpus, &text, language, label.as_slice())?;
-        account::introduce(&texts, &host)?;
-        let reference = self.reference.map(|path| open_reference(path, &self.columns));
-        let reference = reference.transpose().context("--reference")?;
-
-        let names = columns::names(&self.prefix, reference.is_some(), self.model.is_some());
-        let output = self.output.as_deref().map(|path| inspect::output(&texts, Some(path), &names));
-        let mut output = output.transpose()?;
+        let output = self.output.as_deref().map(|path| destination(path, self.json)).transpose()?;
+        let (streams, runtime) = (output == Some(Destination::Stdout), self.machine.runtime()?);
+        let (corpus, columns) = (self.reading.open(&self.corpus)?, self.columns.into());
+        let label = self.label.as_ref().map(|name| corpus.column(name)).transpose()?;
+        check_before_loading(&corpus, &columns, label.as_slice(), output.as_ref())?;
+        let reference =
+            self.reference.as_ref().map(Rows::open).transpose().context("--reference")?;
         let beside = self.output.as_deref().filter(|path| !streams && path.extension().is_some());
         let report = self.report.or_else(|| Some(beside?.with_added_extension("html")));
-        let page = report.as_deref().map(|path| PageFile::check(path, &texts.corpus));
-        let page = page.transpose()?;
-        let labels = label.map(|column| Balance::of(&texts, column)).transpose()?;
-        let overrides = self.precision.setting().into_iter().chain(self.settings.for_teacher());
-        let open = |name| Model::open(name, &self.task.choice(&host)?, overrides.collect(), &host);
-        let model = self.model.map(open).transpose()?;
+        reference.iter().zip(&report).try_for_each(|(rows, path)| rows.check_spared_by(path))?;
+        let page = report.as_deref().map(|path| PageFile::check(path, &corpus)).transpose()?;
 
-        let reference = reference.map(|rows| count_words(&rows, &host)).transpose()?;
-        let options = Options { grammar: self.grammar, seed: self.seed, reference };
-        let mut judge = model.as_ref().map(Model::judge);
-        let profile = read_twice(&texts, options, judge.as_mut(), output.as_mut(), &host)?;
-        let escaped = output.map(Output::finish).transpose()?.map_or(0, |written| written.escaped);
-        let model = judge.map(|judge| judge.finish(&host));
-        let findings = Findings::new(texts.corpus.name(), profile, labels, model);
-        page.map(|page| page.write(&findings.page()?)).transpose()?;
+        let loading = LoadOptions {
+            task: self.task.choice(),
+            precision: self.precision.precision,
+            set: self.settings.set,
+        };
+        let model =
+            self.model.map(|name| Model::load_with(name, &loading, &runtime)).transpose()?;
+        let Self { label, grammar, seed, prefix, .. } = self;
+        let options = ProfileOptions {
+            columns,
+            label,
+            model: model.as_ref(),
+            reference,
+            grammar,
+            seed,
+            output,
+            prefix,
+        };
+        let summary = profile(corpus, &options, &runtime)?.summary;
 
+        let shown = ProfileReport(&summary);
+        page.map(|page| page.write(&shown.page()?)).transpose()?;
         if streams {
-            host.progress.say(&findings.text());
+            account::say(&shown.text());
         } else {
-            account::print(self.json, &findings, || findings.text())?;
+            account::print(self.json, &summary, || shown.text())?;
         }
         let places = [("The rows are", beside), ("The report is", report.as_deref())];
         let places = places.map(|(what, path)| Some(format!("{what} in {}.", path?.display())));
-        let lines = places.into_iter().flatten().chain(account::escaped(escaped));
-        lines.for_each(|line| host.progress.say(&line));
+        let lines = places.into_iter().flatten().chain(account::escaped(summary.escaped));
+        lines.for_each(|line| account::say(&line));
         Ok(())
     }
-}
-
-/// Its text column is the one that `--text` names if it has that, and else its own.
-fn open_reference(path: PathBuf, columns: &Columns) -> Result<Texts> {
-    let corpus = Corpus::open(&[path], &ReadOptions::default())?;
-    let has = |name: &String| corpus.column(name).is_ok();
-    let text = Some(columns.text(&corpus)).filter(|names| names.iter().all(has));
-    let language = columns.language.clone().filter(has);
-    Texts::new(corpus, &text.unwrap_or_default(), language.as_deref(), &[])
-}
-
-fn count_words(texts: &Texts, host: &Host) -> Result<Reference> {
-    let mut reference = Reference::default();
-    for_each_batch("reading the reference", texts, host, |batch| {
-        reference.add(&batch.read);
-        Ok(())
-    })?;
-    Ok(reference)
-}
-
-fn read_twice(
-    texts: &Texts,
-    options: Options,
-    mut judge: Option<&mut Judge>,
-    mut output: Option<&mut Output>,
-    host: &Host,
-) -> Result<textassay_indicators::Profile> {
-    let compares = options.reference.is_some();
-    let width = columns::names("", compares, judge.is_some()).len();
-    let mut census = Census::new(options)?;
-    for_each_batch("counting", texts, host, |batch| census.add(&batch.written, &batch.read))?;
-    let mut survey = census.finish()?;
-    for_each_batch("profiling", texts, host, |batch| {
-        let profiles = survey.add(&batch.written, &batch.read);
-        let judged = judge.as_mut().map(|judge| judge.cells(&batch)).transpose()?;
-        let mut judged = judged.into_iter().flatten();
-        let Some(output) = &mut output else { return Ok(()) };
-        for (record, profile) in batch.records.iter().zip(profiles) {
-            let mut cells = profile.map(|row| columns::cells(&row, compares)).unwrap_or_default();
-            cells.extend(judged.next().unwrap_or_default());
-            cells.resize(width, Value::Empty);
-            output.write(record, &cells)?;
-        }
-        Ok(())
-    })?;
-    Ok(survey.finish())
 }

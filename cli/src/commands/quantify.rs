@@ -5,16 +5,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use textassay_analysis::quantify::{
-    AuditRequest, Method, Model, Quantified, Ranking, Request, Shares, quantify,
-};
-use textassay_analysis::scored::Scored;
-use textassay_core::{ErrorContext, Result, ensure, names};
-use textassay_corpus::{Corpus, ReadOptions};
-use textassay_pipeline::Saved;
+use textassay_analysis::{Method, Quantified, QuantifyOptions, Ranking, Shares, quantify};
+use textassay_core::{Result, names};
+use textassay_corpus::Rows;
 
 use crate::account;
-use crate::args::{Reading, ScoredFlags};
+use crate::args::{ReadingFlags, ScoredFlags};
 use crate::table::{percent, table};
 
 /// With more classes, the groups get a table for each and not a column.
@@ -31,7 +27,7 @@ pub struct Quantify {
     /// The sheet's column of labels [default: audit_label]
     #[arg(long, value_name = "COLUMN", requires = "audit")]
     gold: Option<String>,
-    /// Labels on the sheet that are classes of their own, though they look like slips
+    /// Labels on the sheet that are classes of their own, though they look like typos
     #[arg(
         long,
         value_name = "LABEL",
@@ -52,64 +48,25 @@ pub struct Quantify {
     #[command(flatten)]
     task: ScoredFlags,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadingFlags,
 }
 
 impl Quantify {
     pub fn run(self) -> Result<()> {
         let corpus = self.reading.open(&self.scored)?;
-        let (scored, named) = self.task.find(&corpus)?;
-        let mut warnings = Vec::new();
-        let model = match named {
-            Some(run) => Some(model(&run, &scored)?),
-            None => model_beside(&self.scored, &scored).unwrap_or_else(|error| {
-                warnings.push(format!("no run is used: {error:#}"));
-                None
-            }),
+        let (scored, runtime) = self.task.split()?;
+        let audit = self.audit.iter().map(Rows::open).collect::<Result<_>>()?;
+        let options = QuantifyOptions {
+            audit,
+            gold: self.gold,
+            also: self.also,
+            by: self.by,
+            method: self.method,
+            scored,
         };
-        let open = |path| Corpus::open(std::slice::from_ref(path), &ReadOptions::default());
-        let sheets = self.audit.iter().map(open).collect::<Result<Vec<_>>>()?;
-        let audit = AuditRequest { sheets: &sheets, gold: self.gold.as_deref(), also: &self.also };
-        let audit = (!sheets.is_empty()).then_some(audit);
-        let request = Request { model, method: self.method, by: self.by.as_deref(), audit };
-        let mut result = quantify(&corpus, scored, &request)?;
-        result.warnings.splice(..0, warnings);
+        let result = quantify(corpus, &options, &runtime)?;
         account::print(self.json, &result, || describe(&result))
     }
-}
-
-fn model(run: &Saved, scored: &Scored) -> Result<Model> {
-    let quantifier = run.quantifier(scored.classes()).with_context(|| {
-        format!(
-            "{} has the classes {}, and the rows are scored for {}",
-            run.folder.display(),
-            names::list(&run.classes),
-            names::list(scored.classes().names())
-        )
-    })?;
-    let calibrated_on = run.calibration.as_ref().map(|calibration| calibration.fitted_on.clone());
-    let is_built_in = (textassay_tasks::known_teachers()?.iter())
-        .any(|teacher| Some(&teacher.calibration.fitted_on) == calibrated_on.as_ref());
-    let is_outdated = run.priors.is_empty()
-        && run.calibration.as_ref().is_some_and(|calibration| calibration.held_back.is_empty());
-    Ok(Model { quantifier, calibrated_on, is_built_in, is_outdated, counts: None })
-}
-
-/// The model of the runs beside the files, if it is one and the same.
-fn model_beside(files: &[PathBuf], scored: &Scored) -> Result<Option<Model>> {
-    let runs = files.iter().map(|file| Saved::beside(file)).collect::<Result<Vec<_>>>()?;
-    let mut known = runs.iter().map(|run| run.as_ref().map(|run| (&run.calibration, &run.priors)));
-    let first = known.next();
-    ensure!(known.all(|other| Some(other) == first), "the files were not scored by one model");
-    let Some(run) = &runs[0] else { return Ok(None) };
-    let model = model(run, scored)?;
-    let mut counts = vec![0; run.classes.len()];
-    for run in runs.iter().flatten() {
-        for (class, rows) in run.label_counts()? {
-            counts[scored.classes().require(&class)?] += rows;
-        }
-    }
-    Ok(Some(Model { counts: Some(counts), ..model }))
 }
 
 fn describe(result: &Quantified) -> String {

@@ -5,15 +5,14 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use textassay_analysis::quantify::{MIN_LABELLED, NO_CLASS};
-use textassay_analysis::sample::{Group, ID_COLUMN, LABEL_COLUMN, Request, sample};
-use textassay_analysis::scored::Scored;
+use textassay_analysis::{
+    Group, ID_COLUMN, LABEL_COLUMN, MIN_LABELLED, NO_CLASS, SampleOptions, sample,
+};
 use textassay_core::{Result, TaskKind, names};
 
-use super::filter::conclude;
 use super::quantify::group_title;
 use crate::account;
-use crate::args::{Reading, Writing};
+use crate::args::{ReadingFlags, Writing, bare_runtime};
 use crate::table::table;
 
 #[derive(Args)]
@@ -37,33 +36,32 @@ pub struct Sample {
     #[command(flatten)]
     writing: Writing,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadingFlags,
 }
 
 impl Sample {
     pub fn run(self) -> Result<()> {
-        let destination = self.writing.destination()?;
-        let corpus = self.reading.open(&self.scored)?;
-        let mut scored = Scored::find(&corpus, destination.prefix.as_deref())?;
-        let (kind, classes) = (scored.settle_kind(&corpus)?, names::list(scored.classes().names()));
-        let request = Request {
+        let options = SampleOptions {
+            output: self.writing.destination()?,
+            prefix: self.writing.prefix,
             rows: self.rows.get(),
-            by: self.by.as_deref(),
-            show: &self.text,
+            by: self.by,
+            text: self.text,
             seed: self.seed,
-            output: destination.path.as_deref(),
         };
-        let result = sample(&corpus, scored, &request)?;
+        let corpus = self.reading.open(&self.scored)?;
+        let result = sample(corpus, &options, &bare_runtime()?)?.summary;
+        let classes = names::list(&result.classes);
 
         let mut lines = vec![format!("Drew {} of {} rows.", result.drawn, result.rows)];
-        if let Some(by) = &self.by {
+        if let Some(by) = &options.by {
             let heading = [by, "rows", "drawn"].map(str::to_owned).to_vec();
             let groups = result.groups.iter().map(|(name, group)| {
                 vec![group_title(name), group.rows.to_string(), group.drawn.to_string()]
             });
             lines.push(table(&once(heading).chain(groups).collect::<Vec<_>>(), true));
         }
-        let what = if kind == TaskKind::Several {
+        let what = if result.kind == TaskKind::Several {
             format!("those of {classes} that fit, joined by `;`, or `{NO_CLASS}`")
         } else {
             format!("one of {classes}, or a word of your own where none fits")
@@ -80,6 +78,6 @@ impl Sample {
                 "warning: too few rows for every interval; raise -n to {needed} or more"
             ));
         }
-        conclude(&lines, self.writing.json, &result)
+        account::close(lines, &[], self.writing.json, &result)
     }
 }

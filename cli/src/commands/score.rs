@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
-use textassay_core::{ErrorContext, Result, ensure};
-use textassay_corpus::{Corpus, ReadOptions};
-use textassay_pipeline::{Labelled, Override, ScoreRequest, score};
+use textassay_core::{ErrorContext, Result};
+use textassay_corpus::Rows;
+use textassay_disk::{RunFolder, write_atomically};
+use textassay_pipeline::{ScoreOptions, score};
 
 use crate::account;
-use crate::args::{Columns, Machine, Precision, Reading, Settings, TaskFlags, Writing, spare};
+use crate::args::{Columns, Machine, Precision, ReadingFlags, Settings, TaskFlags, Writing};
+use crate::report::run_page;
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("labelled").args(["reference", "calibrate"]).multiple(true).requires("label")))]
@@ -33,10 +35,10 @@ pub struct Score {
     /// A recipe's name or a TOML file [default: the task's]
     #[arg(long)]
     recipe: Option<String>,
-    /// What any model trained in this run starts from
+    /// What any model trained in this run starts from; with no --recipe, a student is added if none would use it
     #[arg(long, value_name = "MODEL")]
     backbone: Option<String>,
-    /// The augmenters for the rows that the teacher is unsure of
+    /// The augmenters for the rows that the teacher is unsure of; with no --recipe, a student is added to use them
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     augment: Option<Vec<String>>,
     /// What the student minimises
@@ -55,7 +57,7 @@ pub struct Score {
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadingFlags,
     #[command(flatten)]
     machine: Machine,
     #[command(flatten)]
@@ -64,86 +66,54 @@ pub struct Score {
 
 impl Score {
     pub fn run(self) -> Result<()> {
-        let destination = self.writing.destination()?;
-        spare(self.reference.iter().chain(&self.calibrate), &destination.path)?;
-        let host = self.machine.host()?;
-        let task = self.task.choice(&host)?;
-        let texts = self.columns.of(self.reading.open(&self.corpus)?, &host)?;
-        let labelled = |path: &Option<PathBuf>, flag: &str| {
-            let file = path.as_deref().zip(self.label.as_deref());
-            let open = |(path, label): (&Path, &str)| {
-                let is_corpus = self.corpus.iter().any(|file| file == path);
-                let reading = is_corpus.then(|| self.reading.options());
-                open_labelled(path, reading, label, &self.columns).with_context(|| flag.to_owned())
-            };
-            file.map(open).transpose()
+        let (output, runtime) = (self.writing.destination()?, self.machine.runtime()?);
+        let corpus = self.reading.open(&self.corpus)?;
+        let open = |path: PathBuf| {
+            match self.corpus.contains(&path) {
+            true => self.reading.open(&[path]),
+            false => path.open().context(
+                "the reading flags describe the corpus alone, so a file that needs one must go through `train`, or be saved plainly",
+            ),
+        }
         };
-        let flags = [
-            self.teacher.map(|model| Override::new("--teacher", &["teacher.model"], model)),
-            self.backbone.map(|model| Override::new("--backbone", &["backbone"], model)),
-            self.augment.map(|names| Override::new("--augment", &["augment.with"], names)),
-            self.loss.map(|name| Override::new("--loss", &["loss.name"], name)),
-            self.seed.map(|seed| Override::new("--seed", &["seed"], seed)),
-            self.precision.setting(),
-        ];
-        let run = self.run.or_else(|| run_beside(destination.path.as_deref()?));
-        ensure!(run.is_none() || run != destination.path, "-o and --run name the same path");
-        let request = ScoreRequest {
-            texts,
-            task,
-            reference: labelled(&self.reference, "--reference")?,
-            calibrate: labelled(&self.calibrate, "--calibrate")?,
+        let options = ScoreOptions {
+            task: self.task.choice(),
+            columns: self.columns.into(),
+            reference: self.reference.map(open).transpose().context("--reference")?,
+            calibrate: self.calibrate.map(open).transpose().context("--calibrate")?,
+            label: self.label,
+            teacher: self.teacher,
             recipe: self.recipe,
-            overrides: flags.into_iter().flatten().chain(self.settings.set).collect(),
-            destination: destination.clone(),
-            run: run.clone(),
-            page: crate::report::run_page,
+            backbone: self.backbone,
+            augment: self.augment,
+            loss: self.loss,
+            seed: self.seed,
+            precision: self.precision.precision,
+            set: self.settings.set,
+            run: self.run.or_else(|| run_beside(output.path()?)),
+            prefix: self.writing.prefix,
+            output,
         };
-        let summary = score(request, &host)?;
+        let summary = score(corpus, &options, &runtime)?.summary;
 
         let mut lines = account::scoring(&summary);
-        lines.extend(destination.path.map(|path| format!("The rows are in {}.", path.display())));
-        lines.extend(run.map(|path| {
-            format!(
+        lines.extend(
+            options.output.path().map(|path| format!("The rows are in {}.", path.display())),
+        );
+        if let Some(page) = options.run.map(|run| run.join(RunFolder::REPORT)) {
+            write_atomically(&page, run_page(&summary)?.as_bytes())?;
+            lines.push(format!(
                 "The report is {}, beside the model and the settings.",
-                path.join("report.html").display()
-            )
-        }));
-        account::close(lines, &summary.warnings, self.writing.json, &summary, &host)
+                page.display()
+            ));
+        }
+        account::close(lines, &summary.warnings, self.writing.json, &summary)
     }
-}
-
-/// A labelled file has the corpus's text and language columns if it has columns of those names.
-/// The other reading flags describe the corpus alone, so there is a `reading` only for a file of it.
-fn open_labelled(
-    path: &Path,
-    reading: Option<ReadOptions>,
-    label: &str,
-    columns: &Columns,
-) -> Result<Labelled> {
-    let paths = [path.to_owned()];
-    let corpus = match reading {
-        Some(reading) => Corpus::open(&paths, &reading)?,
-        None => Corpus::open(&paths, &ReadOptions::default()).context(
-            "the reading flags describe the corpus alone, so a file that needs one must go through `train`, or be saved plainly",
-        )?,
-    };
-    let label_column = corpus.column(label)?;
-    let has = |name: &str| {
-        corpus.column(name).is_ok_and(|column| {
-            column != label_column && corpus.columns()[column].eq_ignore_ascii_case(name)
-        })
-    };
-    let text = Some(columns.text(&corpus))
-        .filter(|names| names.iter().all(|name| has(name)))
-        .unwrap_or_default();
-    let language = columns.language.as_deref().filter(|name| has(name));
-    Labelled::new(corpus, label, &text, language)
 }
 
 /// A device or a pipe has no folder beside it.
 fn run_beside(output: &Path) -> Option<PathBuf> {
     let is_stream = output.starts_with("/dev") && !output.starts_with("/dev/shm")
         || output.exists() && !output.is_file();
-    (!is_stream).then(|| output.with_added_extension("run"))
+    (!is_stream).then(|| RunFolder::beside(output))
 }

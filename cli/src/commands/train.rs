@@ -4,12 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 use textassay_core::{Result, TaskKind, names};
-use textassay_corpus::write_atomically;
-use textassay_pipeline::folds::{CrossValidation, Folds};
-use textassay_pipeline::{Labelled, Override, REPORT, TrainRequest, train};
+use textassay_disk::{RunFolder, write_atomically};
+use textassay_pipeline::{CrossValidation, FoldCount, TrainOptions, train};
 
 use crate::account;
-use crate::args::{Columns, Machine, Precision, Reading, Settings, TaskFlags};
+use crate::args::{Columns, Machine, Precision, ReadingFlags, Settings, TaskFlags};
 use crate::report::training_page;
 use crate::table::{percent, table};
 
@@ -32,7 +31,7 @@ pub struct Train {
     /// Cross-validate on K folds, or with `loo` on each text in turn, and then learn from every row
     /// [default: 5 for `linear` and `style`; other backbones have a tenth of the rows held back]
     #[arg(long, value_name = "K")]
-    folds: Option<Folds>,
+    folds: Option<FoldCount>,
     /// Tell this class from all the others together, such as one author from the rest
     #[arg(long, value_name = "CLASS")]
     against_rest: Option<String>,
@@ -50,7 +49,7 @@ pub struct Train {
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadingFlags,
     #[command(flatten)]
     machine: Machine,
     #[command(flatten)]
@@ -59,25 +58,22 @@ pub struct Train {
 
 impl Train {
     pub fn run(self) -> Result<()> {
-        let host = self.machine.host()?;
-        let task = self.task.choice(&host)?;
-        let corpus = self.reading.open(&self.reference)?;
-        let text = self.columns.text(&corpus);
-        let reference =
-            Labelled::new(corpus, &self.label, &text, self.columns.language.as_deref())?;
-        account::introduce(&reference.texts, &host)?;
-        let flags = [
-            self.backbone.map(|model| Override::new("--backbone", &["backbone"], model)),
-            self.loss.map(|name| Override::new("--loss", &["loss.name"], name)),
-            self.seed.map(|seed| Override::new("--seed", &["seed"], seed)),
-            self.precision.setting(),
-        ];
-        let overrides = flags.into_iter().flatten().chain(self.settings.for_teacher()).collect();
-        let Self { save, folds, against_rest, .. } = self;
-        let request =
-            TrainRequest { reference, task, against_rest, folds, overrides, save: save.clone() };
-        let summary = train(request, &host)?;
-        let page = save.join(REPORT);
+        let options = TrainOptions {
+            label: self.label,
+            columns: self.columns.into(),
+            task: self.task.choice(),
+            backbone: self.backbone,
+            folds: self.folds,
+            against_rest: self.against_rest,
+            loss: self.loss,
+            seed: self.seed,
+            precision: self.precision.precision,
+            set: self.settings.set,
+            save: Some(self.save.clone()),
+        };
+        let runtime = self.machine.runtime()?;
+        let summary = train(self.reading.open(&self.reference)?, &options, &runtime)?.summary;
+        let page = self.save.join(RunFolder::REPORT);
         write_atomically(&page, training_page(&summary)?.as_bytes())?;
 
         let mut fine_tuning = summary.fine_tuning.clone();
@@ -88,7 +84,7 @@ impl Train {
             TaskKind::Ordered => "from low to high: ",
         };
         let mut lines = vec![
-            format!("Trained for `{}` ({kind}{}).", summary.task, names::list(&summary.classes)),
+            format!("\nTrained for `{}` ({kind}{}).", summary.task, names::list(&summary.classes)),
             account::fine_tuning("model", &fine_tuning),
         ];
         if let Some(validation) = &summary.cross_validation {
@@ -96,10 +92,10 @@ impl Train {
         }
         lines.push(format!(
             "It is in {}; give that to `predict --model` or `score --teacher`. The report is {}.",
-            save.display(),
+            self.save.display(),
             page.display()
         ));
-        account::close(lines, &summary.warnings, self.json, &summary, &host)
+        account::close(lines, &summary.warnings, self.json, &summary)
     }
 }
 

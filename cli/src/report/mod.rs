@@ -10,7 +10,8 @@ mod training;
 use std::path::{Path, PathBuf};
 
 use textassay_core::{Result, ensure};
-use textassay_corpus::{Corpus, write_atomically};
+use textassay_corpus::Corpus;
+use textassay_disk::write_atomically;
 
 pub use self::mistakes::MAX_CONFUSION;
 pub use self::run::run_page;
@@ -33,12 +34,7 @@ impl PageFile {
             "{} would hold a web page; give it a name that ends in .html",
             path.display()
         );
-        let mut inputs = corpus.paths().iter().filter_map(|input| input.canonicalize().ok());
-        ensure!(
-            !path.canonicalize().is_ok_and(|page| inputs.any(|input| input == page)),
-            "{} is also an input; choose another name for the page",
-            path.display()
-        );
+        corpus.check_spared_by(path)?;
         Ok(Self(path.to_owned()))
     }
 

@@ -2,22 +2,22 @@
 
 mod page;
 
-use serde::Serialize;
+use std::ops::Deref;
+
+use textassay_analysis::{Balance, ModelProfile, ProfileSummary};
 use textassay_indicators::{Count, Profile};
-use textassay_pipeline::inspect::{Balance, Opinion};
 
 use super::kit::thousands;
 use crate::table::{percent, table};
 
-/// All that `profile` found; also its JSON.
-#[derive(Serialize)]
-pub struct Findings {
-    corpus: String,
-    #[serde(flatten)]
-    profile: Profile,
-    labels: Option<Balance>,
-    model: Option<Opinion>,
-    warnings: Vec<String>,
+pub struct ProfileReport<'a>(pub &'a ProfileSummary);
+
+impl Deref for ProfileReport<'_> {
+    type Target = ProfileSummary;
+
+    fn deref(&self) -> &ProfileSummary {
+        self.0
+    }
 }
 
 fn whole(count: u64) -> String {
@@ -43,42 +43,10 @@ fn classes(balance: &Balance) -> Vec<Count> {
     classes
 }
 
-impl Findings {
-    pub fn new(
-        corpus: String,
-        profile: Profile,
-        labels: Option<Balance>,
-        mut model: Option<Opinion>,
-    ) -> Self {
-        let of_model = model.as_mut().map(|model| std::mem::take(&mut model.warnings));
-        let mut findings = Self { corpus, profile, labels, model, warnings: Vec::new() };
-        findings.warnings = findings.cautions().chain(of_model.unwrap_or_default()).collect();
-        findings
-    }
-
+impl ProfileReport<'_> {
     /// The rows that are not blank.
     fn filled(&self) -> u64 {
         self.profile.rows - self.profile.blank
-    }
-
-    fn cautions(&self) -> impl Iterator<Item = String> + use<> {
-        let Profile { english, cut, ref duplicates, .. } = self.profile;
-        let repeats = share(duplicates.exact + duplicates.near, self.filled());
-        let cautions = [
-            (share(english, self.filled()) < 0.9).then(|| {
-                let rows = several(english, "row");
-                format!("spelling, grammar and readability are measured on English alone: {rows}")
-            }),
-            (repeats >= 0.05).then(|| {
-                format!(
-                    "{} of the rows repeat an earlier one: they weigh on every figure, and leak \
-                     between a training set and a test set",
-                    percent(repeats)
-                )
-            }),
-            (cut > 0).then(|| format!("only a mebibyte was read of {}", several(cut, "huge row"))),
-        ];
-        cautions.into_iter().flatten()
     }
 
     fn verdict(&self) -> String {
@@ -117,7 +85,7 @@ impl Findings {
             several(grammar.rows, "row"),
             grammar.margin.map(|it| format!(", ± {:.1} points", 100.0 * it)).unwrap_or_default()
         );
-        let of_model = |value: fn(&Opinion) -> Option<f64>| model.as_ref().and_then(value);
+        let of_model = |value: fn(&ModelProfile) -> Option<f64>| model.as_ref().and_then(value);
         let needs = |note| if model.is_some() { note } else { "needs --model" };
         let calibration = (model.as_ref().and_then(|model| model.calibrated_on.as_ref()))
             .map_or("mean, uncalibrated".to_owned(), |rows| format!("mean, calibrated on {rows}"));

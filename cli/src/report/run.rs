@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use textassay_core::{Result, TaskKind, names};
-use textassay_pipeline::Summary;
-use textassay_pipeline::findings::{Disagreement, Findings, Histogram, Specimen};
+use textassay_pipeline::findings::{Disagreement, Excerpt, Findings};
+use textassay_pipeline::{Histogram, Summary};
 
 use super::kit::{Axis, Bar, Block, Page, Plot, Quote, thousands};
 use super::titled;
@@ -45,7 +45,7 @@ pub fn run_page(summary: &Summary) -> Result<String> {
     }
 
     page.section("Rows to look at");
-    specimens(&mut page, findings);
+    excerpts(&mut page, findings);
 
     page.section("How the model learned");
     if let Some(disagreement) = &findings.disagreement {
@@ -63,13 +63,9 @@ pub fn run_page(summary: &Summary) -> Result<String> {
     page.render()
 }
 
-fn labelled(summary: &Summary) -> usize {
-    summary.tally.rows - summary.tally.blank
-}
-
 /// Each class with its rows and their share, the commonest first.
 fn commonest_first(summary: &Summary) -> Vec<(&str, usize, f64)> {
-    let share = |rows: usize| rows as f64 / labelled(summary).max(1) as f64;
+    let share = |rows: usize| rows as f64 / summary.tally.labelled().max(1) as f64;
     let counts = summary.classes.iter().map(|class| (class.as_str(), summary.tally.labels[class]));
     let mut classes: Vec<_> = counts.map(|(class, rows)| (class, rows, share(rows))).collect();
     classes.sort_by_key(|&(_, rows, _)| Reverse(rows));
@@ -77,7 +73,7 @@ fn commonest_first(summary: &Summary) -> Vec<(&str, usize, f64)> {
 }
 
 fn verdict(summary: &Summary) -> String {
-    if labelled(summary) == 0 {
+    if summary.tally.labelled() == 0 {
         return "Every row is blank, so none has a label.".to_owned();
     }
     let given: Vec<_> = commonest_first(summary).into_iter().filter(|it| it.1 > 0).collect();
@@ -104,7 +100,7 @@ fn verdict(summary: &Summary) -> String {
             100.0 * estimate
         ),
         (None, Some(_)) => {
-            "There is too little to go on to estimate how many labels are right.".to_owned()
+            "There are too few rows to estimate how many labels are right.".to_owned()
         }
         (None, None) => {
             "How many labels are right is not known, since the model is uncalibrated.".to_owned()
@@ -168,12 +164,12 @@ fn assumptions(summary: &Summary) -> Vec<String> {
             .to_owned(),
     ];
     lines.extend(count(tally.cut, "longer than the model's window, and read in part"));
-    let foreign = tally.other_languages.values().sum();
+    let foreign = summary.other_languages.values().sum();
     lines.extend(count(foreign, "taken to be in a language that the model does not know"));
     lines
 }
 
-fn histogram(Histogram { class, counts }: &Histogram) -> Plot {
+fn histogram(Histogram { class, counts, .. }: &Histogram) -> Plot {
     let title =
         class.as_ref().map_or("Confidence".to_owned(), |class| format!("Probability of {class}"));
     let edge = |bin: usize| bin as f64 / counts.len() as f64;
@@ -186,8 +182,8 @@ fn label(name: &str) -> &str {
     if name.is_empty() { "no class" } else { name }
 }
 
-fn quotes(specimens: &[Specimen]) -> Block {
-    Block::quotes(specimens.iter().map(|it| {
+fn quotes(excerpts: &[Excerpt]) -> Block {
+    Block::quotes(excerpts.iter().map(|it| {
         let earlier =
             it.teacher_label.as_ref().map(|name| format!(" · the teacher said {}", label(name)));
         let sure = percent(f64::from(it.confidence));
@@ -201,7 +197,7 @@ fn quotes(specimens: &[Specimen]) -> Block {
     }))
 }
 
-fn specimens(page: &mut Page, findings: &Findings) {
+fn excerpts(page: &mut Page, findings: &Findings) {
     match &findings.good_class {
         Some(good) => {
             page.card(
@@ -257,27 +253,21 @@ fn changes(
 }
 
 fn learning(page: &mut Page, summary: &Summary) {
-    let role = |round: usize| match summary.students.len() {
-        1 => "student".to_owned(),
-        _ => format!("student of round {}", round + 1),
-    };
+    let role = |round| account::student_role(summary, round);
     let teacher = summary.teacher.iter().map(|it| ("teacher".to_owned(), &it.training));
     let students = summary.students.iter().enumerate();
     let trained: Vec<_> =
         teacher.chain(students.clone().map(|(round, it)| (role(round), &it.training))).collect();
     let accounts = students.map(|(round, student)| {
-        let part = match student.weight {
-            0.0 => "was set aside".to_owned(),
-            weight => format!("has a weight of {weight:.1} in the result"),
-        };
-        let copies = (student.copies > 0).then(|| format!(", {} of them augmented copies", thousands(student.copies)));
+        let copies = (student.examples.copies > 0)
+            .then(|| format!(", {} of them augmented copies", thousands(student.examples.copies)));
         format!(
-            "The {} ({}) learned from {} examples{}. Alone it agrees with its teacher on {} of the rows, and it {part}.",
+            "The {} ({}) learned from {} examples{}. {}",
             role(round),
             student.training.backbone,
             thousands(student.training.examples),
             copies.unwrap_or_default(),
-            percent(student.agreement)
+            account::contribution(&student.contribution)
         )
     });
     let teacher = summary.teacher.iter().map(|teacher| account::fine_tuning("teacher", teacher));

@@ -3,8 +3,7 @@
 use textassay_core::{Result, TaskKind, names};
 use textassay_measures::{ClassScores, wilson};
 use textassay_pipeline::findings::ClassFeatures;
-use textassay_pipeline::folds::{CrossValidation, Trial};
-use textassay_pipeline::{TrainSummary, Training};
+use textassay_pipeline::{CrossValidation, TrainSummary, Training, Trial};
 
 use super::kit::{Axis, Block, Page, Plot, thousands};
 use super::mistakes::add_mistakes;
@@ -21,7 +20,7 @@ pub fn training_page(summary: &TrainSummary) -> Result<String> {
         format!("`{}`, for the classes {}", training.backbone, names::list(&summary.classes));
     let (accuracy, rows, how) = match validation {
         Some(it) => {
-            (Some(it.accuracy), it.rows, format!("left out in turn, in {} folds", it.folds))
+            (Some(it.accuracy), it.rows, format!("in cross-validation with {} folds", it.folds))
         }
         None => {
             (report.held_back_accuracy, report.held_back, "that it did not learn from".to_owned())

@@ -18,7 +18,7 @@ fn news() -> String {
 }
 
 #[test]
-fn the_default_recipe_mends_what_the_teacher_misreads() {
+fn the_default_recipe_corrects_what_the_teacher_misreads() {
     let desk = Desk::new();
     desk.write("news.csv", news());
     desk.ok("score news.csv --set adviser.weight=0 -o alone.csv");
@@ -131,7 +131,10 @@ fn no_adviser_is_fetched_where_none_is_of_use() {
     };
     assert!(crate::desk::succeed(&mut command("few.csv")).err.contains("under 40 rows"));
     crate::desk::succeed(&mut command("reviews.csv --set adviser.weight=0"));
-    desk.refuses_command(&mut command("reviews.csv"), &["`balanced` need none", FLAN]);
+    desk.refuses_command(
+        &mut command("reviews.csv"),
+        &["--set adviser.weight=0 does without it", FLAN],
+    );
     desk.refuses_command(&mut command("few.csv --set adviser.wieght=0"), &["`adviser.wieght`"]);
     desk.refuses_command(
         &mut command("reviews.csv --set adviser.model=teacher"),

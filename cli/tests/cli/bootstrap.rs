@@ -61,7 +61,7 @@ fn forty_labels_calibrate_it_even_if_a_class_has_none() {
     // As people keep them: a few labels in a long file.
     desk.write("few.csv", few.join("\n") + &"\n0,,not labelled yet,".repeat(1000));
     let summary = desk.json("score reviews.csv --classes app,film,hotel,product,restaurant --reference few.csv --label gold -o out.csv");
-    assert_eq!(summary["calibrated_on"], "40 rows of few.csv, each held back in turn");
+    assert_eq!(summary["calibrated_on"], "40 rows of few.csv, in 5 folds");
     let result = desk.json("evaluate out.csv --gold gold");
     assert!(
         result["accuracy"].as_f64() > Some(0.6)

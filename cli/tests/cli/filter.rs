@@ -26,7 +26,7 @@ fn the_top_share_is_exact_across_shards_and_keeps_the_order() {
     let result = desk.json("filter 1.csv 2.csv --top 60% -o best.csv");
     assert_eq!(
         result,
-        json!({"rows": 5, "blank": 1, "kept": 3, "cut": 0.9, "tied": 1, "escaped": 0})
+        json!({"task": "t", "rows": 5, "blank": 1, "kept": 3, "cut": 0.9, "tied": 1, "escaped": 0})
     );
     assert_eq!(ids(&desk.read("best.csv")), "bde");
     let all = desk.ok("filter 1.csv 2.csv --top 100%");

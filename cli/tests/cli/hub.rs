@@ -59,7 +59,7 @@ fn acceptability_fetches_cola_and_then_works_offline() {
     };
     assert!(score("0").contains("training the teacher"));
     server.unblock();
-    assert!(score("1").contains("fine-tuned earlier"));
+    assert!(score("1").contains("teacher: kept from an earlier run"));
     // A confidently ungrammatical sentence gets a low score.
     let scores = desk.numbers("out.jsonl", "acceptability_score");
     assert!(scores[0] > 0.8 && scores[1] < 0.2, "{scores:?}");

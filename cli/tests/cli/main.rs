@@ -1,5 +1,6 @@
 //! Tests of the real binary: with real models in `real_models`, and with tiny ones elsewhere.
 
+mod added_student;
 mod adviser;
 mod augment;
 mod bootstrap;
@@ -15,6 +16,7 @@ mod funnel;
 mod hub;
 mod install;
 mod kinds;
+mod library;
 mod limits;
 mod linear;
 mod plugins;

@@ -243,7 +243,7 @@ fn a_sheet_fits_its_own_rows_alone_however_they_are_scored() {
 }
 
 #[test]
-fn a_class_that_the_model_lacks_gets_a_share_and_a_slip_does_not() {
+fn a_class_that_the_model_lacks_gets_a_share_and_a_typo_does_not() {
     let desk = desk();
     desk.ok("sample scored.csv -n 100 -o sheet.csv");
     let with_seventh = |seventh: &'static str| {
@@ -260,11 +260,11 @@ fn a_class_that_the_model_lacks_gets_a_share_and_a_slip_does_not() {
     let shares = result["prevalence"].as_object().unwrap().values();
     assert!((shares.map(number).sum::<f64>() - 1.0).abs() < 1e-9);
     assert!(number(&result["accuracy"]["share"]) <= 0.8);
-    for (slip, word) in [("postive", "`positive`"), ("nuetral", "`neutral`"), ("-1", "--alias")] {
-        with_seventh(slip);
+    for (typo, word) in [("postive", "`positive`"), ("nuetral", "`neutral`"), ("-1", "--alias")] {
+        with_seventh(typo);
         desk.refuses("quantify scored.csv --audit filled.csv", &["line 8", word]);
-        let declared = desk.json(&format!("quantify scored.csv --audit filled.csv --also {slip}"));
-        assert_eq!(declared["missing_classes"], json!(["neutral", slip]));
+        let declared = desk.json(&format!("quantify scored.csv --audit filled.csv --also {typo}"));
+        assert_eq!(declared["missing_classes"], json!(["neutral", typo]));
     }
     fill(&desk, |_, gold| if gold == "positive" { "good" } else { "bad" });
     desk.refuses("quantify scored.csv --audit filled.csv", &["none of the classes"]);

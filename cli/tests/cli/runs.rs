@@ -61,7 +61,8 @@ fn a_teacher_is_fine_tuned_once() {
         || desk.ok("score reviews.csv --reference reference.csv --label gold --backbone linear");
     let (first, second) = (score(), score());
     assert!(
-        first.err.contains("training the teacher") && second.err.contains("fine-tuned earlier")
+        first.err.contains("training the teacher")
+            && second.err.contains("teacher: kept from an earlier run")
     );
     assert!(!second.err.contains("training the teacher") && first.out == second.out);
     desk.write("reference.csv", reviews(1000..1300));
@@ -117,12 +118,16 @@ fn a_damaged_or_later_scorer_is_refused() {
 }
 
 /// Format 1 is a tiny transformer with an `encoder` and a `linear` student, and format 2 a funnel
-/// with a student. The third has a tiny T5 as an adviser whose budget ran out.
+/// with a student. The third has a tiny T5 as an adviser whose budget ran out, and the fourth a
+/// linear head of format 2.
 #[test]
 fn a_run_of_each_format_opens_and_gives_what_it_gave() {
-    for (format, task, flags) in
-        [("1", "sentiment", ""), ("2", "task", "--language lang"), ("2-adviser", "sentiment", "")]
-    {
+    for (format, task, flags) in [
+        ("1", "sentiment", ""),
+        ("2", "task", "--language lang"),
+        ("2-adviser", "sentiment", ""),
+        ("2-head-2", "sentiment", ""),
+    ] {
         let desk = Desk::new();
         let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
         let fixture = fixtures.join(format!("format-{format}"));

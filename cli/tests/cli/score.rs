@@ -66,7 +66,7 @@ fn a_corpus_too_small_or_too_uniform_gets_the_teachers_result() {
     for corpus in [reviews(0..1), reviews(0..2), reviews(0..30), same, one_class] {
         desk.write("small.csv", corpus);
         let fast = desk.ok("score small.csv --teacher teacher --recipe fast");
-        assert!(fast.err.contains("too little to adapt to"), "{}", fast.err);
+        assert!(fast.err.contains("too few rows for the student"), "{}", fast.err);
         assert_eq!(fast.out, desk.ok("score small.csv --teacher teacher --recipe teacher").out);
     }
 }

@@ -9,14 +9,11 @@ mod task;
 #[cfg(test)]
 mod tests;
 
-use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use crate::names::suggest;
-use crate::{Context, Entry, Kind, Options, Registry, Shelf};
+use crate::{Catalog, Context, Entry, Kind, Options, Registry};
 
 /// Whether one component has one property.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -72,14 +69,6 @@ pub fn assert_conforms(name: &str) {
     assert!(failures.is_empty(), "`{name}` does not conform:\n{}", failures.join("\n"));
 }
 
-/// The message of a caught panic, on one line.
-#[doc(hidden)]
-pub fn panic_text(payload: &(dyn Any + Send)) -> String {
-    let text = payload.downcast_ref::<String>().map(String::as_str);
-    let text = text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 /// One call of [`check`].
 struct Suite<'a> {
     name: &'a str,
@@ -93,11 +82,11 @@ struct Suite<'a> {
 impl Suite<'_> {
     fn run<K: Kind + ?Sized>(
         &mut self,
-        shelf: &Shelf<K>,
+        catalog: &Catalog<K>,
         properties: impl FnOnce(&mut Subject<K>) -> Option<()>,
     ) -> Result<()> {
-        self.names.extend(shelf.iter().map(|entry| entry.name.clone()));
-        let Some(entry) = shelf.find(self.name) else { return Ok(()) };
+        self.names.extend(catalog.iter().map(|entry| entry.name.clone()));
+        let Some(entry) = catalog.find(self.name) else { return Ok(()) };
         let options = entry.options(self.options)?;
         let maker = Maker { entry, options: &options, context: self.context };
         let mut subject = Subject { maker, findings: &mut self.findings };
@@ -144,8 +133,7 @@ impl<'a, K: Kind + ?Sized> Subject<'a, K> {
 
     /// Records whether `test` passes, and gives its value for the properties that build on it.
     fn must<T>(&mut self, property: &str, test: impl FnOnce() -> Result<T>) -> Option<T> {
-        let outcome = catch_unwind(AssertUnwindSafe(test))
-            .unwrap_or_else(|payload| Err(anyhow!("panicked: {}", panic_text(&*payload))));
+        let outcome = crate::panics::catch(test);
         let component = self.maker.entry.label();
         let failure = outcome.as_ref().err().map(|error| {
             let message = format!("{error:#}");

@@ -136,7 +136,7 @@ impl Columns {
 
     pub fn find_text(&self, not: &[usize], rows: usize, corpus: &str) -> Result<usize> {
         let open: Vec<usize> = (0..self.headings.len()).filter(|at| !not.contains(at)).collect();
-        ensure!(!open.is_empty(), "{corpus} has no column left for the text; check --text");
+        ensure!(!open.is_empty(), "{corpus} has no column left for the text; check `text=`");
         let holds_prose = |&at: &usize| {
             let Tally { filled, prose, .. } = self.tallies[at];
             // A few cells under no name are what spilled out of the column before them.
@@ -149,12 +149,12 @@ impl Columns {
         }
         ensure!(
             !candidates.is_empty(),
-            "no column of {corpus} holds prose; choose from {} with --text",
+            "no column of {corpus} holds prose; choose from {} with `text=`",
             self.list(&open)
         );
         ensure!(
             candidates.len() == 1,
-            "the text of {corpus} could be in any of {}; choose with --text",
+            "the text of {corpus} could be in any of {}; choose with `text=`",
             self.list(&candidates)
         );
         Ok(candidates[0])

@@ -1,26 +1,33 @@
 //! One or more files, read as one table.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use textassay_core::{Cancel, ErrorKind, OrKind};
+use textassay_disk::Target;
 
+use crate::Table;
 use crate::columns::{Columns, Names, Tally};
-use crate::formats::{self, Format, Input, Opened, ReadOptions};
+use crate::formats::{self, Format, Input, Opened, ReadOptions, memory};
 use crate::records::{Digest, Records};
 use crate::source::Source;
 
-/// Rows that have been read once and found sound. Holds none of them in memory.
+/// Rows that have been read once and found sound. Those of a file stay there, and a clone is cheap.
+#[derive(Clone)]
 pub struct Corpus {
     paths: Vec<PathBuf>,
     /// The files that have rows: at least one.
     pub(crate) parts: Arc<[Part]>,
-    pub(crate) columns: Columns,
+    pub(crate) columns: Arc<Columns>,
     bytes: u64,
     digest: String,
     /// Whether this is the first row of a [`crate::Feed`], whose rows are answered one by one.
     pub(crate) is_fed: bool,
+    /// The column that states each row's language, if the rows came with one.
+    pub(crate) language: Option<usize>,
+    cancel: Cancel,
 }
 
 /// One file of a corpus.
@@ -38,12 +45,25 @@ impl Corpus {
     /// Reads all of every file, so that a bad line fails here. `-` is standard input. The columns
     /// of several files are matched by name. A corpus with no rows is an error.
     pub fn open(paths: &[PathBuf], options: &ReadOptions) -> Result<Self> {
-        ensure!(!paths.is_empty(), "no file to read; name one, or `-` for standard input");
-        let mut inputs = Vec::new();
-        for path in paths {
-            inputs.extend(formats::open(Source::open(path)?, options)?);
-        }
-        Self::of(paths, inputs)
+        let open = || {
+            ensure!(!paths.is_empty(), "no file to read; name one, or `-` for standard input");
+            let mut inputs = Vec::new();
+            for path in paths {
+                inputs.extend(formats::open(Source::open(path)?, options)?);
+            }
+            Self::of(paths, inputs)
+        };
+        open().or_kind(ErrorKind::Input)
+    }
+
+    pub(crate) fn in_memory(table: Table) -> Result<Self> {
+        let input = Box::new(memory::Memory(table.into()));
+        Self::of(&[], vec![(Source::in_memory(memory::NAME), input)]).or_kind(ErrorKind::Input)
+    }
+
+    /// The same rows, whose reading fails once `cancel` is set.
+    pub fn watching(&self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self.clone() }
     }
 
     pub(crate) fn of(paths: &[PathBuf], inputs: Vec<Opened>) -> Result<Self> {
@@ -65,7 +85,7 @@ impl Corpus {
                 rows += 1;
             }
             if rows == 0 {
-                let only_header = " below its header (pass --header no if that is a row)";
+                let only_header = " below its header (pass `header=no` if that is a row)";
                 let is_table = matches!(input.format(), Format::Csv | Format::Tsv | Format::Xlsx);
                 let hint = if is_table { only_header } else { "" };
                 empty.push(format!("{}{hint}", source.name));
@@ -87,10 +107,12 @@ impl Corpus {
         Ok(Self {
             paths: paths.to_vec(),
             parts: parts.into(),
-            columns,
+            columns: columns.into(),
             bytes,
             digest,
             is_fed: false,
+            language: None,
+            cancel: Cancel::default(),
         })
     }
 
@@ -104,9 +126,19 @@ impl Corpus {
         }
     }
 
-    /// The paths as they were given.
+    /// The paths as they were given; none, for rows in memory.
     pub fn paths(&self) -> &[PathBuf] {
         &self.paths
+    }
+
+    /// Refuses an `output` that is one of its files, under any name.
+    pub fn check_spared_by(&self, output: &Path) -> Result<()> {
+        let target = Target::File(output.to_owned());
+        if self.paths.iter().any(|input| target.overwrites(input)) {
+            let error = anyhow!("{} is also an input; write to another file", output.display());
+            return Err(ErrorKind::Usage.tag(error));
+        }
+        Ok(())
     }
 
     /// The number of rows.
@@ -140,7 +172,7 @@ impl Corpus {
 
     /// The column with exactly this name, else with it in any letter case, else at this position.
     pub fn column(&self, name_or_position: &str) -> Result<usize> {
-        self.columns.find(name_or_position, &self.name())
+        self.columns.find(name_or_position, &self.name()).or_kind(ErrorKind::Input)
     }
 
     /// Of the columns other than `not`, the one called `text`, else the only one that holds prose.
@@ -157,7 +189,7 @@ impl Corpus {
             let names: Vec<_> = columns.iter().map(|&at| self.columns()[at].as_str()).collect();
             bail!(
                 "{} has no column `{}`; give the files the same header, or name each file's text \
-                 column with --text A,B",
+                 column with `text=A,B`",
                 part.source.name,
                 names.join("` or `")
             );
@@ -176,8 +208,11 @@ impl Corpus {
 
     /// Reads the rows again, in order. A file that has changed since [`Self::open`] is an error.
     pub fn records(&self) -> Result<Records> {
-        self.parts.iter().try_for_each(|part| part.source.check_unchanged())?;
-        Ok(Records::new(Arc::clone(&self.parts)))
+        self.parts
+            .iter()
+            .try_for_each(|part| part.source.check_unchanged())
+            .or_kind(ErrorKind::Input)?;
+        Ok(Records::new(Arc::clone(&self.parts), self.cancel.clone()))
     }
 }
 

@@ -92,7 +92,7 @@ impl Feed {
         ensure!(is_whole, "{}: {}", place(), too_long());
         bytes.truncate(bytes.trim_ascii_end().len());
         let advice =
-            || format!("{}: not valid UTF-8; mend the line, or name the --encoding", place());
+            || format!("{}: not valid UTF-8; fix the line, or name the `encoding=`", place());
         String::from_utf8(bytes).ok().with_context(advice).map(Some)
     }
 

@@ -1,7 +1,21 @@
-//! Rows in and out of textassay, in every format.
+//! Rows in and out of textassay: from files in every format or from memory, and to either.
 //!
-//! [`Corpus::open`] works out how each file is written and checks all of it, [`Corpus::records`]
-//! streams the rows as often as needed, and [`Output`] writes them again with added columns.
+//! Whatever implements [`Rows`] opens as a [`Corpus`], which has been checked and streams its rows
+//! as often as needed. [`Texts`] and [`Labelled`] find its columns, and [`Output`] writes its rows
+//! again with added ones.
+//!
+//! ```
+//! use textassay_corpus::{Destination, Output, Rows, Value};
+//!
+//! let corpus = ["Cold soup.", "Kind staff."].open()?;
+//! let mut output = Output::create(&corpus, &Destination::Memory, &["bytes".to_owned()])?;
+//! for record in corpus.records()? {
+//!     let record = record?;
+//!     output.write(&record, &[Value::Whole(record.cell(0).len() as i64)])?;
+//! }
+//! assert_eq!(output.finish()?.table.column("bytes")?, [&Value::Whole(10), &Value::Whole(11)]);
+//! # Ok::<(), anyhow::Error>(())
+//! ```
 
 mod columns;
 mod compression;
@@ -9,21 +23,30 @@ mod corpus;
 mod feed;
 mod formats;
 mod kinds;
+mod labelled;
 mod lines;
 mod lists;
 mod output;
 mod record;
 mod records;
+mod rows;
 mod source;
-mod target;
+mod table;
+mod texts;
+mod value;
+mod writer;
 
 pub use corpus::Corpus;
 pub use feed::Feed;
 pub use formats::{Format, ReadOptions};
-pub use output::{ColumnTaken, Output, Selection, Written};
-pub use record::{Record, Value};
+pub use labelled::Labelled;
+pub use output::{Destination, Outcome, Output, Selection, Written};
+pub use record::Record;
 pub use records::Records;
-pub use target::write_atomically;
+pub use rows::Rows;
+pub use table::Table;
+pub use texts::{Chunk, Draw, TextColumns, Texts};
+pub use value::Value;
 
 /// The most bytes that one record may hold.
 const MAX_RECORD_BYTES: usize = 256 << 20;

@@ -86,7 +86,7 @@ impl TextFile {
 
 fn named_encoding(label: &str) -> Result<&'static Encoding> {
     Encoding::for_label_no_replacement(label.as_bytes()).with_context(|| {
-        format!("unknown encoding `{label}`; --encoding takes names like utf-8 or windows-1252")
+        format!("unknown encoding `{label}`; `encoding=` takes names like utf-8 or windows-1252")
     })
 }
 
@@ -97,7 +97,7 @@ fn guess_encoding(source: &Source) -> Result<&'static Encoding> {
     }
     // One stray NUL is a flaw in a text; more are UTF-16 with no mark, or no text at all.
     let nuls = head.iter().filter(|&&byte| byte == 0).count();
-    ensure!(nuls < 2, "{} is not text; if it is, name its --encoding", source.name);
+    ensure!(nuls < 2, "{} is not text; if it is, name its `encoding=`", source.name);
 
     // UTF-8 with a few bad bytes is still UTF-8: they are reported by line, where another
     // encoding would garble every accent in the file.
@@ -171,7 +171,7 @@ impl Lines {
             let taken = end.map_or(rest.len(), |end| end + 1);
             if record.len() + taken > MAX_RECORD_BYTES {
                 let (name, line) = (&self.name, self.number + 1);
-                bail!("{name}, line {line}: {}; check the line ends and --format", too_long());
+                bail!("{name}, line {line}: {}; check the line ends and `format=`", too_long());
             }
             record.push_str(&rest[..taken]);
             self.at += taken;
@@ -194,7 +194,7 @@ impl Lines {
                 State::Reading => self.fill()?,
                 State::Ended => return Ok(None),
                 State::Malformed => bail!(
-                    "{}, line {}: not valid {}; mend the line, or name the file's --encoding",
+                    "{}, line {}: not valid {}; fix the line, or name the file's `encoding=`",
                     self.name,
                     self.number + 1,
                     self.decoder.encoding().name()

@@ -1,38 +1,59 @@
 //! Writing a corpus's rows again, with added columns.
 
-use std::fmt;
-use std::io::{self, BufWriter, IsTerminal};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use textassay_core::{ErrorKind, OrKind};
 
 use crate::columns::Names;
-use crate::compression::{Compression, Compressor};
-use crate::corpus::Corpus;
-use crate::formats::{self, Encoder, Format, Layout, Out, Slot};
-use crate::record::{Record, Value};
-use crate::target::{Sink, Target};
+use crate::formats::{Layout, Slot};
+use crate::writer::Writer;
+use crate::{Corpus, Record, Table, Value};
 
-/// The error for an added column whose name the corpus already has.
-#[derive(Debug)]
-pub struct ColumnTaken(pub String);
+/// Where a job's rows go.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Destination {
+    /// Into the [`Table`] that the job returns.
+    #[default]
+    Memory,
+    /// Into a file, in the format of its extension.
+    File(PathBuf),
+    /// To standard output, in the input's format.
+    Stdout,
+}
 
-impl fmt::Display for ColumnTaken {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "there is already a column `{}`", self.0)
+impl Destination {
+    /// The file at `path`.
+    pub fn file(path: impl AsRef<Path>) -> Self {
+        Self::File(path.as_ref().to_owned())
+    }
+
+    /// The file's path, if it is one.
+    pub fn path(&self) -> Option<&Path> {
+        if let Self::File(path) = self { Some(path) } else { None }
     }
 }
 
-impl std::error::Error for ColumnTaken {}
+/// What a job that writes rows returns.
+#[derive(Clone, Debug)]
+pub struct Outcome<Summary> {
+    /// The rows, if their destination was memory. Otherwise it is empty.
+    pub rows: Table,
+    /// The job's summary.
+    pub summary: Summary,
+}
 
 /// What a finished [`Output`] holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Written {
     /// The number of rows.
     pub rows: usize,
     /// The cells that got a leading apostrophe, so that a spreadsheet does not run them.
     pub escaped: usize,
+    /// The rows, if their destination was memory. Otherwise it is empty.
+    pub table: Table,
 }
 
 /// What an [`Output`] will hold, if not each of the corpus's rows once and whole.
@@ -44,16 +65,11 @@ pub struct Selection {
     pub rows: Option<usize>,
 }
 
-/// A file or stream of rows. Dropped without [`Self::finish`], it leaves an old file untouched.
+/// Rows on their way to a [`Destination`]. Dropped without [`Self::finish`], it leaves an old file
+/// untouched.
 pub struct Output {
     name: String,
-    target: Target,
-    compression: Compression,
-    encoder: Box<dyn Encoder>,
-    /// Opened by the first row.
-    sink: Option<BufWriter<Compressor<Sink>>>,
-    /// Whether someone may be waiting for each row.
-    flushes: bool,
+    body: Body,
     names: Names,
     /// For each of the corpus's columns, its position in the output.
     kept: Vec<Option<usize>>,
@@ -62,24 +78,31 @@ pub struct Output {
     rows: usize,
 }
 
+enum Body {
+    Memory(Vec<Vec<Value>>),
+    Bytes(Box<Writer>),
+}
+
+fn taken(holder: &str, column: &str) -> anyhow::Error {
+    let error =
+        anyhow!("{holder} already has a column `{column}`; name the new ones with `prefix=`");
+    ErrorKind::Usage.tag(error)
+}
+
 impl Output {
-    /// Checks that the rows can be written, and leaves nothing on disk until the first one is. The
-    /// format is that of the path's extension; standard output (`None`) takes the input's.
-    /// An added name that is already a column fails with [`ColumnTaken`].
-    pub fn create(corpus: &Corpus, path: Option<&Path>, added: &[String]) -> Result<Self> {
-        Self::select(corpus, path, added, &Selection::default())
+    /// Checks that the rows can be written, and leaves nothing on disk until the first one is.
+    pub fn create(corpus: &Corpus, destination: &Destination, added: &[String]) -> Result<Self> {
+        Self::select(corpus, destination, added, &Selection::default())
     }
 
     /// As [`Self::create`], for some of the columns or another number of rows. An added column may
     /// have the name of one that is left out.
     pub fn select(
         corpus: &Corpus,
-        path: Option<&Path>,
+        destination: &Destination,
         added: &[String],
         selection: &Selection,
     ) -> Result<Self> {
-        let path = path.filter(|path| *path != Path::new("-"));
-        let name = path.map_or("standard output".to_owned(), |path| path.display().to_string());
         let all = corpus.columns();
         let (mut names, mut kept, mut own) = (Names::default(), vec![None; all.len()], Vec::new());
         for column in selection.columns.clone().unwrap_or_else(|| (0..all.len()).collect()) {
@@ -89,40 +112,25 @@ impl Output {
             }
         }
         for column in added {
-            ensure!(names.get(column).is_none(), ColumnTaken(column.clone()));
+            if names.get(column).is_some() {
+                return Err(taken(&corpus.name(), column));
+            }
             names.intern(column)?;
         }
-        let (compression, extension) = Compression::of_name(path.unwrap_or(Path::new("")));
-        let prepare = || {
-            let target = path.map_or(Ok(Target::Stdout), Target::of)?;
-            let is_input = corpus.paths().iter().any(|input| target.overwrites(input));
-            ensure!(!is_input, "it is also the input; name another file");
-            let format = Format::of_extension(&extension);
-            ensure!(
-                format.is_some() || !matches!(target, Target::File(_)),
-                "its extension is not one that can be written; {}",
-                formats::WRITABLE
-            );
-            target.check_writable()?;
+        let name = match destination {
+            Destination::Memory => "the table".to_owned(),
+            Destination::File(path) => path.display().to_string(),
+            Destination::Stdout => "standard output".to_owned(),
+        };
+        let body = if *destination == Destination::Memory {
+            Body::Memory(Vec::new())
+        } else {
             let rows = selection.rows.unwrap_or(corpus.len());
             let layout = Layout { corpus, own: &own, names: &names.list, rows };
-            let to_terminal = path.is_none() && io::stdout().is_terminal();
-            Ok((target, formats::encoder(format, &layout, to_terminal)?))
+            let writer = Writer::new(destination.path(), &layout).or_kind(ErrorKind::Usage);
+            Body::Bytes(Box::new(writer.with_context(|| format!("cannot write {name}"))?))
         };
-        let (target, encoder) = prepare().with_context(|| format!("cannot write {name}"))?;
-        let (added, flushes) = (own.len()..names.list.len(), corpus.is_fed);
-        Ok(Self {
-            name,
-            target,
-            compression,
-            encoder,
-            sink: None,
-            flushes,
-            names,
-            kept,
-            added,
-            rows: 0,
-        })
+        Ok(Self { name, body, added: own.len()..names.list.len(), names, kept, rows: 0 })
     }
 
     /// Writes a row: the record's cells, and one value for each added column.
@@ -130,7 +138,7 @@ impl Output {
         // A failure of the disk or the pipe is no fault of the row.
         let blame = |error: anyhow::Error| match error.is::<io::Error>() {
             true => error,
-            false => error.context(record.place()),
+            false => ErrorKind::Input.tag(error.context(record.place())),
         };
         let written = self.encode(record, added).map_err(blame);
         written.with_context(|| format!("cannot write {}", self.name))
@@ -138,55 +146,55 @@ impl Output {
 
     fn encode(&mut self, record: &Record, added: &[Value]) -> Result<()> {
         for name in &record.new_columns {
-            ensure!(self.names.get(name).is_none(), "{}; use --prefix", ColumnTaken(name.clone()));
+            if self.names.get(name).is_some() {
+                return Err(taken("the row", name));
+            }
             self.kept.push(Some(self.names.intern(name)?));
-            self.encoder.add_column(name)?;
+            if let Body::Bytes(writer) = &mut self.body {
+                writer.encoder.add_column(name)?;
+            }
         }
         ensure!(
             added.len() == self.added.len() && record.cells.iter().all(|c| c.0 < self.kept.len()),
             "the row and its {} added cells do not fit the columns",
             added.len()
         );
-        let added = added.iter().map(Value::to_cell).collect::<Result<Vec<_>>>()?;
         let own = record.cells.iter().enumerate().filter_map(|(at, (column, cell))| {
             let stored = record.stored.as_ref().map(|(batch, row)| (batch.column(at), *row));
             Some(Slot { column: self.kept[*column]?, cell, stored })
         });
-        let added = self.added.clone().zip(&added);
-        let slots: Vec<_> =
-            own.chain(added.map(|(column, cell)| Slot { column, cell, stored: None })).collect();
-        let flushes = self.flushes;
-        let (encoder, out) = self.open()?;
-        encoder.row(&slots, out)?;
-        if flushes {
-            out.flush()?;
+        match &mut self.body {
+            Body::Memory(rows) => {
+                let mut row = vec![Value::Empty; self.names.list.len()];
+                own.for_each(|slot| row[slot.column] = Value::of(slot.cell));
+                row[self.added.clone()].clone_from_slice(added);
+                rows.push(row);
+            }
+            Body::Bytes(writer) => {
+                let cells = added.iter().map(Value::to_cell).collect::<Result<Vec<_>>>()?;
+                let added = self.added.clone().zip(&cells);
+                let added = added.map(|(column, cell)| Slot { column, cell, stored: None });
+                writer.write(&own.chain(added).collect::<Vec<_>>())?;
+            }
         }
         self.rows += 1;
         Ok(())
     }
 
-    /// Syncs the file and renames it into place.
-    pub fn finish(mut self) -> Result<Written> {
-        let mut commit = || -> Result<()> {
-            let (encoder, out) = self.open()?;
-            encoder.finish(out)?;
-            Ok(self.sink.take().map_or(Ok(()), |sink| sink.into_inner()?.finish()?.commit())?)
-        };
-        commit().with_context(|| format!("cannot write {}", self.name))?;
-        Ok(Written { rows: self.rows, escaped: self.encoder.escaped() })
-    }
-
-    fn open(&mut self) -> Result<(&mut dyn Encoder, &mut Out<'_>)> {
-        let sink = match &mut self.sink {
-            Some(sink) => sink,
-            none => {
-                let sink = self.compression.compress(self.target.open()?)?;
-                let sink = none.insert(BufWriter::with_capacity(64 << 10, sink));
-                self.encoder.start(sink)?;
-                sink
+    /// Puts a file in its place, or hands over the table.
+    pub fn finish(self) -> Result<Written> {
+        let Self { name, body, names, rows, .. } = self;
+        Ok(match body {
+            Body::Memory(mut kept) => {
+                // A feed may have brought new columns.
+                kept.iter_mut().for_each(|row| row.resize(names.list.len(), Value::Empty));
+                Written { rows, escaped: 0, table: Table { columns: names.list, rows: kept } }
             }
-        };
-        Ok((&mut *self.encoder, sink))
+            Body::Bytes(writer) => {
+                let escaped = writer.finish().with_context(|| format!("cannot write {name}"))?;
+                Written { rows, escaped, table: Table::default() }
+            }
+        })
     }
 }
 

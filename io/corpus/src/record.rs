@@ -1,9 +1,8 @@
-//! One row, and the cells that are added to it.
+//! One row, as it was read.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
 use arrow_array::RecordBatch;
 
 use crate::formats::json;
@@ -34,6 +33,17 @@ impl Record {
     /// text, or names between `;`, else `|`, else `,`. They are trimmed, and none is empty.
     pub fn list(&self, column: usize) -> Vec<String> {
         lists::split(&self.cell(column))
+    }
+
+    /// Whether a cell is a list beyond doubt. A lone `[deleted]` among plain labels is a name.
+    pub fn is_list(&self, column: usize) -> bool {
+        let cell = self.cell(column);
+        let cell = cell.trim();
+        if !(cell.starts_with('[') && cell.ends_with(']')) {
+            return false;
+        }
+        let parts = self.list(column);
+        parts != [cell] && (parts.len() != 1 || cell.contains(['"', '\'']))
     }
 
     /// About how much memory the cells take.
@@ -105,36 +115,5 @@ impl Cell {
             Self::Json(spelling) => spelling.len(),
             other => other.text().len(),
         }
-    }
-}
-
-/// A cell to add to a row.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Value {
-    /// An empty cell; null in JSON.
-    Empty,
-    /// A string.
-    Text(String),
-    /// Written with the fewest digits that read back as the same number, and no exponent.
-    Number(f32),
-    /// The same, with double precision.
-    Double(f64),
-    /// A whole number.
-    Whole(i64),
-    /// A JSON array or a Parquet list; in other formats, the names joined by `; `.
-    List(Vec<String>),
-}
-
-impl Value {
-    pub(crate) fn to_cell(&self) -> Result<Cell> {
-        Ok(match self {
-            Self::Empty => Cell::null(),
-            Self::Text(text) => Cell::Text(text.clone()),
-            Self::Number(number) if number.is_finite() => Cell::Float(number.to_string()),
-            Self::Double(number) if number.is_finite() => Cell::Float(number.to_string()),
-            Self::Number(_) | Self::Double(_) => bail!("the result is {self:?}"),
-            Self::Whole(number) => Cell::Json(number.to_string()),
-            Self::List(names) => Cell::List(names.clone()),
-        })
     }
 }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use textassay_core::{Cancel, ErrorKind, OrKind};
 
 use crate::columns::Names;
 use crate::corpus::Part;
-use crate::formats::Rows;
+use crate::formats::RawRows;
 use crate::record::Record;
 
 /// The rows of a corpus, in order. Ends after its first error.
@@ -15,16 +16,18 @@ pub struct Records {
     /// The file being read, and how many of its rows have been.
     part: usize,
     read: usize,
-    open: Option<(Rows, Names)>,
+    open: Option<(RawRows, Names)>,
     digest: Digest,
+    cancel: Cancel,
 }
 
 impl Records {
-    pub(crate) fn new(parts: Arc<[Part]>) -> Self {
-        Self { parts, part: 0, read: 0, open: None, digest: Digest::default() }
+    pub(crate) fn new(parts: Arc<[Part]>, cancel: Cancel) -> Self {
+        Self { parts, part: 0, read: 0, open: None, digest: Digest::default(), cancel }
     }
 
     fn read_one(&mut self) -> Result<Record> {
+        self.cancel.check()?;
         let part = &self.parts[self.part];
         let changed = || part.source.changed();
         let (rows, names) = match &mut self.open {
@@ -52,7 +55,8 @@ impl Iterator for Records {
     type Item = Result<Record>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let record = (self.part < self.parts.len()).then(|| self.read_one())?;
+        let record =
+            (self.part < self.parts.len()).then(|| self.read_one().or_kind(ErrorKind::Input))?;
         if record.is_err() {
             self.part = self.parts.len();
         }

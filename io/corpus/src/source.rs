@@ -28,6 +28,8 @@ enum Content {
     File { modified: Option<SystemTime> },
     /// A copy of what came through a pipe, or was unpacked.
     Spool(Arc<Mutex<File>>),
+    /// Rows that never were bytes.
+    Memory,
 }
 
 impl Source {
@@ -53,6 +55,11 @@ impl Source {
     pub fn derive(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Self> {
         let (len, content) = spool(write)?;
         Ok(Self { len, content, ..self.clone() })
+    }
+
+    /// The source of rows that are in memory.
+    pub fn in_memory(name: &str) -> Self {
+        Self { name: name.into(), path: PathBuf::new(), len: 0, content: Content::Memory }
     }
 
     /// What came through standard input.
@@ -97,6 +104,7 @@ impl Source {
         let file = match &self.content {
             Content::File { .. } => Arc::new(Mutex::new(File::open(&self.path)?)),
             Content::Spool(file) => Arc::clone(file),
+            Content::Memory => return Err(io::ErrorKind::Unsupported.into()),
         };
         Ok(Cursor { file, offset })
     }

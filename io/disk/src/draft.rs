@@ -110,7 +110,10 @@ fn sync(path: &Path) -> io::Result<()> {
     if path.is_dir() {
         return path.read_dir()?.try_for_each(|entry| sync(&entry?.path()));
     }
-    // Windows syncs only what is open for writing, and Unix may have copied a read-only file.
+    // Windows syncs only what is open for writing. A read-only file is a link to a synced one.
+    if cfg!(windows) && path.metadata()?.permissions().readonly() {
+        return Ok(());
+    }
     File::options().read(true).write(cfg!(windows)).open(path)?.sync_all()
 }
 

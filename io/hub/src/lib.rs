@@ -16,7 +16,7 @@ mod settings;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use textassay_core::{Downloader, ErrorContext, Repository, Result, bail};
+use textassay_core::{Downloader, ErrorContext, ErrorKind, OrKind, Repository, Result, bail};
 
 use crate::cache::{Cache, Lookup};
 use crate::remote::Remote;
@@ -96,6 +96,7 @@ impl Downloader for Hub {
         };
         fetch()
             .with_context(|| format!("cannot get {} of `{}`", files.join(" or "), id(repository)))
+            .or_kind(ErrorKind::Download)
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
-use textassay_core::{Error, ErrorContext, Repository, Result, anyhow, bail, ensure};
+use textassay_core::{Error, ErrorContext, ErrorKind, Repository, Result, anyhow, bail, ensure};
 use ureq::config::RedirectAuthHeaders;
 use ureq::http::{Method, Request, Response};
 use ureq::tls::{RootCerts, TlsConfig};
@@ -35,7 +35,9 @@ impl<'a> Remote<'a> {
     pub fn new(settings: &'a Settings, repository: &'a Repository) -> Self {
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+            .unversioned_rustls_crypto_provider(Arc::new(
+                rustls::crypto::aws_lc_rs::default_provider(),
+            ));
         let config = Agent::config_builder()
             .user_agent("textassay")
             .tls_config(tls.build())
@@ -142,11 +144,13 @@ impl<'a> Remote<'a> {
 
     /// The hub answers alike for what does not exist and for what the user may not see.
     fn unknown(&self) -> Error {
-        anyhow!(
+        let is_model = matches!(self.repository, Repository::Model(_));
+        let kind = if is_model { ErrorKind::Model } else { ErrorKind::Download };
+        kind.tag(anyhow!(
             "the hub has no such repository, or it is private or gated; check the name, set \
              HF_TOKEN, or pass {}",
             local_copy(self.repository)
-        )
+        ))
     }
 
     /// The error for a body that did not arrive whole.

@@ -1,9 +1,9 @@
-//! One name for each language, however a file spells it.
+//! Rows by their stated language.
 
 use std::collections::BTreeMap;
 
-use isolang::Language;
 use textassay_core::Row;
+use textassay_language::code;
 
 /// The places of some rows, in order, by the [`code`] of their language.
 pub type Groups = BTreeMap<Option<String>, Vec<usize>>;
@@ -17,35 +17,4 @@ pub fn groups<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Groups {
         groups.entry(code.clone()).or_default().push(at);
     }
     groups
-}
-
-/// The ISO 639-3 code of a language: `EN`, `en-GB`, `eng` and `English` all give `eng`. A
-/// name that is no language's stands for itself, in lower case.
-fn code(name: &str) -> Option<String> {
-    let name = name.trim().to_lowercase();
-    let without_region = name.split(['-', '_']).next().unwrap_or_default();
-    match without_region.parse::<Language>() {
-        Ok(Language::Und) => None,
-        Ok(language) => Some(language.to_639_3().to_owned()),
-        Err(_) => Some(name).filter(|name| !name.is_empty()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn spellings_of_one_language_agree() {
-        for name in ["en", "EN", " en ", "en-GB", "en_US.UTF-8", "eng", "English"] {
-            assert_eq!(code(name).as_deref(), Some("eng"), "{name}");
-        }
-        assert_eq!(code("Spanish"), code("es-419"));
-    }
-
-    #[test]
-    fn other_names_stay_apart_and_some_name_nothing() {
-        assert_eq!(code("Dialect-A").as_deref(), Some("dialect-a"));
-        assert_eq!([code(" "), code("und")], [None, None]);
-    }
 }

@@ -3,6 +3,15 @@
 //! Its first tier is a set of *views*, each made of registered backbones: one for each language, or
 //! one that reads them all. Calibrated probabilities mean the same in every language, so a single
 //! meta-classifier over them learns from every language's rows at once.
+//!
+//! ```
+//! use textassay_funnel::FunnelOptions;
+//!
+//! let options = FunnelOptions { views: vec!["linear".into()], ..FunnelOptions::default() };
+//! let backbones = textassay_core::Registry::linked()?.backbones;
+//! assert_eq!(backbones.get("funnel")?.options(&textassay_core::options::write(&options)?)?["k"], 5);
+//! # Ok::<(), textassay_core::Error>(())
+//! ```
 
 mod language;
 mod member;
@@ -13,7 +22,6 @@ mod saving;
 mod steps;
 mod trust;
 mod view;
-mod weighing;
 
 use std::path::Path;
 
@@ -23,7 +31,7 @@ use textassay_core::{
 };
 
 use crate::language::Groups;
-use crate::member::Course;
+use crate::member::Trainer;
 use crate::meta::Meta;
 use crate::odds::Odds;
 use crate::options::Design;
@@ -58,8 +66,7 @@ register!(Backbone, Funnel);
 
 impl BackboneComponent for Funnel {
     const NAME: &'static str = "funnel";
-    const ABOUT: &'static str =
-        "a classifier for each --language and a multilingual encoder, under one meta-classifier";
+    const ABOUT: &'static str = "a classifier for each stated language and a multilingual encoder, under one meta-classifier";
     type Options = FunnelOptions;
 
     fn build(mut options: FunnelOptions, start: &Start, context: &Context) -> Result<Self> {
@@ -123,26 +130,27 @@ impl Backbone for Funnel {
         let designs = designs.iter().map(|(design, _)| design);
         let (classes, odds) = (&self.classes(), Odds::of(examples));
         let shares = odds::shares(examples, classes.len());
-        let course = Course { options, context, classes, seed: *seed, odds, shares, loss };
+        let trainer = Trainer { options, context, classes, seed: *seed, odds, shares, loss };
         let groups = language::groups(examples.iter().map(|example| &example.row));
         let languages = view::large(&groups, options.min_language_rows).count();
         let members = |design: &Design| if design.shared { 1 } else { 1 + languages };
-        let trainings = designs.clone().map(members).sum::<usize>() * (1 + course.held_out_folds());
+        let trainings =
+            designs.clone().map(members).sum::<usize>() * (1 + trainer.held_out_folds());
         let mut steps = Steps::new(observer, trainings + meta::TRAININGS);
 
         let (mut views, mut answers) = (Vec::new(), Vec::new());
         for design in designs {
-            let learned = View::learn(design, examples, &groups, &course, &mut steps);
+            let learned = View::learn(design, examples, &groups, &trainer, &mut steps);
             let Some((view, found)) = learned.with_context(|| design.label())? else { break };
             views.push(view);
             answers.push(found);
         }
-        let trust = Trust::new(&groups, options.min_language_rows, course.shares.clone());
+        let trust = Trust::new(&groups, options.min_language_rows, trainer.shares.clone());
         trust.apply(&views, &groups, &mut answers);
         let meta = if steps.is_stopped() || options.training == Training::Alone {
             Meta::mean(views.len(), classes, *seed)
         } else {
-            Meta::learn(&answers, examples, &course, &mut steps)?
+            Meta::learn(&answers, examples, &trainer, &mut steps)?
         };
         self.tiers = Tiers { views, trust, meta, odds };
         Ok(())

@@ -1,14 +1,15 @@
 //! One calibrated classifier of the first tier.
 
 use serde::{Deserialize, Serialize};
+use textassay_core::folds::Folds;
 use textassay_core::{
     Backbone, Context, Example, Loss, Matrix, Result, Row, Target, ensure, random,
 };
+use textassay_linear::Scaling;
 
 use crate::odds::{Odds, shares, wanted};
 use crate::options::{Design, FunnelOptions, Training};
 use crate::steps::Steps;
-use crate::weighing;
 
 /// A backbone, and what makes its answers comparable with the others'.
 pub struct Member {
@@ -50,7 +51,7 @@ impl Calibration {
 }
 
 /// What the trainings of one funnel have in common.
-pub struct Course<'a> {
+pub struct Trainer<'a> {
     pub options: &'a FunnelOptions,
     pub context: &'a Context,
     pub classes: &'a [String],
@@ -61,17 +62,39 @@ pub struct Course<'a> {
     pub loss: &'a dyn Loss,
 }
 
-impl Course<'_> {
+impl Trainer<'_> {
     /// The folds that are held out in turn. One is enough for a calibration.
     pub fn held_out_folds(&self) -> usize {
         if self.options.training == Training::KFold { self.options.k } else { 1 }
     }
 
-    /// Equal texts share a fold, and a noisy copy that of its original.
-    fn fold_of(&self, example: &Example) -> usize {
-        let row = if let Target::Anchor(row) = &example.target { row } else { &example.row };
-        let seed = random::derive(self.seed, "first tier", &[]);
-        (row.likeness(seed) % self.options.k as u64) as usize
+    /// The weights under which a sum of `terms`, with a row for each example, has the least loss.
+    pub fn weigh(
+        &self,
+        terms: &[Matrix],
+        examples: &[&Example],
+        start: &[f32],
+    ) -> Result<Vec<f32>> {
+        let classes = self.classes.len();
+        // An anchor has no answer of its own, so it counts for nothing.
+        let labelled = |example: &&Example| {
+            let weight =
+                if matches!(example.target, Target::Anchor(_)) { 0.0 } else { example.weight };
+            (example.target.label(|_| vec![0.0; classes]), weight)
+        };
+        let (labels, row_weights): (Vec<_>, Vec<_>) = examples.iter().map(labelled).unzip();
+        let scaling = Scaling {
+            terms,
+            classes,
+            labels: &labels,
+            row_weights: &row_weights,
+            loss: self.loss,
+            start,
+            pull: 2.0,
+            floor: 0.05,
+            has_intercepts: false,
+        };
+        Ok(scaling.fit()?.0)
     }
 
     /// A member that is not yet calibrated.
@@ -96,20 +119,21 @@ impl Course<'_> {
     ) -> Result<Option<(Member, Matrix)>> {
         let mut member = self.teach(design, examples, steps)?;
         let mut folds = Vec::new();
-        for fold in 0..self.held_out_folds() {
-            let is_held_out = |example: &Example| self.fold_of(example) == fold;
+        let split =
+            Folds { count: self.options.k, seed: random::derive(self.seed, "first tier", &[]) };
+        for (fold, rest) in split.training_sets(examples).take(self.held_out_folds()).enumerate() {
             let places: Vec<_> =
-                (0..examples.len()).filter(|&i| is_held_out(&examples[i])).collect();
-            if steps.is_stopped() || places.is_empty() || places.len() == examples.len() {
+                (0..examples.len()).filter(|&at| split.of(&examples[at].row) == fold).collect();
+            if steps.is_stopped() || places.is_empty() || rest.is_empty() {
                 continue;
             }
-            let rest: Vec<_> = examples.iter().filter(|e| !is_held_out(e)).cloned().collect();
+            let rest: Vec<_> = rest.into_iter().map(|at| examples[at].clone()).collect();
             folds.push(self.teach(design, &rest, steps)?.answer(examples, places)?);
         }
         if steps.is_stopped() {
             return Ok(None);
         }
-        let sharpness = self.sharpness(&folds, examples);
+        let sharpness = self.sharpness(&folds, examples)?;
         member.calibration.sharpness = sharpness;
         if self.options.training == Training::InSample {
             folds = vec![member.answer(examples, (0..examples.len()).collect())?];
@@ -125,7 +149,7 @@ impl Course<'_> {
         Ok(Some((member, answers)))
     }
 
-    fn sharpness(&self, folds: &[Answers], examples: &[Example]) -> f32 {
+    fn sharpness(&self, folds: &[Answers], examples: &[Example]) -> Result<f32> {
         let (mut logits, mut judged) = (Matrix::zeros(0, self.classes.len()), Vec::new());
         for fold in folds {
             for (&at, row) in fold.places.iter().zip(fold.logits.rows()) {
@@ -139,7 +163,7 @@ impl Course<'_> {
                 }
             }
         }
-        weighing::fit(&[logits], &judged, self.odds, &[1.0])[0]
+        Ok(self.weigh(&[logits], &judged, &[1.0])?[0])
     }
 }
 

@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use textassay_core::{Example, Matrix, Result, Row, Target};
 use textassay_linear::{Entry, Head, HeadOptions};
 
-use crate::member::Course;
+use crate::member::Trainer;
 use crate::odds::Odds;
 use crate::steps::Steps;
-use crate::weighing;
 
 /// The trainings that [`Meta::learn`] reports.
 pub const TRAININGS: usize = 2;
@@ -44,10 +43,10 @@ impl Meta {
     pub fn learn(
         views: &[Matrix],
         examples: &[Example],
-        course: &Course,
+        trainer: &Trainer,
         steps: &mut Steps,
     ) -> Result<Self> {
-        let mean = || Self::mean(views.len(), course.classes, course.seed);
+        let mean = || Self::mean(views.len(), trainer.classes, trainer.seed);
         // An anchor teaches the first tier to be steady, and has no answer to teach this one.
         let has_answer = |example: &&Example| !matches!(example.target, Target::Anchor(_));
         let answered: Vec<Example> = examples.iter().filter(has_answer).cloned().collect();
@@ -59,21 +58,25 @@ impl Meta {
             let mut meta = mean();
             let options = HeadOptions { c: C, folds, ..HeadOptions::default() };
             let (width, vector) = (meta.head.features(), |row: &Row| vector(views, places[row]));
-            meta.head.learn(&options, &answered, width, vector, course.loss, steps.begin())?;
+            meta.head.learn(&options, &answered, width, vector, trainer.loss, steps.begin())?;
             Ok(meta)
         };
-        let (cross_fitted, Self { head, weights }) = (trained(course.options.k)?, trained(1)?);
+        let (cross_fitted, Self { head, weights }) = (trained(trainer.options.k)?, trained(1)?);
         if steps.is_stopped() {
             return Ok(mean());
         }
-        let terms = cross_fitted.terms(views, examples.iter().map(|e| &e.row), course.odds);
-        let weights = weighing::fit(&terms, &Vec::from_iter(examples), course.odds, &weights);
+        let terms = cross_fitted.terms(views, examples.iter().map(|e| &e.row), trainer.odds);
+        let weights = trainer.weigh(&terms, &Vec::from_iter(examples), &weights)?;
         Ok(Self { head, weights })
     }
 
     /// The logits of `rows`, given their probabilities in each view.
     pub fn read(&self, views: &[Matrix], rows: &[Row], odds: Odds) -> Matrix {
-        weighing::sum(&self.terms(views, rows.iter(), odds), &self.weights)
+        let mut sum = Matrix::zeros(rows.len(), self.head.classes().len());
+        for (term, weight) in self.terms(views, rows.iter(), odds).iter().zip(&self.weights) {
+            sum.rows_mut().flatten().zip(term.values()).for_each(|(sum, x)| *sum += weight * x);
+        }
+        sum
     }
 
     fn terms<'a>(

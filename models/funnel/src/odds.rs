@@ -1,7 +1,7 @@
 //! Between logits, probabilities and targets, for either kind of task.
 
 use serde::{Deserialize, Serialize};
-use textassay_core::{Example, Matrix, Target, sigmoid, softmax};
+use textassay_core::{Example, Matrix, Target, TaskKind};
 
 /// No single model may rule a class out more firmly than this.
 const LEAST: f32 = 1e-5;
@@ -23,10 +23,8 @@ impl Odds {
     }
 
     pub fn probabilities(self, logits: &[f32]) -> Vec<f32> {
-        match self {
-            Self::Joint => softmax(logits),
-            Self::Separate => logits.iter().copied().map(sigmoid).collect(),
-        }
+        let kind = if self == Self::Joint { TaskKind::One } else { TaskKind::Several };
+        kind.probabilities(logits, 1.0)
     }
 
     /// The logits that stand for each row of `probabilities`.

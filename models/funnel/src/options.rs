@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use textassay_core::options::{Value, within};
 use textassay_core::{
-    Backbone, BackboneComponent, Context, ENCODER_BACKBONE, Entry, ErrorContext,
-    MULTILINGUAL_ENCODER, Options, Result, Start, ensure,
+    Backbone, BackboneComponent, Context, Entry, ErrorContext, Options, Result, Start, ensure,
 };
 
 use crate::Funnel;
@@ -14,6 +13,8 @@ use crate::Funnel;
 /// Fitting the views' weights takes time in the square of their number.
 pub(crate) const MOST_VIEWS: usize = 16;
 
+const ENCODER: &str = "encoder";
+const MULTILINGUAL_ENCODER: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 const LINEAR: &str = "linear";
 const WORD_CLASS: &str = "word-class";
 
@@ -65,7 +66,7 @@ pub struct ViewOptions {
 impl Default for FunnelOptions {
     fn default() -> Self {
         Self {
-            views: [LINEAR, ENCODER_BACKBONE].map(String::from).into(),
+            views: [LINEAR, ENCODER].map(String::from).into(),
             training: Training::KFold,
             k: 5,
             min_language_rows: 200,
@@ -157,7 +158,7 @@ impl FunnelOptions {
             }
             _ => name.to_owned(),
         });
-        let encoder = (backbone == ENCODER_BACKBONE).then(|| self.sentence_encoder.clone());
+        let encoder = (backbone == ENCODER).then(|| self.sentence_encoder.clone());
         let checkpoint = checkpoint.or(encoder);
         let shared = shared.unwrap_or(checkpoint.is_some());
         Design { name: name.to_owned(), backbone, options, shared, checkpoint }

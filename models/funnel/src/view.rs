@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use textassay_core::{ErrorContext, Example, Matrix, Result, Row, TokenCount};
 
 use crate::language::Groups;
-use crate::member::{Course, Member};
+use crate::member::{Member, Trainer};
 use crate::odds::Odds;
 use crate::options::Design;
 use crate::steps::Steps;
@@ -32,17 +32,17 @@ impl View {
         design: &Design,
         examples: &[Example],
         groups: &Groups,
-        course: &Course,
+        trainer: &Trainer,
         steps: &mut Steps,
     ) -> Result<Option<(Self, Matrix)>> {
-        let Some((common, mut answers)) = course.member(design, examples, steps)? else {
+        let Some((common, mut answers)) = trainer.member(design, examples, steps)? else {
             return Ok(None);
         };
         let mut own = BTreeMap::new();
-        let languages = large(groups, course.options.min_language_rows);
+        let languages = large(groups, trainer.options.min_language_rows);
         for (language, places) in languages.filter(|_| !design.shared) {
             let examples: Vec<_> = places.iter().map(|&at| examples[at].clone()).collect();
-            let trained = course.member(design, &examples, steps);
+            let trained = trainer.member(design, &examples, steps);
             let Some((member, found)) = trained.with_context(|| format!("in `{language}`"))? else {
                 return Ok(None);
             };

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use textassay_core::{
-    Backbone, BackboneComponent, Context, Example, Feature, Loss, Observer, Reading, Result, Row,
-    Start, register,
+    Backbone, BackboneComponent, Capabilities, Context, Example, Feature, Loss, Observer, Reading,
+    Result, Row, Start, register,
 };
 
 use crate::{FeatureKind, HeadOptions, Learner, Linear, LinearOptions};
@@ -48,6 +48,10 @@ impl BackboneComponent for Style {
         let options =
             LinearOptions { features, punctuation: true, min_rows, learner, balance, head, ..rest };
         Linear::build(options, start, context).map(Self)
+    }
+
+    fn capabilities() -> Capabilities {
+        Linear::capabilities()
     }
 }
 

@@ -1,8 +1,9 @@
 //! A linear function from vectors to logits, cross-fitted or not.
 
 use serde::{Deserialize, Serialize};
+use textassay_core::folds::Folds;
 use textassay_core::options::within;
-use textassay_core::{Example, Result, Row, Target, random};
+use textassay_core::{Capabilities, Result, Row, random};
 
 use crate::sparse::{self, Entry};
 
@@ -11,6 +12,8 @@ pub struct Head {
     pub(crate) classes: Vec<String>,
     /// Decides which fold a text is in.
     pub(crate) seed: u64,
+    /// Whether that goes by the text's exact bytes, as it does in a head of format 1.
+    pub(crate) has_exact_folds: bool,
     /// Whether each logit is the log odds of its own class.
     pub(crate) several: bool,
     /// For each fold, a table that is [`width`] wide: a row for each feature, then the intercepts.
@@ -35,6 +38,11 @@ impl Default for HeadOptions {
 }
 
 impl HeadOptions {
+    /// What a backbone declares for having these options.
+    pub fn capabilities() -> Capabilities {
+        Capabilities { penalty_option: Some("c".to_owned()), ..Capabilities::default() }
+    }
+
     /// Refuses values that are out of range.
     pub fn check(&self) -> Result<()> {
         within("c", self.c, 1e-6..=1e6)?;
@@ -47,7 +55,7 @@ impl Head {
     /// A head for vectors of `features` numbers.
     pub fn untrained(classes: Vec<String>, features: usize, seed: u64) -> Self {
         let weights = vec![vec![0.0; (features + 1) * width(classes.len(), false)]];
-        Self { classes, seed, several: false, weights }
+        Self { classes, seed, has_exact_folds: false, several: false, weights }
     }
 
     /// The same, for vectors that begin with a logit for each class: it starts by giving those.
@@ -72,8 +80,16 @@ impl Head {
 
     /// Writes the logits for `row`, whose vector is `vector`.
     pub fn read(&self, row: &Row, vector: &[Entry], logits: &mut [f32]) {
-        let weights = &self.weights[fold_of(row, self.seed, self.weights.len())];
+        let weights = &self.weights[self.fold_of(row, self.weights.len())];
         write_logits(vector, weights, self.width(), 1.0, logits);
+    }
+
+    /// Which of `count` folds reads a row.
+    pub(crate) fn fold_of(&self, row: &Row, count: usize) -> usize {
+        if self.has_exact_folds {
+            return (random::hash(self.seed, row.text.as_bytes()) % count as u64) as usize;
+        }
+        Folds { count, seed: self.seed }.of(row)
     }
 
     /// How much each feature speaks for `class`, averaged over the folds.
@@ -92,19 +108,6 @@ impl Head {
     fn width(&self) -> usize {
         width(self.classes.len(), self.several)
     }
-}
-
-/// The fold whose model reads this row.
-pub fn fold_of(row: &Row, seed: u64, folds: usize) -> usize {
-    (random::hash(seed, row.text.as_bytes()) % folds as u64) as usize
-}
-
-/// Whether the model of `fold` may learn from `example`.
-pub fn teaches(example: &Example, seed: u64, fold: usize, folds: usize) -> bool {
-    let is_held_out = |row| folds > 1 && fold_of(row, seed, folds) == fold;
-    // A noisy copy would give its original away.
-    !is_held_out(&example.row)
-        && !matches!(&example.target, Target::Anchor(anchor) if is_held_out(anchor))
 }
 
 /// The weights that a feature has. Two classes that exclude each other share one, the log odds of

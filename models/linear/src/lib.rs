@@ -1,5 +1,15 @@
 //! The `linear` backbone: a linear classifier over n-grams, style or word vectors; and `style`, its
 //! preset for authorship. Its [`Head`] serves any other backbone that turns texts into vectors.
+//!
+//! ```
+//! use textassay_core::{Backbone, BackboneComponent, Context, Row, Start};
+//! use textassay_linear::{Linear, LinearOptions};
+//!
+//! let start = Start::Untrained { classes: vec!["no".into(), "yes".into()], checkpoint: None, seed: 0 };
+//! let model = Linear::build(LinearOptions::default(), &start, &Context::offline())?;
+//! assert_eq!(model.read(&[Row::new("It has learned nothing yet.")])?.logits.values(), [0.0, 0.0]);
+//! # Ok::<(), textassay_core::Error>(())
+//! ```
 
 mod answers;
 mod authorship;
@@ -16,18 +26,19 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use rayon::prelude::*;
+use textassay_core::folds::Folds;
 use textassay_core::{
-    Backbone, BackboneComponent, Context, Example, Feature, Loss, Matrix, Observer, Reading,
-    Result, Row, Start, Step, bail, ensure, register,
+    Backbone, BackboneComponent, Capabilities, Context, Cost, Example, Feature, Loss, Matrix,
+    Observer, Reading, Result, Row, Start, Step, bail, ensure, register,
 };
 
 pub use crate::authorship::{Style, StyleOptions};
 use crate::features::Features;
 pub use crate::head::{Head, HeadOptions};
-use crate::head::{fold_of, teaches};
 pub use crate::options::{FeatureKind, Learner, LinearOptions, Selection, Weights};
 pub use crate::sparse::Entry;
 use crate::training::Data;
+pub use crate::training::Scaling;
 
 /// The backbone. Until it has learned, all its logits are 0.
 ///
@@ -36,16 +47,16 @@ pub struct Linear {
     options: LinearOptions,
     /// One, whose head has the folds. But features that were fitted on targets would give those
     /// away, and then each fold is a model of its own.
-    models: Vec<Model>,
+    models: Vec<Classifier>,
 }
 
 /// A head, and the features that it reads.
-struct Model {
+struct Classifier {
     features: Features,
     head: Head,
 }
 
-impl Model {
+impl Classifier {
     fn untrained(classes: Vec<String>, seed: u64) -> Self {
         Self { features: Features::default(), head: Head::untrained(classes, 0, seed) }
     }
@@ -83,7 +94,7 @@ impl BackboneComponent for Linear {
         let models = match start {
             Start::Untrained { classes, checkpoint: None, seed } => {
                 ensure!(!classes.is_empty(), "there are no classes to learn");
-                vec![Model::untrained(classes.clone(), *seed)]
+                vec![Classifier::untrained(classes.clone(), *seed)]
             }
             Start::Untrained { checkpoint: Some(checkpoint), .. }
             | Start::Checkpoint(checkpoint) => {
@@ -95,6 +106,10 @@ impl BackboneComponent for Linear {
         };
         Ok(Self { options, models })
     }
+
+    fn capabilities() -> Capabilities {
+        Capabilities { cost: Cost::Light, ..HeadOptions::capabilities() }
+    }
 }
 
 impl Backbone for Linear {
@@ -103,11 +118,11 @@ impl Backbone for Linear {
     }
 
     fn read(&self, rows: &[Row]) -> Result<Reading> {
-        let Head { classes, seed, .. } = &self.models[0].head;
-        let mut logits = Matrix::zeros(rows.len(), classes.len());
+        let first = &self.models[0].head;
+        let mut logits = Matrix::zeros(rows.len(), first.classes.len());
         let answers: Vec<&mut [f32]> = logits.rows_mut().collect();
         let read = |(row, answer): (&Row, _)| {
-            let Model { features, head } = &self.models[fold_of(row, *seed, self.models.len())];
+            let Classifier { features, head } = &self.models[first.fold_of(row, self.models.len())];
             let (vector, count) = features.vector(&row.text);
             head.read(row, &vector, answer);
             count
@@ -127,10 +142,11 @@ impl Backbone for Linear {
         let apart =
             if options.is_supervised() { std::mem::replace(&mut options.head.folds, 1) } else { 1 };
         let mut models =
-            Vec::from_iter((0..apart).map(|_| Model::untrained(classes.clone(), seed)));
+            Vec::from_iter((0..apart).map(|_| Classifier::untrained(classes.clone(), seed)));
         let (mut done, mut flow) = (0, ControlFlow::Continue(()));
-        for (fold, model) in models.iter_mut().enumerate() {
-            let own = examples.iter().filter(|example| teaches(example, seed, fold, apart));
+        let training_sets = Folds { count: apart, seed }.training_sets(examples);
+        for (fold, (model, own)) in models.iter_mut().zip(training_sets).enumerate() {
+            let own = own.iter().map(|&at| &examples[at]);
             let own: Cow<[Example]> =
                 if apart > 1 { own.cloned().collect() } else { examples.into() };
             let (before, later) = (done, (apart - fold - 1) * options.head.iterations);

@@ -11,11 +11,13 @@ use serde::{Deserialize, Serialize};
 use textassay_core::{ErrorContext, Result, ensure};
 use textassay_disk::{CONFIG_LIMIT, VOCABULARY_LIMIT};
 
-use crate::Model;
+use crate::Classifier;
 use crate::features::Features;
 use crate::head::{Head, width};
 
-const FORMAT: u32 = 1;
+/// Format 2 puts texts that differ only in letter case or spacing in one fold.
+const HEAD_FORMAT: u32 = 2;
+const FEATURES_FORMAT: u32 = 1;
 /// Two items: the format, and then the features of each model.
 const FEATURES: &str = "features.cbor";
 
@@ -63,9 +65,9 @@ impl Head {
     }
 
     fn save_as(&self, folder: &Path, name: &str) -> Result<()> {
-        let Self { classes, seed, several, weights } = self;
+        let Self { classes, seed, has_exact_folds, several, weights } = self;
         let file = HeadFile {
-            format: FORMAT,
+            format: if *has_exact_folds { 1 } else { HEAD_FORMAT },
             classes: classes.clone(),
             seed: *seed,
             several: *several,
@@ -79,7 +81,7 @@ impl Head {
     }
 
     fn load_from(folder: &Path, name: &str) -> Result<Self> {
-        let file: HeadFile = description(folder, name)?;
+        let file: HeadFile = description(folder, name, HEAD_FORMAT)?;
         ensure!(
             file.folds > 0 && !file.classes.is_empty(),
             "{}: no folds or no classes",
@@ -88,7 +90,8 @@ impl Head {
         let weights = numbers(folder, name, &file.shape())?;
         let weights =
             weights.chunks_exact(weights.len() / file.folds).map(<[f32]>::to_vec).collect();
-        Ok(Self { classes: file.classes, seed: file.seed, several: file.several, weights })
+        let HeadFile { format, classes, seed, several, .. } = file;
+        Ok(Self { classes, seed, has_exact_folds: format == 1, several, weights })
     }
 }
 
@@ -96,15 +99,15 @@ fn head_name(model: usize) -> String {
     if model == 0 { "head".into() } else { format!("head-{model}") }
 }
 
-pub fn save(models: &[Model], folder: &Path) -> Result<()> {
+pub fn save(models: &[Classifier], folder: &Path) -> Result<()> {
     let mut bytes = Vec::new();
-    ciborium::into_writer(&FORMAT, &mut bytes)?;
+    ciborium::into_writer(&FEATURES_FORMAT, &mut bytes)?;
     ciborium::into_writer(&Vec::from_iter(models.iter().map(|model| &model.features)), &mut bytes)?;
     write(folder, FEATURES, &bytes)?;
     (0..).zip(models).try_for_each(|(i, model)| model.head.save_as(folder, &head_name(i)))
 }
 
-pub fn load(folder: &Path) -> Result<Vec<Model>> {
+pub fn load(folder: &Path) -> Result<Vec<Classifier>> {
     let first = Head::load(folder)?;
     let features =
         if folder.join("terms.json").exists() { vec![terms(folder)?] } else { features(folder)? };
@@ -118,7 +121,7 @@ pub fn load(folder: &Path) -> Result<Vec<Model>> {
             "{}: its features or classes and their weights differ in number",
             damaged(folder)
         );
-        Ok(Model { features, head })
+        Ok(Classifier { features, head })
     };
     features.into_iter().zip(std::iter::once(Ok(first)).chain(others)).map(model).collect()
 }
@@ -126,14 +129,14 @@ pub fn load(folder: &Path) -> Result<Vec<Model>> {
 fn features(folder: &Path) -> Result<Vec<Features>> {
     let (bytes, damaged) = (read(folder, FEATURES)?, || format!("{}: {FEATURES}", damaged(folder)));
     let mut rest = &bytes[..];
-    check_format(folder, ciborium::from_reader(&mut rest).with_context(damaged)?)?;
+    check_format(folder, ciborium::from_reader(&mut rest).with_context(damaged)?, FEATURES_FORMAT)?;
     let features: Vec<Features> = ciborium::from_reader(rest).with_context(damaged)?;
     ensure!(!features.is_empty(), "{} is empty", damaged());
     Ok(features)
 }
 
 fn terms(folder: &Path) -> Result<Features> {
-    let TermsFile { ngrams, terms } = description(folder, "terms")?;
+    let TermsFile { ngrams, terms } = description(folder, "terms", FEATURES_FORMAT)?;
     let idf = numbers(folder, "terms", &[terms.len()])?;
     let is_sound = idf.iter().all(|&idf| idf >= 1.0);
     ensure!(is_sound, "{}: an inverse document frequency is under 1", damaged(folder));
@@ -150,10 +153,10 @@ fn write(folder: &Path, file: &str, bytes: &[u8]) -> Result<()> {
     fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))
 }
 
-fn check_format(folder: &Path, format: u32) -> Result<()> {
+fn check_format(folder: &Path, format: u32, known: u32) -> Result<()> {
     ensure!(
-        format == FORMAT,
-        "the model in {} has format {format}, and this release reads {FORMAT}; upgrade textassay",
+        (1..=known).contains(&format),
+        "the model in {} has format {format}, and this release reads up to {known}; upgrade textassay",
         folder.display()
     );
     Ok(())
@@ -176,11 +179,11 @@ fn limit(file: &str) -> u64 {
     }
 }
 
-fn description<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T> {
+fn description<T: DeserializeOwned>(folder: &Path, name: &str, known: u32) -> Result<T> {
     let file = format!("{name}.json");
     let (json, damaged) = (read(folder, &file)?, || format!("{}: {file}", damaged(folder)));
     let Version { format } = serde_json::from_slice(&json).with_context(damaged)?;
-    check_format(folder, format)?;
+    check_format(folder, format, known)?;
     serde_json::from_slice(&json).with_context(damaged)
 }
 

@@ -5,14 +5,17 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use textassay_core::options::within;
 use textassay_core::{
-    BackboneComponent, Context, ENCODER_BACKBONE, ENGLISH_ENCODER, Matrix, ModelFiles, Result,
-    Start, TokenCount, bail, ensure, register,
+    BackboneComponent, Capabilities, Checkpoint, Context, Matrix, ModelFiles, Result, Start,
+    TokenCount, bail, ensure, register,
 };
 use textassay_linear::{Head, HeadOptions};
 use textassay_transformers::{Precision, SentenceEncoder};
 
 use crate::Frozen;
-use crate::vectors::{Model, Vectors};
+use crate::vectors::{Embedder, Vectors};
+
+const ENGLISH_ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";
+const MULTILINGUAL_ENCODER: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 
 /// What a recipe can set.
 #[derive(Serialize, Deserialize)]
@@ -38,22 +41,26 @@ pub type Encoder = Frozen<SentenceEncoder>;
 register!(Backbone, Encoder);
 
 impl BackboneComponent for Encoder {
-    const NAME: &'static str = ENCODER_BACKBONE;
+    const NAME: &'static str = "encoder";
     const ABOUT: &'static str =
         "logistic regression on a frozen sentence encoder; learns from a few rows";
     type Options = EncoderOptions;
 
     fn build(options: EncoderOptions, start: &Start, context: &Context) -> Result<Self> {
         options.window.map_or(Ok(()), |window| within("window", window, 3..=1 << 20))?;
-        let load = |files| {
-            SentenceEncoder::load(&files, options.window, options.precision, context.device)
-        };
+        let load =
+            |files| SentenceEncoder::load(&files, options.window, options.precision, context);
         let (vectors, head) = match start {
             Start::Untrained { classes, checkpoint, seed } => {
                 ensure!(!classes.is_empty(), "there are no classes to learn");
                 let name = checkpoint.as_deref().unwrap_or(ENGLISH_ENCODER);
-                let identity =
-                    (vec![name.to_owned()], options.window, options.precision, context.device);
+                let identity = (
+                    vec![name.to_owned()],
+                    options.window,
+                    options.precision,
+                    context.device,
+                    context.cancel.clone(),
+                );
                 let vectors = Vectors::shared(identity, || load(context.model_files(name)?))?;
                 let head = Head::untrained(classes.clone(), vectors.model.width(), *seed);
                 (vectors, head)
@@ -65,9 +72,21 @@ impl BackboneComponent for Encoder {
         };
         Self::new(vectors, head, options.head)
     }
+
+    fn capabilities() -> Capabilities {
+        Capabilities {
+            publishers: vec!["sentence-transformers".to_owned()],
+            checkpoints: vec![
+                Checkpoint::new(ENGLISH_ENCODER, &["eng"]),
+                Checkpoint::new(MULTILINGUAL_ENCODER, &[]),
+            ],
+            window_option: Some("window".to_owned()),
+            ..HeadOptions::capabilities()
+        }
+    }
 }
 
-impl Model for SentenceEncoder {
+impl Embedder for SentenceEncoder {
     fn width(&self) -> usize {
         self.width()
     }

@@ -4,15 +4,17 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use textassay_core::{
-    BackboneComponent, Context, Matrix, ModelFiles, PROMPTED_BACKBONE, PROMPTED_CHECKPOINT, Result,
-    Start, TokenCount, bail, ensure, register,
+    BackboneComponent, Capabilities, Checkpoint, Context, Matrix, ModelFiles, Result, Start,
+    TokenCount, bail, ensure, register,
 };
 use textassay_linear::{Head, HeadOptions};
 use textassay_transformers::Precision;
-use textassay_transformers::generate::Respondent;
+use textassay_transformers::generate::ZeroShotT5;
 
 use crate::Frozen;
-use crate::vectors::{Model, Vectors};
+use crate::vectors::{Embedder, Vectors};
+
+const DEFAULT_CHECKPOINT: &str = "google/flan-t5-base";
 
 /// What a recipe can set.
 #[derive(Serialize, Deserialize)]
@@ -40,12 +42,12 @@ impl Default for PromptedOptions {
 }
 
 /// The backbone. Until it has learned, its logits are those that the model gives the classes' names.
-pub type Prompted = Frozen<Respondent>;
+pub type Prompted = Frozen<ZeroShotT5>;
 
 register!(Backbone, Prompted);
 
 impl BackboneComponent for Prompted {
-    const NAME: &'static str = PROMPTED_BACKBONE;
+    const NAME: &'static str = "prompted";
     const ABOUT: &'static str = "a frozen Flan-T5 that is asked for the class; needs no labels";
     type Options = PromptedOptions;
 
@@ -53,13 +55,13 @@ impl BackboneComponent for Prompted {
         let PromptedOptions { question, window, precision, head: learning } = options;
         let load = |files, classes: &[String]| {
             let (question, answers) = worded(&question, classes)?;
-            Respondent::load(&files, &question, &answers, window, precision, context.device)
+            ZeroShotT5::load(&files, &question, &answers, window, precision, context)
         };
         let (vectors, head) = match start {
             Start::Untrained { classes, checkpoint, seed } => {
-                let name = checkpoint.as_deref().unwrap_or(PROMPTED_CHECKPOINT);
+                let name = checkpoint.as_deref().unwrap_or(DEFAULT_CHECKPOINT);
                 let words = [&[name.to_owned(), question.clone()], &classes[..]].concat();
-                let identity = (words, window, precision, context.device);
+                let identity = (words, window, precision, context.device, context.cancel.clone());
                 let vectors =
                     Vectors::shared(identity, || load(context.model_files(name)?, classes))?;
                 let head = Head::passing_on(classes.clone(), vectors.model.width(), *seed);
@@ -73,6 +75,19 @@ impl BackboneComponent for Prompted {
         };
         Self::new(vectors, head, learning)
     }
+
+    fn capabilities() -> Capabilities {
+        Capabilities {
+            model_types: vec!["t5".to_owned()],
+            checkpoints: vec![Checkpoint::new(DEFAULT_CHECKPOINT, &[])],
+            is_zero_shot: true,
+            extra_tokens: 12,
+            extra_tokens_per_class: 2,
+            window_option: Some("window".to_owned()),
+            prompt_options: vec!["question".to_owned()],
+            ..HeadOptions::capabilities()
+        }
+    }
 }
 
 /// The question, and the answer that stands for each class.
@@ -84,7 +99,7 @@ fn worded(question: &str, classes: &[String]) -> Result<(String, Vec<String>)> {
     Ok((question.replace("{classes}", &listed), answers))
 }
 
-impl Model for Respondent {
+impl Embedder for ZeroShotT5 {
     fn width(&self) -> usize {
         self.width()
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use textassay_core::{Device, ErrorContext, Matrix, Result, TokenCount, random};
+use textassay_core::{Cancel, Device, ErrorContext, Matrix, Result, TokenCount, random};
 use textassay_transformers::Precision;
 
 /// The most vectors that are kept of texts that were only read.
@@ -14,11 +14,11 @@ const REMEMBERED: usize = 20_000;
 pub type Encoded = (Arc<[f32]>, TokenCount);
 
 /// What makes two models give the same vectors: the checkpoint and what it is asked, window,
-/// precision and device.
-pub type Identity = (Vec<String>, Option<usize>, Precision, Device);
+/// precision and device. The switch that cancels it keeps the models of two runtimes apart.
+pub type Identity = (Vec<String>, Option<usize>, Precision, Device, Cancel);
 
 /// What turns texts into vectors.
-pub trait Model: Send + Sync + 'static {
+pub trait Embedder: Send + Sync + 'static {
     /// The numbers in a vector.
     fn width(&self) -> usize;
     /// A vector for each text, and its token counts.
@@ -47,7 +47,7 @@ pub enum Purpose {
 
 /// A model and its memory.
 pub struct Vectors {
-    pub model: Box<dyn Model>,
+    pub model: Box<dyn Embedder>,
     memory: Mutex<Memory>,
 }
 
@@ -59,13 +59,13 @@ struct Memory {
 }
 
 impl Vectors {
-    pub fn new(model: impl Model) -> Arc<Self> {
+    pub fn new(model: impl Embedder) -> Arc<Self> {
         Arc::new(Self { model: Box::new(model), memory: Mutex::default() })
     }
 
     /// The one of this `identity` that is in use, or else a new one. So the many models of a
     /// cross-validation load the checkpoint once, and encode each text once.
-    pub fn shared<M: Model>(
+    pub fn shared<M: Embedder>(
         identity: Identity,
         load: impl FnOnce() -> Result<M>,
     ) -> Result<Arc<Self>> {
@@ -110,7 +110,7 @@ impl Vectors {
 #[cfg(test)]
 mod tests {
     use tempfile::TempDir;
-    use textassay_core::ModelFiles;
+    use textassay_core::{Context, ModelFiles};
     use textassay_transformers::SentenceEncoder;
     use textassay_transformers::testing::write_tiny_checkpoint;
 
@@ -118,9 +118,10 @@ mod tests {
 
     fn shared(folder: &TempDir, window: Option<usize>) -> Arc<Vectors> {
         let files = ModelFiles::folder(folder.path());
-        let load = || SentenceEncoder::load(&files, window, Precision::F32, Device::Cpu);
-        Vectors::shared((vec![files.name().into()], window, Precision::F32, Device::Cpu), load)
-            .unwrap()
+        static CONTEXT: std::sync::LazyLock<Context> = std::sync::LazyLock::new(Context::offline);
+        let load = || SentenceEncoder::load(&files, window, Precision::F32, &CONTEXT);
+        let (name, cancel) = (vec![files.name().into()], CONTEXT.cancel.clone());
+        Vectors::shared((name, window, Precision::F32, Device::Cpu, cancel), load).unwrap()
     }
 
     fn checkpoint() -> TempDir {

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use textassay_core::options::within;
 use textassay_core::random::{Generator, derive, generator};
 use textassay_core::{
-    Backbone, BackboneComponent, CHECKPOINT_BACKBONE, Context, ErrorContext, Example, Loss,
-    ModelFiles, Observer, Reading, Result, Row, Start, Target, ensure, register,
+    Backbone, BackboneComponent, Capabilities, Checkpoint, Context, Cost, ErrorContext, Example,
+    Loss, ModelFiles, Observer, Reading, Result, Row, Start, Target, ensure, register,
 };
 
 use crate::checkpoint::{Config, Family, Seeded, Weights, load_tokenizer, write_weights};
@@ -15,7 +15,7 @@ use crate::model::{Classifier, Encoder, head_names};
 use crate::ops::Source;
 use crate::options::TransformerOptions;
 use crate::precision::Plan;
-use crate::training::{Training, lessons, token_budget};
+use crate::training::{Training, encode_examples, token_budget};
 use crate::window::Window;
 
 /// What an untrained classifier starts from, unless a checkpoint is named.
@@ -36,7 +36,7 @@ pub struct Transformer {
 register!(Backbone, Transformer);
 
 impl BackboneComponent for Transformer {
-    const NAME: &'static str = CHECKPOINT_BACKBONE;
+    const NAME: &'static str = "transformer";
     const ABOUT: &'static str = "a DistilBERT, BERT, RoBERTa or XLM-R checkpoint from Hugging Face";
     type Options = TransformerOptions;
 
@@ -76,17 +76,28 @@ impl BackboneComponent for Transformer {
                 ensure!(
                     weights.has(&output),
                     "{} has no classification head (no tensor `{output}`); name a fine-tuned \
-                     classifier, or give this model as `--backbone` and train it on labelled rows",
+                     classifier, or give this model as `backbone=` and train it on labelled rows",
                     name()
                 );
                 (config.classes().with_context(name)?, [&weights, &weights])
             }
         };
-        let encoder = Encoder::load(&config, &weights, &device.device)?;
+        let mut encoder = Encoder::load(&config, &weights, &device.device)?;
+        encoder.cancel = context.cancel.clone();
         let model = Classifier::load(encoder, classes.len(), head)?;
         let generator = generator(derive(seed, "transformer training", &[]));
         let source = untrained.is_none().then_some(weights);
         Ok(Self { model, window, classes, options, plan, generator, source })
+    }
+
+    fn capabilities() -> Capabilities {
+        Capabilities {
+            model_types: Family::MODEL_TYPES.map(|(name, _)| name.to_owned()).into(),
+            checkpoints: vec![Checkpoint::new(DEFAULT_CHECKPOINT, &[])],
+            cost: Cost::Heavy,
+            window_option: Some("window".to_owned()),
+            ..Capabilities::default()
+        }
     }
 }
 
@@ -108,14 +119,14 @@ impl Backbone for Transformer {
         loss: &dyn Loss,
         observer: &mut dyn Observer,
     ) -> Result<()> {
-        let lessons = lessons(examples, &self.window)?;
+        let encoded = encode_examples(examples, &self.window)?;
         self.source = None;
         let several = examples.iter().any(|example| matches!(example.target, Target::Several(_)));
         self.model.encoder.config.set_several(several);
         let Self { model, options, plan, generator, .. } = self;
         let budget = token_budget(&model.encoder.config);
         Training { model, options, kernels: plan.training, budget, generator, loss }
-            .run(lessons, observer)
+            .run(encoded, observer)
     }
 
     fn save(&self, folder: &Path) -> Result<()> {

@@ -1,15 +1,13 @@
 //! Which devices there are, and which one is used.
 
 use burn::tensor::{DType, FloatDType};
-use textassay_core::{Device, Result, bail};
+use textassay_core::{Device, DeviceInfo, Linked, Result, bail};
 
-/// A device that models can run on.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct DeviceInfo {
-    /// The value of `--device` that selects it.
-    pub kind: Device,
-    /// What it calls itself.
-    pub name: String,
+textassay_core::inventory::submit! {
+    Linked(|registry| {
+        registry.choose_device = Some(choose_device);
+        Ok(())
+    })
 }
 
 /// A device that has been opened.
@@ -45,7 +43,7 @@ pub(crate) fn open(wanted: Device) -> Result<Opened> {
     match found {
         Some(opened) => Ok(opened),
         None if built => {
-            bail!("there is no {name} device; install {driver} driver, or use `--device cpu`")
+            bail!("there is no {name} device; install {driver} driver, or use `device=cpu`")
         }
         None => bail!(
             "this build has no {name} support; use `cargo xtask run … --device {name}`, \

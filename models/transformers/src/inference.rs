@@ -41,20 +41,22 @@ pub fn in_batches<T: Send>(
     let mut budget = usual;
     let found = shrinking(encoder, sequences, &mut budget, |budget| {
         let (batches, next) = (batches(sequences, budget, kernels), AtomicUsize::new(0));
-        let work = || -> Vec<_> {
+        let work = || -> Result<Vec<_>> {
             std::iter::from_fn(|| batches.get(next.fetch_add(1, Ordering::Relaxed)))
-                .map(|batch| (batch, start(&pick(sequences, batch))))
+                .map(|batch| {
+                    encoder.cancel.check().map(|()| (batch, start(&pick(sequences, batch))))
+                })
                 .collect()
         };
         // A GPU is sent every batch before the first answer is waited for. On the CPU each thread
         // takes whole batches, and helps with the others' once there are none left.
         let threads = 0..rayon::current_num_threads();
         let started = match kernels.is_plain() {
-            true => work(),
-            false => threads.into_par_iter().flat_map_iter(|_| work()).collect(),
+            true => vec![work()?],
+            false => threads.into_par_iter().map(|_| work()).collect::<Result<_>>()?,
         };
         let mut found = Matrix::zeros(sequences.len(), columns);
-        for (batch, started) in started {
+        for (batch, started) in started.into_iter().flatten() {
             let values = finish(started)?;
             for (&row, values) in batch.iter().zip(values.chunks(columns)) {
                 found.row_mut(row).copy_from_slice(values);

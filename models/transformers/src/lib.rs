@@ -3,6 +3,18 @@
 //!
 //! The layers, from the top: `backbone` joins `checkpoint`, `window`, `inference` and `training`;
 //! these run `model`, which is written in `ops`; on the CPU, those call `textassay-kernels`.
+//!
+//! ```
+//! use textassay_core::{Backbone, BackboneComponent, Context, Row, Start};
+//! use textassay_transformers::{Transformer, TransformerOptions, testing};
+//!
+//! let folder = tempfile::tempdir()?;
+//! testing::write_tiny_checkpoint(folder.path(), Some(&["bad", "good"]), 1)?;
+//! let start = Start::Checkpoint(folder.path().display().to_string());
+//! let model = Transformer::build(TransformerOptions::default(), &start, &Context::offline())?;
+//! assert_eq!(model.read(&[Row::new("a good film")])?.tokens[0].all, 3);
+//! # Ok::<(), textassay_core::Error>(())
+//! ```
 
 mod backbone;
 mod batches;
@@ -23,6 +35,6 @@ mod training;
 mod window;
 
 pub use backbone::{DEFAULT_CHECKPOINT, Transformer};
-pub use device::{DeviceInfo, choose_device, devices};
+pub use device::{choose_device, devices};
 pub use options::{Precision, TransformerOptions, Truncate};
 pub use sentences::SentenceEncoder;

@@ -43,7 +43,7 @@ fn hopeless(reason: &str) -> Error {
     let lines = reason.lines().map(str::trim).filter(|line| !line.is_empty());
     anyhow!(
         "the GPU failed, and smaller batches cannot help ({}); free its memory, set a shorter \
-         `window`, or use `--device cpu`",
+         `window`, or use `device=cpu`",
         lines.take(10).collect::<Vec<_>>().join(" ")
     )
 }

@@ -41,7 +41,7 @@ impl Plan {
             }
             (Precision::F32, false) => (F32, None, F32),
             (Precision::Int8, false) => {
-                bail!("int8 runs only on the CPU; use `--device cpu`, or another precision")
+                bail!("int8 runs only on the CPU; use `device=cpu`, or another precision")
             }
         };
         Ok(Self { reading, second_reading, training })

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rayon::prelude::*;
-use textassay_core::{Device, ErrorContext, Matrix, ModelFiles, Result, TokenCount};
+use textassay_core::{Context, ErrorContext, Matrix, ModelFiles, Result, TokenCount};
 
 use crate::checkpoint::{Config, Weights, load_tokenizer};
 use crate::inference::in_batches;
@@ -31,16 +31,18 @@ impl SentenceEncoder {
         files: &ModelFiles,
         window: Option<usize>,
         precision: Precision,
-        device: Device,
+        context: &Context,
     ) -> Result<Self> {
-        let (config, device) = (Config::load(files)?, crate::device::open(device)?);
+        let (config, device) = (Config::load(files)?, crate::device::open(context.device)?);
         let size = window.unwrap_or(WINDOW.min(config.window()));
         let window = Window::new(load_tokenizer(files)?, &config, Some(size), Truncate::HeadTail);
         let weights = Weights::open(files, config.family.prefix())?;
+        let mut encoder = Encoder::load(&config, &weights, &device.device)?;
+        encoder.cancel = context.cancel.clone();
         Ok(Self {
             window: window.with_context(|| format!("`{}`", files.name()))?,
             kernels: Plan::new(precision, &device, &config)?.reading,
-            encoder: Encoder::load(&config, &weights, &device.device)?,
+            encoder,
             weights,
         })
     }

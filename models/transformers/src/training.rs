@@ -31,7 +31,7 @@ pub struct Training<'a> {
 }
 
 /// An example with its tokens.
-pub struct Lesson<'a> {
+pub struct EncodedExample<'a> {
     example: &'a Example,
     sequence: Vec<u32>,
     /// The tokens of the anchor, if the target is one.
@@ -47,41 +47,52 @@ pub struct Sums {
     pub gradients: Vec<Tensor<2>>,
 }
 
-pub fn lessons<'a>(examples: &'a [Example], window: &Window) -> Result<Vec<Lesson<'a>>> {
-    let lesson = |example: &'a Example| {
+pub fn encode_examples<'a>(
+    examples: &'a [Example],
+    window: &Window,
+) -> Result<Vec<EncodedExample<'a>>> {
+    let example = |example: &'a Example| {
         let anchor = match &example.target {
             Target::Anchor(row) => window.encode(&row.text)?.0,
             _ => Vec::new(),
         };
-        Ok(Lesson { example, sequence: window.encode(&example.row.text)?.0, anchor })
+        Ok(EncodedExample { example, sequence: window.encode(&example.row.text)?.0, anchor })
     };
-    examples.par_iter().map(lesson).collect()
+    examples.par_iter().map(example).collect()
 }
 
 impl Training<'_> {
-    pub fn run(mut self, mut lessons: Vec<Lesson>, observer: &mut dyn Observer) -> Result<()> {
-        if self.options.freeze_embeddings || lessons.is_empty() {
-            return self.epochs(lessons, observer);
+    pub fn run(
+        mut self,
+        mut encoded: Vec<EncodedExample>,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        if self.options.freeze_embeddings || encoded.is_empty() {
+            return self.epochs(encoded, observer);
         }
         // Only the words that occur get gradients and moments: the rest of the table sits out.
         let table = self.model.encoder.words.value();
-        let words = renumber(&mut lessons);
+        let words = renumber(&mut encoded);
         let rows = indices(words.iter().map(|&word| word as usize), words.len(), &table.device());
         self.model.encoder.words.update(|table| table.select(0, rows.clone()));
-        let result = self.epochs(lessons, observer);
+        let result = self.epochs(encoded, observer);
         let words = &mut self.model.encoder.words;
         words.update(|part| table.select_assign(0, rows, part, IndexingUpdateOp::Assign));
         result
     }
 
-    fn epochs(&mut self, mut lessons: Vec<Lesson>, observer: &mut dyn Observer) -> Result<()> {
+    fn epochs(
+        &mut self,
+        mut encoded: Vec<EncodedExample>,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
         let options = self.options;
         let mut optimizer = AdamW::new(options.weight_decay, options.clip, self.kernels);
-        let total = options.epochs * lessons.len().div_ceil(options.batch);
+        let total = options.epochs * encoded.len().div_ceil(options.batch);
         let mut done = 0;
         for _ in 0..options.epochs {
-            lessons.shuffle(self.generator);
-            for batch in lessons.chunks(options.batch) {
+            encoded.shuffle(self.generator);
+            for batch in encoded.chunks(options.batch) {
                 let sums = self.gradients(batch, done as f32 / total as f32)?;
                 let divisor = sums.weight.max(1.0);
                 done += 1;
@@ -104,10 +115,10 @@ impl Training<'_> {
     }
 
     /// The loss of `batch` and its gradients, in as many passes as memory requires.
-    pub fn gradients(&mut self, batch: &[Lesson], progress: f32) -> Result<Sums> {
+    pub fn gradients(&mut self, batch: &[EncodedExample], progress: f32) -> Result<Sums> {
         let labels = self.labels(batch)?;
-        let weights: Vec<_> = batch.iter().map(|lesson| lesson.example.weight).collect();
-        let sequences: Vec<_> = batch.iter().map(|lesson| &lesson.sequence[..]).collect();
+        let weights: Vec<_> = batch.iter().map(|example| example.example.weight).collect();
+        let sequences: Vec<_> = batch.iter().map(|example| &example.sequence[..]).collect();
         let (encoder, mut budget) = (self.model.encoder.clone(), self.budget);
         shrinking(&encoder, &sequences, &mut budget, |budget| {
             self.budget = budget;
@@ -161,13 +172,13 @@ impl Training<'_> {
         Ok(sums)
     }
 
-    fn labels(&self, batch: &[Lesson]) -> Result<Vec<Label>> {
-        let anchors = batch.iter().map(|lesson| &lesson.anchor[..]);
+    fn labels(&self, batch: &[EncodedExample]) -> Result<Vec<Label>> {
+        let anchors = batch.iter().map(|example| &example.anchor[..]);
         let anchors: Vec<_> = anchors.filter(|anchor| !anchor.is_empty()).collect();
         let answers = logits(self.model, &anchors, self.kernels)?;
         let mut answers = answers.rows();
-        let label = |lesson: &Lesson| {
-            lesson.example.target.label(|_| answers.next().expect("one for each").to_vec())
+        let label = |example: &EncodedExample| {
+            example.example.target.label(|_| answers.next().expect("one for each").to_vec())
         };
         Ok(batch.iter().map(label).collect())
     }
@@ -178,11 +189,11 @@ fn trained<'a>(model: &'a mut Classifier, options: &TransformerOptions) -> Vec<&
 }
 
 /// Replaces each token by its place in the returned list of the distinct ones.
-fn renumber(lessons: &mut [Lesson]) -> Vec<u32> {
-    let tokens = lessons.iter().flat_map(|lesson| lesson.sequence.iter().chain(&lesson.anchor));
+fn renumber(encoded: &mut [EncodedExample]) -> Vec<u32> {
+    let tokens = encoded.iter().flat_map(|example| example.sequence.iter().chain(&example.anchor));
     let words = Vec::from_iter(tokens.copied().collect::<std::collections::BTreeSet<_>>());
-    for lesson in lessons {
-        for token in lesson.sequence.iter_mut().chain(&mut lesson.anchor) {
+    for example in encoded {
+        for token in example.sequence.iter_mut().chain(&mut example.anchor) {
             *token = words.partition_point(|word| word < token) as u32;
         }
     }

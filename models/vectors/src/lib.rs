@@ -1,4 +1,12 @@
 //! Word vectors in text: GloVe's, word2vec's and fastText's files.
+//!
+//! ```
+//! let file = tempfile::NamedTempFile::new()?;
+//! std::fs::write(&file, "cat 1 0\ndog 0.5 0.5\n")?;
+//! let (words, numbers) = textassay_vectors::read(file.path(), 100)?;
+//! assert_eq!((words[1].as_str(), &numbers[2..]), ("dog", &[0.5, 0.5][..]));
+//! # Ok::<(), textassay_core::Error>(())
+//! ```
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};

@@ -1,234 +1,210 @@
-//! A recipe resolved against the task and the registry, before any model loads.
+//! Which recipe a job follows, and the check that it uses every setting.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
-use textassay_core::names::suggest;
-use textassay_core::options::Value;
-use textassay_core::{
-    Device, ErrorContext, Kind, Options, ReferenceSet, Result, Shelf, bail, ensure,
-};
+use textassay_core::options::{self, Value};
+use textassay_core::{Device, ErrorContext, Options, Result, TaskKind, TaskSpec, bail, ensure};
+use textassay_tasks::defaults::{self, Teacher};
 
-use super::planner::Planner;
-use super::{Adviser, Augment, Blend, Override, Recipe, Select};
-use crate::learner::Learner;
-use crate::model::Usage;
-use crate::scorer::Card;
-use crate::stages::task::Assignment;
-use crate::{Host, Labelled, Texts};
+use crate::job::Job;
+use crate::recipe::planner::Planner;
+use crate::recipe::sections::{Recipe, Round, built_in_recipes};
+use crate::recipe::spelling;
+use crate::setting::{Setting, is_set};
+use crate::step::{Source, Step};
+use crate::training::data::Data;
+use crate::training::selection::Rule;
 
-/// What a run will do.
+/// What a job will do.
 pub struct Plan {
     /// Every setting that is used, defaults included, and no other.
     pub recipe: Recipe,
-    pub teacher: TeacherPlan,
-    pub adviser: Option<AdviserPlan>,
-    pub rounds: Vec<RoundPlan>,
+    pub steps: Vec<Step>,
 }
 
-pub enum TeacherPlan {
-    /// A Hugging Face classifier or instruction-tuned model, by folder or hub id.
-    Checkpoint(String, Usage),
-    /// A saved scorer, with its members' options as this run sets them.
-    Scorer(PathBuf, Box<Card>),
-    /// A model to fine-tune: on the task's reference set, or else on the user's.
-    FineTuned(Box<Learner>, Option<ReferenceSet>),
-    /// A model to raise from the names of the classes, a few labelled rows if any, and the corpus.
-    Bootstrapped(Box<Learner>),
+/// What a plan is made for.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub settings: &'a [Setting],
+    pub task: &'a TaskSpec,
+    pub data: &'a Data<'a>,
+    pub job: &'a Job<'a>,
 }
 
-pub struct AdviserPlan {
-    /// With all the options of its backbone.
-    pub settings: Adviser,
-    pub usage: Usage,
-}
+impl<'a> Request<'a> {
+    fn planner(self, given: Recipe) -> Planner<'a> {
+        Planner::new(given, self.task, self.data, self.job)
+    }
 
-pub struct RoundPlan {
-    pub select: Select,
-    /// `None` if every row takes the teacher's label.
-    pub augment: Option<Augment>,
-    pub learner: Learner,
-    /// `None` if the student is used alone.
-    pub blend: Option<Blend>,
-    pub is_cascade: bool,
-}
+    /// The name and the sections of the recipe for a run that names none.
+    pub fn default_recipe(self) -> Result<(&'a str, Recipe)> {
+        let name = self.default_name()?;
+        let mut recipe = Recipe::load(name)?;
+        if let Some(unused) = self.unused_by(&recipe)? {
+            let mut round: Round = toml::from_str(defaults::ADDED_ROUND)?;
+            if self.task.kind == TaskKind::Several {
+                ensure!(
+                    !is_set(self.settings, "augment.with"),
+                    "`augment=` copies the rows that are not sure of their one class, and the task `{}` gives a row any number",
+                    self.task.name
+                );
+                round.select.iter_mut().for_each(|select| select.rule = Rule::All);
+            }
+            ensure!(
+                unused.key != "backbone" || !is_set(self.settings, "student.backbone"),
+                "`backbone=` and `set=student.backbone` both name the student; give one"
+            );
+            recipe.add_round(round);
+            self.job.say(&format!(
+                "a student is added to the recipe `{name}`, to use {}",
+                unused.label()
+            ));
+        }
+        Ok((name, recipe))
+    }
 
-/// The rows that a job has to learn from.
-#[derive(Clone, Copy, Default)]
-pub struct Sources<'a> {
-    pub corpus: Option<&'a Texts>,
-    pub reference: Option<&'a Labelled>,
-}
-
-impl Plan {
-    /// The recipe for a run that names none.
-    pub fn default_recipe<'a>(
-        overrides: &[Override],
-        task: &'a Assignment,
-        sources: Sources,
-        host: &Host,
-    ) -> Result<&'a str> {
+    fn default_name(self) -> Result<&'a str> {
+        let Self { settings, task, data, job } = self;
         let on_gpu = task
             .gpu_recipe
             .as_ref()
-            .filter(|_| matches!(host.context.device, Device::Wgpu | Device::Cuda));
-        let keys = || overrides.iter().flat_map(|setting| &setting.keys);
-        let is_asked_for = keys().any(|key| key.starts_with("adviser."));
-        let names_models = sources.reference.is_some()
-            || keys().any(|key| ["teacher.model", "encoder"].contains(&key.as_str()));
-        match on_gpu.or(task.recipe.as_ref()).map(String::as_str) {
-            // The user's own teacher may well know the corpus better than an adviser does.
-            Some("advised") if names_models && !is_asked_for => return Ok("balanced"),
-            Some(name) => return Ok(name),
-            None => {}
+            .filter(|_| matches!(job.context.device, Device::Wgpu | Device::Cuda));
+        let wants_adviser = settings.iter().any(|setting| setting.key.starts_with("adviser."));
+        let has_own_teacher = data.reference.is_some()
+            || is_set(settings, "teacher.model")
+            || is_set(settings, "encoder");
+        if let Some(name) = on_gpu.or(task.recipe.as_ref()) {
+            return Ok(if has_own_teacher && !wants_adviser {
+                defaults::recipe_for_own_teacher(name)
+            } else {
+                name
+            });
         }
-        let fast = Recipe::load("fast", overrides)?;
-        let has_teacher =
-            sources.reference.is_none() && (fast.teacher.model.is_some() || task.teacher.is_some());
-        let planner = Planner::new(&fast, task, sources, host);
-        Ok(if has_teacher || !planner.suits_bootstrap()? {
-            "fast"
-        } else if is_asked_for || planner.names_suit_adviser()? {
-            "advised"
+        let planner = self.planner(Recipe::default().with(self.settings_without_rounds())?);
+        Ok(defaults::recipe(if planner.teacher_source().is_some() || !planner.suits_few_shot()? {
+            Teacher::Trained
+        } else if wants_adviser || planner.names_suit_adviser()? {
+            Teacher::ClassNames
         } else {
-            "teacher"
-        })
+            Teacher::FewShot
+        }))
     }
 
-    /// `name` is a built-in recipe or a file.
-    pub fn new(
-        name: &str,
-        overrides: &[Override],
-        task: &Assignment,
-        sources: Sources,
-        host: &Host,
-    ) -> Result<Self> {
-        let given = Recipe::load(name, overrides)?;
-        let is_set =
-            |key: &str| overrides.iter().any(|setting| setting.keys.iter().any(|set| set == key));
-        check_spelling(&given, &is_set, host).with_context(|| format!("recipe `{name}`"))?;
+    /// For a look ahead, when it is not yet known how many rounds there are to be set.
+    fn settings_without_rounds(self) -> impl Iterator<Item = &'a Setting> {
+        self.settings.iter().filter(|setting| !setting.key.starts_with("earlier."))
+    }
 
-        let mut planner = Planner::new(&given, task, sources, host);
-        let teacher = planner.teacher()?;
-        let rounds = planner.rounds(name, is_set("augment.with"))?;
-        if let (TeacherPlan::FineTuned(learner, _) | TeacherPlan::Bootstrapped(learner), []) =
-            (&teacher, &rounds[..])
-        {
-            planner.used.loss = Some(learner.loss.clone());
+    /// The choice of augmenters or of a backbone, if no step of `recipe` would use it.
+    fn unused_by(self, recipe: &Recipe) -> Result<Option<&'a Setting>> {
+        let mut asked = self
+            .settings
+            .iter()
+            .filter(|it| ["augment.with", "backbone"].contains(&it.key.as_str()))
+            .peekable();
+        if asked.peek().is_none() {
+            return Ok(None);
         }
-        let adviser = planner.adviser(name)?;
-        let recipe = planner.used;
+        let mut planner = self.planner(recipe.with(self.settings_without_rounds())?);
+        planner.steps(false)?;
+        let used = used_settings(&planner.used)?;
+        Ok(asked.find(|setting| setting.check_used(&used, "").is_err()))
+    }
 
+    /// Lays the settings over `recipe`, which messages call `title`, and makes its steps.
+    pub fn plan(self, recipe: &Recipe, title: &str) -> Result<Plan> {
+        let Self { settings, task, job, .. } = self;
+        let given = recipe.with(settings)?;
+        (given.check_ranges().and_then(|()| spelling::check(&given, settings, &job.registry)))
+            .context(title.to_owned())?;
+        if task.kind == TaskKind::Several && !given.serves_several() {
+            let mut suitable =
+                Vec::from_iter(built_in_recipes()?.into_iter().map(|(name, _)| name));
+            suitable.retain(|name| Recipe::load(name).is_ok_and(|it| it.serves_several()));
+            bail!(
+                "{title} takes every row to have one class, and the task `{}` gives it any number; use one of `{}`",
+                task.name,
+                suitable.join("`, `")
+            );
+        }
+        let mut planner = self.planner(given);
+        let steps = planner.steps(is_set(settings, "augment.with"))?;
+        let Planner { used: mut recipe, warnings, notices, .. } = planner;
         ensure!(
-            recipe.backbone.is_some() || rounds.is_empty() || !is_set("backbone"),
-            "the recipe `{name}` would ignore --backbone, since it names its own student; use --set student.backbone=MODEL"
+            recipe.backbone.is_some() || recipe.student.is_none() || !is_set(settings, "backbone"),
+            "{title} would ignore `backbone=`, since it names its own student; use `set=student.backbone=MODEL`"
         );
-        let used = used_settings(&recipe)?;
-        let user = match teacher {
-            TeacherPlan::Bootstrapped(_) => format!(
-                "with so few labels, the model is a frozen encoder unless --backbone names another, and the recipe `{name}`"
+        let user = match steps[0].source {
+            Source::ClassNames(_) => format!(
+                "with so few labels, the backbone is `{}` unless `backbone=` names another, and {title}",
+                defaults::FEW_SHOT_BACKBONE
             ),
-            _ => format!("the recipe `{name}`"),
+            _ => title.to_owned(),
         };
-        overrides.iter().try_for_each(|setting| setting.check_used(&used, &user))?;
-        Ok(Self { recipe, teacher, adviser, rounds })
+        let used = used_settings(&recipe)?;
+        settings.iter().try_for_each(|setting| setting.check_used(&used, &user))?;
+        warnings.iter().for_each(|warning| job.warn(warning));
+        notices.iter().for_each(|notice| job.say(notice));
+        recipe.revisions = revisions(&steps, &recipe.revisions, job)?;
+        Ok(Plan { recipe, steps })
     }
 }
 
-/// A null among a component's options is a value; among these keys, it means unused.
-fn used_settings(recipe: &Recipe) -> Result<Options> {
-    let mut used = recipe.tree()?;
-    used.retain(|_, value| !value.is_null());
-    for (section, key) in [
-        ("teacher", "model"),
-        ("teacher", "classes"),
-        ("teacher", "held_back"),
-        ("select", "share"),
-    ] {
-        if let Some(Value::Object(table)) = used.get_mut(section) {
-            table.retain(|name, value| name != key || !value.is_null());
+/// Which weights each name stands for. It warns where those are not the `recorded` ones.
+fn revisions(
+    steps: &[Step],
+    recorded: &BTreeMap<String, String>,
+    job: &Job,
+) -> Result<BTreeMap<String, String>> {
+    let mut revisions = BTreeMap::new();
+    for step in steps {
+        revisions.extend(step.source.revision(job)?);
+    }
+    for (model, found) in &revisions {
+        if let Some(recorded) = recorded.get(model).filter(|&recorded| recorded != found) {
+            job.warn(format!(
+                "the recipe records {model} at revision {recorded}, but this run used {found}"
+            ));
         }
+    }
+    Ok(revisions)
+}
+
+/// A null among a component's options is a value. At the top, and as `select.share`, it means unused.
+fn used_settings(recipe: &Recipe) -> Result<Options> {
+    let mut used = options::write(recipe)?;
+    used.retain(|_, value| !value.is_null());
+    if let Some(Value::Object(select)) = used.get_mut("select") {
+        select.retain(|key, value| key != "share" || !value.is_null());
     }
     Ok(used)
 }
 
-/// A recipe may hold options for another backbone or loss than the run ends up with, and those are
-/// passed over. One that no component has is a mistake.
-fn check_spelling(recipe: &Recipe, is_set: &dyn Fn(&str) -> bool, host: &Host) -> Result<()> {
-    fn keys<K: Kind + ?Sized>(shelf: &Shelf<K>) -> Result<Vec<String>> {
-        let defaults =
-            shelf.iter().map(|entry| entry.options(&Options::new())).collect::<Result<Vec<_>>>()?;
-        Ok(defaults.into_iter().flatten().map(|(key, _)| key).collect())
-    }
-    let (backbones, losses) = (keys(&host.registry.backbones)?, keys(&host.registry.losses)?);
-    let augmenters = host.registry.augmenters.iter().map(|entry| entry.name.clone()).collect();
-    let rounds = recipe.rounds();
-    let mut sections = vec![
-        ("teacher", &recipe.teacher.options, &backbones),
-        ("every", &recipe.every, &backbones),
-    ];
-    sections.extend(recipe.adviser.iter().map(|it| ("adviser", &it.options, &backbones)));
-    for round in &rounds {
-        sections.push(("student", &round.student.options, &backbones));
-        sections.extend(round.loss.as_ref().map(|loss| ("loss", &loss.options, &losses)));
-        sections.extend(
-            round.augment.as_ref().map(|augment| ("augment", &augment.options, &augmenters)),
-        );
-    }
-    for (section, options, known) in sections {
-        // What the user set is checked later against its own component, but an adviser may be skipped.
-        let is_checked_later = |key| section != "adviser" && is_set(&format!("{section}.{key}"));
-        if let Some(key) =
-            options.keys().find(|key| !known.contains(key) && !is_checked_later(*key))
-        {
-            bail!("unknown key `{section}.{key}`; {}", suggest(key, known));
-        }
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
-    use textassay_core::{Context, Registry, Task};
-
     use super::*;
+    use crate::runtime::Runtime;
 
-    struct Demanding;
-
-    impl Task for Demanding {
-        fn name(&self) -> String {
-            "demanding".to_owned()
-        }
-
-        fn classes(&self) -> Vec<String> {
-            vec!["a".to_owned(), "b".to_owned()]
-        }
-
-        fn recipe(&self) -> Option<String> {
-            Some("fast".to_owned())
-        }
-
-        fn gpu_recipe(&self) -> Option<String> {
-            Some("full".to_owned())
-        }
+    fn default_on(device: Device, settings: &[Setting]) -> String {
+        let plain = TaskSpec::new(vec!["a".to_owned(), "b".to_owned()], TaskKind::One);
+        let task =
+            TaskSpec { recipe: Some("small".into()), gpu_recipe: Some("large".into()), ..plain };
+        let mut runtime = Runtime::new().unwrap();
+        runtime.context.device = device;
+        let name = Job::run(&["a row"], &runtime, |_, job| {
+            Ok(Request { settings, task: &task, data: &Data::new(None, None), job }
+                .default_name()?
+                .to_owned())
+        });
+        name.unwrap()
     }
 
     #[test]
-    fn a_setting_for_an_earlier_round_leaves_the_tasks_recipe_the_default() {
-        let (task, set) = (Assignment::of(&Demanding).unwrap(), "earlier.0.student.c=3");
-        let context = Context { device: Device::Cuda, ..Context::offline() };
-        let (host, set) = (Host::new(Registry::default(), context), Override::parse(set).unwrap());
-        assert_eq!(Plan::default_recipe(&[set], &task, Sources::default(), &host).unwrap(), "full");
-    }
-
-    #[test]
-    fn the_default_recipe_follows_the_device() {
-        let task = Assignment::of(&Demanding).unwrap();
-        for (device, recipe) in [(Device::Cpu, "fast"), (Device::Cuda, "full")] {
-            let host = Host::new(Registry::default(), Context { device, ..Context::offline() });
-            assert_eq!(
-                Plan::default_recipe(&[], &task, Sources::default(), &host).unwrap(),
-                recipe
-            );
-        }
+    fn the_default_recipe_follows_the_device_whatever_round_is_set() {
+        let set = [Setting::new("earlier.0.student.c", 3)];
+        assert_eq!(
+            [Device::Cpu, Device::Cuda].map(|device| default_on(device, &set)),
+            ["small", "large"]
+        );
     }
 }

@@ -1,149 +1,149 @@
-//! The choices that a recipe leaves open, and the record of the settings that end up in use.
+//! Turns a recipe's sections into steps. It makes the choices that they leave open, and records the
+//! settings that end up in use.
 
+use textassay_core::options::overlay;
 use textassay_core::{
-    ENCODER_BACKBONE, ENGLISH_ENCODER, ErrorContext, KnownTeacher, MULTILINGUAL_ENCODER, Options,
-    PROMPTED_BACKBONE, ReferenceSet, Result, TaskKind, TeacherSource, bail, ensure,
+    Backbone, Entry, ErrorContext, Options, ReferenceSet, Result, TaskKind, TaskSpec,
+    TeacherSource, bail, ensure,
 };
+use textassay_tasks::defaults::{self, FEW_SHOT_BACKBONE};
 
-use super::{
-    Adviser, AdviserPlan, Augment, Loss, Recipe, Round, RoundPlan, Rule, Sources, Student, Teacher,
-    TeacherPlan, WITHOUT_ADVISER, overlay,
-};
-use crate::learner::Learner;
-use crate::model::{Model, Usage};
-use crate::scorer::Card;
-use crate::stages::task::{Assignment, TaskFacts};
-use crate::{Host, language};
+use crate::job::Job;
+use crate::model::location::starting_point;
+use crate::model::pretrained::{Pretrained, numbered};
+use crate::recipe::sections::{Adviser, Recipe, Round, Student};
+use crate::step::{Gate, Source, Step, Weighing, Weight, optional};
+use crate::training::data::Data;
+use crate::training::examples::Augment;
+use crate::training::learner::{Learner, LossChoice};
+use crate::training::selection::{Rule, Select};
 
-const DEFAULT_BACKBONE: &str = "distilbert/distilbert-base-uncased";
-
-/// With fewer labelled rows, two epochs are too few steps to fine-tune a transformer.
-const ENOUGH_TO_FINE_TUNE: usize = 1000;
+/// A smaller corpus cannot show whether an adviser understands the task, nor is it worth a download.
+const MIN_ADVISED_ROWS: usize = 40;
+/// An adviser reads every row with the names of all the classes, and gets confused by more.
+const MOST_ADVISED_CLASSES: usize = 20;
 
 pub struct Planner<'a> {
-    given: &'a Recipe,
+    given: Recipe,
+    task: &'a TaskSpec,
+    data: &'a Data<'a>,
+    job: &'a Job<'a>,
     pub used: Recipe,
-    task: &'a Assignment,
-    sources: Sources<'a>,
-    host: &'a Host,
+    /// What the user is told if the plan is followed: in the summary, and at once.
+    pub warnings: Vec<String>,
+    pub notices: Vec<String>,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(
-        given: &'a Recipe,
-        task: &'a Assignment,
-        sources: Sources<'a>,
-        host: &'a Host,
-    ) -> Self {
+    pub fn new(given: Recipe, task: &'a TaskSpec, data: &'a Data<'a>, job: &'a Job<'a>) -> Self {
         let Recipe { about, seed, calibrated, revisions, .. } = given.clone();
-        Self {
-            given,
-            used: Recipe { about, seed, calibrated, revisions, ..Recipe::default() },
-            task,
-            sources,
-            host,
-        }
+        let used = Recipe {
+            about,
+            seed,
+            calibrated: calibrated.or(Some(true)),
+            revisions,
+            ..Recipe::default()
+        };
+        Self { given, task, data, job, used, warnings: Vec::new(), notices: Vec::new() }
     }
 
-    pub fn teacher(&mut self) -> Result<TeacherPlan> {
-        let source = self
-            .given
-            .teacher
-            .model
-            .clone()
-            .map(TeacherSource::Model)
-            .or_else(|| self.task.teacher.clone());
-        match source.filter(|_| self.sources.reference.is_none()) {
-            Some(TeacherSource::Model(name)) => self.finished_teacher(name),
+    /// If the user has `chosen` the last round's augmenters, the task must allow them all.
+    pub fn steps(&mut self, chosen: bool) -> Result<Vec<Step>> {
+        let rounds = self.given.rounds();
+        ensure!(
+            rounds.iter().skip(1).all(|it| it.unsure().is_none()),
+            "only the first round can have `blend.unsure`"
+        );
+        let cascade = rounds.first().filter(|round| round.unsure().is_some());
+        ensure!(
+            cascade.is_none() || self.given.adviser.is_none(),
+            "a cascade cannot have an adviser"
+        );
+        let mut steps = vec![Step {
+            role: "teacher".to_owned(),
+            pass: "first pass",
+            source: self.teacher()?,
+            sample: None,
+            reads: cascade
+                .map_or(Gate::All, |round| Gate::Sample(round.select.clone().unwrap_or_default())),
+            weight: Weight::ALONE,
+        }];
+        if let Some(adviser) = self.given.adviser.clone() {
+            steps.extend(self.adviser(adviser)?);
+        }
+        let last = rounds.len();
+        for (number, round) in (1..).zip(rounds) {
+            steps.push(self.student(
+                numbered("student", number),
+                round,
+                chosen && number == last,
+            )?);
+        }
+        Ok(steps)
+    }
+
+    /// The teacher that the recipe or the task names, unless the user's labels take its place.
+    pub fn teacher_source(&self) -> Option<TeacherSource> {
+        let named = self.given.teacher.model.clone().map(TeacherSource::Model);
+        named.or_else(|| self.task.teacher.clone()).filter(|_| self.data.reference.is_none())
+    }
+
+    fn teacher(&mut self) -> Result<Source> {
+        match self.teacher_source() {
+            Some(TeacherSource::Model(name)) => {
+                let given = self.given.teacher.clone();
+                let (model, options) = self.pretrained(&name, given.classes, &given.options)?;
+                let used = &mut self.used.teacher;
+                (used.model, used.classes, used.options) = (Some(name), model.classes(), options);
+                Ok(Source::Pretrained(model))
+            }
             Some(TeacherSource::Reference(set)) => self.fine_tuned_teacher(Some(set)),
-            None if self.suits_bootstrap()? => self.bootstrapped_teacher(),
-            None if self.sources.reference.is_some() => self.fine_tuned_teacher(None),
+            None if self.suits_few_shot()? => {
+                self.used.backbone =
+                    self.given.backbone.clone().filter(|name| self.is_few_shot(name));
+                let checkpoint =
+                    self.used.backbone.clone().filter(|name| name != FEW_SHOT_BACKBONE);
+                self.used.encoder = self.given.encoder.clone().or(checkpoint);
+                Ok(Source::ClassNames(self.teacher_learner(FEW_SHOT_BACKBONE)?))
+            }
+            None if self.data.reference.is_some() => self.fine_tuned_teacher(None),
             None => bail!(
-                "the task `{}` has no teacher; give labelled rows with --reference FILE --label COLUMN, or a classifier with --teacher MODEL",
-                self.task.facts.name
+                "the task `{}` has no teacher; give labelled rows with `reference=FILE` and `label=COLUMN`, or a classifier with `teacher=MODEL`",
+                self.task.name
             ),
         }
     }
 
-    fn finished_teacher(&mut self, name: String) -> Result<TeacherPlan> {
-        self.used.teacher.model = Some(name.clone());
-        match Model::find(&name, self.host)? {
-            Model::Registered(_) => bail!(
-                "`{name}` is a backbone that has learned nothing; train it with --backbone {name} --reference FILE --label COLUMN"
-            ),
-            Model::Checkpoint(name) => {
-                let usage = Usage::of(&name, self.host)?;
-                self.used.teacher.options =
-                    self.options(usage.backbone, &self.given.teacher.options)?;
-                // A prompted model's outputs are the task's classes.
-                let has_own = usage.backbone != PROMPTED_BACKBONE;
-                self.used.teacher.classes = self.given.teacher.classes.clone().filter(|_| has_own);
-                Ok(TeacherPlan::Checkpoint(name, usage))
-            }
-            Model::Scorer(folder) => {
-                let (mut card, given) = (Card::read(&folder)?, &self.given.teacher.options);
-                card.retarget(&self.task.facts)
-                    .with_context(|| format!("`{name}` cannot be used"))?;
-                for member in &mut card.members {
-                    let question = member.options.get("question").cloned();
-                    member.options =
-                        self.with_every(overlay(std::mem::take(&mut member.options), given));
-                    ensure!(
-                        member.options.get("question") == question.as_ref(),
-                        "`{name}` was fitted to its own `question`; to ask another, start from the checkpoint"
-                    );
-                    // Members may differ in an option, so only what was set for all is recorded.
-                    self.used.teacher.options.extend(
-                        given
-                            .clone()
-                            .into_iter()
-                            .filter(|(key, _)| member.options.contains_key(key)),
-                    );
-                }
-                Ok(TeacherPlan::Scorer(folder, Box::new(card)))
-            }
-        }
+    fn fine_tuned_teacher(&mut self, set: Option<ReferenceSet>) -> Result<Source> {
+        let default = if set.is_none() && self.suits_encoder()? {
+            FEW_SHOT_BACKBONE
+        } else {
+            defaults::BACKBONE
+        };
+        let start = self
+            .used
+            .backbone
+            .insert(self.given.backbone.clone().unwrap_or(default.to_owned()))
+            .clone();
+        let held_back =
+            *self.used.teacher.held_back.insert(self.given.teacher.held_back.unwrap_or(0.1));
+        Ok(Source::Labelled { learner: self.teacher_learner(&start)?, set, held_back })
+    }
+
+    fn teacher_learner(&mut self, start: &str) -> Result<Learner> {
+        // `[loss]` is the student's, where there is one.
+        let is_alone = self.given.rounds().is_empty();
+        let loss = self.given.loss.clone().filter(|_| is_alone).unwrap_or_default();
+        let learner = self.learner(start, &self.given.teacher.options.clone(), &loss)?;
+        self.used.teacher.options = learner.options.clone();
+        self.used.loss = is_alone.then(|| learner.loss.clone());
+        Ok(learner)
     }
 
     /// Whether the labelled rows are too few to do without a frozen encoder and the classes' names.
-    pub fn suits_bootstrap(&self) -> Result<bool> {
+    pub fn suits_few_shot(&self) -> Result<bool> {
         // The nearest name is one class, and cannot tell how many a row has.
-        Ok(self.task.facts.kind != TaskKind::Several && self.suits_encoder()?)
-    }
-
-    /// Whether the classes' names are all that the user gave, and the adviser can read them and the corpus.
-    pub fn names_suit_adviser(&self) -> Result<bool> {
-        let is_bare = self.sources.reference.is_none()
-            && self.task.descriptions.is_empty()
-            && self.given.backbone.is_none()
-            && self.given.encoder.is_none()
-            && self.given.loss.is_none();
-        let is_word = |name: &String| name.is_ascii() && name.contains(char::is_alphabetic);
-        Ok(is_bare
-            && self.task.facts.classes.iter().all(is_word)
-            && self.task.facts.kind == TaskKind::One
-            && self.against_adviser().is_none()
-            && self.is_english()?)
-    }
-
-    /// Why an adviser would be of no use, if it would not.
-    fn against_adviser(&self) -> Option<String> {
-        if self.sources.corpus.is_none_or(|texts| texts.corpus.len() < Adviser::MIN_ROWS) {
-            return Some(format!("there are under {} rows", Adviser::MIN_ROWS));
-        }
-        (self.task.facts.classes.len() > Adviser::MOST_CLASSES)
-            .then(|| format!("there are over {} classes", Adviser::MOST_CLASSES))
-    }
-
-    /// Whether the corpus and the reference set are.
-    fn is_english(&self) -> Result<bool> {
-        let reference = self.sources.reference.map(|set| &set.texts);
-        for texts in self.sources.corpus.into_iter().chain(reference) {
-            if !language::is_english(&texts.sample(texts.draw(1000, 0))?.1) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        Ok(self.task.kind != TaskKind::Several && self.suits_encoder()?)
     }
 
     fn suits_encoder(&self) -> Result<bool> {
@@ -151,133 +151,136 @@ impl<'a> Planner<'a> {
         if self.task.needs.grammar {
             return Ok(false);
         }
-        let Some(reference) = self.sources.reference else { return Ok(true) };
-        let counts = reference.counts(&self.task.facts)?;
-        let is_scant = counts.iter().sum::<usize>() < ENOUGH_TO_FINE_TUNE || counts.contains(&0);
-        Ok(is_scant && self.given.backbone.as_deref().is_none_or(is_encoder))
+        let Some(reference) = self.data.reference else { return Ok(true) };
+        let counts = reference.counts(self.task)?;
+        let is_scant =
+            counts.iter().sum::<usize>() < defaults::ENOUGH_TO_FINE_TUNE || counts.contains(&0);
+        Ok(is_scant && self.given.backbone.as_deref().is_none_or(|name| self.is_few_shot(name)))
     }
 
-    fn bootstrapped_teacher(&mut self) -> Result<TeacherPlan> {
-        self.used.backbone = self.given.backbone.clone().filter(|name| is_encoder(name));
-        let checkpoint = self.used.backbone.clone().filter(|name| name != ENCODER_BACKBONE);
-        self.used.encoder = self.given.encoder.clone().or(checkpoint);
-        Ok(TeacherPlan::Bootstrapped(self.teacher_learner(ENCODER_BACKBONE)?))
+    /// Whether `name` is the few-shot backbone, or a checkpoint that is made for it.
+    fn is_few_shot(&self, name: &str) -> bool {
+        let entry = self.job.registry.backbones.find(FEW_SHOT_BACKBONE);
+        let mut publishers = entry.into_iter().flat_map(|entry| &entry.capabilities.publishers);
+        name == FEW_SHOT_BACKBONE
+            || name.split_once('/').is_some_and(|(owner, _)| publishers.any(|it| it == owner))
     }
 
-    fn fine_tuned_teacher(&mut self, set: Option<ReferenceSet>) -> Result<TeacherPlan> {
-        let is_scant = set.is_none() && self.suits_encoder()?;
-        let default = if is_scant { ENCODER_BACKBONE } else { DEFAULT_BACKBONE };
-        let start = self.given.backbone.as_deref().unwrap_or(default);
-        self.used.backbone = Some(start.to_owned());
-        self.used.teacher.held_back = self.given.teacher.held_back.or(Some(0.1));
-        Ok(TeacherPlan::FineTuned(self.teacher_learner(start)?, set))
+    /// Whether the classes' names are all that the teacher has, and the adviser can read them and the corpus.
+    pub fn names_suit_adviser(&self) -> Result<bool> {
+        let Self { given, task, data, .. } = self;
+        let is_word = |name: &String| name.is_ascii() && name.contains(char::is_alphabetic);
+        Ok(data.reference.is_none()
+            && task.descriptions.is_empty()
+            && given.backbone.as_deref().is_none_or(|name| !self.is_few_shot(name))
+            && given.encoder.is_none()
+            && given.loss.is_none()
+            && task.classes.iter().all(is_word)
+            && task.kind == TaskKind::One
+            && self.against_adviser().is_none()
+            && data.is_in(&defaults::ADVISER_LANGUAGES)?)
     }
 
-    fn teacher_learner(&mut self, start: &str) -> Result<Box<Learner>> {
-        // `[loss]` is the student's, where there is one.
-        let loss = self.given.loss.clone().filter(|_| self.given.rounds().is_empty());
-        let learner =
-            self.learner(start, &self.given.teacher.options, &loss.unwrap_or_default())?;
-        self.used.teacher =
-            Teacher { options: learner.options.clone(), ..self.used.teacher.clone() };
-        Ok(Box::new(learner))
+    /// Why an adviser would be of no use, if it would not.
+    fn against_adviser(&self) -> Option<String> {
+        if self.data.corpus.is_none_or(|texts| texts.corpus.len() < MIN_ADVISED_ROWS) {
+            return Some(format!("there are under {MIN_ADVISED_ROWS} rows"));
+        }
+        (self.task.classes.len() > MOST_ADVISED_CLASSES)
+            .then(|| format!("there are over {MOST_ADVISED_CLASSES} classes"))
     }
 
-    /// `None` if the recipe `name` has no adviser, or it would be of no use here.
-    pub fn adviser(&mut self, name: &str) -> Result<Option<AdviserPlan>> {
-        let Some(mut settings) = self.given.adviser.clone() else { return Ok(None) };
-        let task = &self.task.facts;
-        ensure!(task.kind != TaskKind::Several, one_class_only(name, task));
-        ensure!(
-            !self.given.rounds().iter().any(Round::is_cascade),
-            "a cascade cannot have an adviser"
-        );
-        self.used.adviser = Some(settings.clone());
-        if settings.weight == Some(0.0) {
+    fn adviser(&mut self, given: Adviser) -> Result<Option<Step>> {
+        self.used.adviser = Some(given.clone());
+        if given.weight == Some(0.0) {
             return Ok(None);
         }
         if let Some(reason) = self.against_adviser() {
-            self.host.warn(format!("{reason}, so the adviser was not asked"));
+            self.warnings.push(format!("{reason}, so the adviser was not asked"));
             return Ok(None);
         }
+        let found = self.pretrained(&given.model, given.classes.clone(), &given.options);
+        let (model, options) = found.with_context(|| optional("adviser"))?;
         ensure!(
-            matches!(Model::find(&settings.model, self.host)?, Model::Checkpoint(_)),
-            "an adviser must be a Hugging Face checkpoint, and `{}` is a backbone, a run or a scorer",
-            settings.model
+            model.backbone().is_some(),
+            "an adviser must be a Hugging Face checkpoint, and `{}` is a run or a saved model",
+            given.model
         );
-        let usage = Usage::of(&settings.model, self.host).context(WITHOUT_ADVISER)?;
-        settings.options = self.options(usage.backbone, &settings.options)?;
-        self.used.adviser = Some(settings.clone());
-        Ok(Some(AdviserPlan { settings, usage }))
+        self.used.adviser = Some(Adviser { options, classes: model.classes(), ..given.clone() });
+        let rule = given.weight.map_or(Weighing::Tried, Weighing::Fixed);
+        Ok(Some(Step {
+            role: "adviser".to_owned(),
+            pass: "second opinion",
+            source: Source::Pretrained(model),
+            sample: Some(Select {
+                max_rows: 20_000,
+                min_rows: MIN_ADVISED_ROWS,
+                ..Select::default()
+            }),
+            reads: Gate::Unsure { max_tokens: given.max_tokens },
+            weight: Weight { rule, agreement: 1.0, discount: given.students },
+        }))
     }
 
-    /// If the user has `chosen` the last round's augmenters, the task must allow them all.
-    pub fn rounds(&mut self, name: &str, chosen: bool) -> Result<Vec<RoundPlan>> {
-        let given = self.given.rounds();
-        let task = &self.task.facts;
-        ensure!(
-            task.kind != TaskKind::Several || given.iter().all(serves_several),
-            one_class_only(name, task)
-        );
-        ensure!(
-            !given.iter().skip(1).any(Round::is_cascade),
-            "only the first round can have `blend.unsure`"
-        );
-        let last = given.len();
-        let planned =
-            (1..).zip(given).map(|(number, round)| self.round(round, chosen && number == last));
-        let (plans, used): (Vec<_>, _) = planned.collect::<Result<_>>()?;
-        self.used.set_rounds(used);
-        Ok(plans)
-    }
-
-    fn round(&mut self, mut round: Round, chosen: bool) -> Result<(RoundPlan, Round)> {
-        let is_cascade = round.is_cascade();
-        let agreement = if self.task.facts.kind == TaskKind::One { 0.1 } else { 1.0 };
-        round.blend.iter_mut().for_each(|blend| _ = blend.agreement.get_or_insert(agreement));
-        let shared = self.given.backbone.as_deref();
-        let start = round.student.backbone.as_deref().or(shared).unwrap_or(DEFAULT_BACKBONE);
-        if shared == Some(start) {
-            self.used.backbone = Some(start.to_owned());
+    fn student(&mut self, role: String, round: Round, chosen: bool) -> Result<Step> {
+        let reads = round.unsure().map_or(Gate::All, |unsure| Gate::Ahead { unsure });
+        let Round { select, augment, student, loss, mut blend } = round;
+        let start = student
+            .backbone
+            .or(self.given.backbone.clone())
+            .unwrap_or(defaults::BACKBONE.to_owned());
+        if self.given.backbone.as_ref() == Some(&start) {
+            self.used.backbone = Some(start.clone());
         }
-        let learner =
-            self.learner(start, &round.student.options, &round.loss.unwrap_or_default())?;
-
-        let mut select = round.select.unwrap_or_default();
+        let learner = self.learner(&start, &student.options, &loss.unwrap_or_default())?;
+        let mut select = select.unwrap_or_default();
         select.share = match select.rule {
             Rule::All => None,
             Rule::PerClass => select.share.or(Some(0.3)),
-            Rule::Percentile => select.share.or(Some(0.3 / self.task.facts.classes.len() as f64)),
+            Rule::Percentile => select.share.or(Some(0.3 / self.task.classes.len() as f64)),
         };
         let augment = (select.rule != Rule::All)
-            .then(|| self.augmenters(round.augment.unwrap_or_default(), chosen))
+            .then(|| self.augmenters(augment.unwrap_or_default(), chosen))
             .transpose()?;
-        let used = Round {
+        let weight = blend.as_mut().map_or(Weight::ALONE, |blend| Weight {
+            rule: if blend.evidence {
+                Weighing::Earned(blend.weight)
+            } else {
+                Weighing::Fixed(blend.weight)
+            },
+            agreement: *blend.agreement.get_or_insert(if self.task.kind == TaskKind::One {
+                0.1
+            } else {
+                1.0
+            }),
+            discount: 1.0,
+        });
+        self.used.add_round(Round {
             select: Some(select.clone()),
             augment: augment.clone(),
-            student: Student { backbone: Some(start.to_owned()), options: learner.options.clone() },
+            student: Student { backbone: Some(start), options: learner.options.clone() },
             loss: Some(learner.loss.clone()),
-            blend: round.blend.clone(),
-        };
-        Ok((RoundPlan { select, augment, learner, blend: round.blend, is_cascade }, used))
+            blend,
+        });
+        let source = Source::Student { learner, augment };
+        Ok(Step { role, pass: "second pass", source, sample: Some(select), reads, weight })
     }
 
     /// Keeps the augmenters that the task allows.
-    fn augmenters(&self, mut augment: Augment, chosen: bool) -> Result<Augment> {
-        let Self { task, host, .. } = self;
-        let (names, given) =
-            (std::mem::take(&mut augment.with), std::mem::take(&mut augment.options));
+    fn augmenters(&mut self, given: Augment, chosen: bool) -> Result<Augment> {
+        let Self { task, job, .. } = *self;
+        let mut augment = Augment { with: Vec::new(), options: Options::new(), ..given.clone() };
         let mut unfit = Vec::new();
-        for name in names {
-            let entry = host.registry.augmenters.get(&name)?;
-            let options = entry.options(&match given.get(&name) {
-                Some(table) => table
-                    .as_object()
-                    .with_context(|| format!("`augment.{name}` must be a table of options"))?
-                    .clone(),
-                None => Options::new(),
-            })?;
-            if entry.build(&options, &(), &host.context)?.preserves().covers(task.needs) {
+        for name in given.with {
+            let entry = job.registry.augmenters.get(&name)?;
+            let table =
+                given.options.get(&name).map_or(Some(Options::new()), |it| it.as_object().cloned());
+            let options =
+                entry
+                    .options(&table.with_context(|| {
+                        format!("`augment.{name}` must be a table of options")
+                    })?)?;
+            if entry.build(&options, &(), &job.context)?.preserves().covers(task.needs) {
                 augment.options.insert(name.clone(), options.into());
                 augment.with.push(name);
             } else {
@@ -285,71 +288,88 @@ impl<'a> Planner<'a> {
             }
         }
         if !unfit.is_empty() {
-            let reason =
-                format!("the task `{}` needs copies that keep {}", task.facts.name, task.needs);
+            let reason = format!("the task `{}` needs copies that keep {}", task.name, task.needs);
             ensure!(!chosen, "{reason}, so it cannot use {}", unfit.join(", "));
-            host.warn(format!("{reason}, so it did not use {}", unfit.join(", ")));
+            self.warnings.push(format!("{reason}, so it did not use {}", unfit.join(", ")));
         }
         Ok(augment)
     }
 
-    fn learner(&mut self, start: &str, options: &Options, loss: &Loss) -> Result<Learner> {
-        let (backbone, mut checkpoint) = Learner::start_of(start, self.host)?;
-        if backbone == ENCODER_BACKBONE {
-            checkpoint = Some(self.encoder()?);
+    /// A finished model, and the options to record for it.
+    fn pretrained(
+        &mut self,
+        name: &str,
+        classes: Option<Vec<String>>,
+        given: &Options,
+    ) -> Result<(Pretrained, Options)> {
+        let mut model = Pretrained::find(name, classes, self.job)?;
+        let mut options = model.configure(self.task, [given, &self.given.every], self.job)?;
+        self.record_every(&options);
+        if model.backbone().is_none() {
+            // Members may differ in an option, so only what was set for all is recorded.
+            options =
+                given.clone().into_iter().filter(|(key, _)| options.contains_key(key)).collect();
         }
-        let options = self.options(&backbone, options)?;
-        Learner::new(backbone, checkpoint, options, loss, self.host)
+        Ok((model, options))
     }
 
-    /// A backbone's full options. Those `given` that it does not have are passed over.
-    fn options(&mut self, backbone: &str, given: &Options) -> Result<Options> {
-        let entry = self.host.registry.backbones.get(backbone)?;
-        entry.options(&self.with_every(overlay(entry.options(&Options::new())?, given)))
+    /// Options that the backbone or the loss does not have are passed over.
+    fn learner(&mut self, start: &str, given: &Options, loss: &LossChoice) -> Result<Learner> {
+        let (backbone, named) = starting_point(start, self.job)?;
+        let checkpoint = if named.is_some() { named } else { self.checkpoint(&backbone)? };
+        let defaults = backbone.options(&Options::new())?;
+        let options = backbone.options(&overlay(overlay(defaults, given), &self.given.every))?;
+        self.record_every(&options);
+
+        let entry = self.job.registry.losses.get(&loss.name)?;
+        let loss_options =
+            entry.options(&overlay(entry.options(&Options::new())?, &loss.options))?;
+        // Built now, so that a bad value is refused before the long stages.
+        entry.build(&loss_options, &(), &self.job.context)?;
+        Ok(Learner {
+            backbone,
+            checkpoint,
+            options,
+            loss: LossChoice { name: loss.name.clone(), options: loss_options },
+        })
     }
 
-    /// Lays `[every]` over a backbone's full options.
-    fn with_every(&mut self, options: Options) -> Options {
+    /// Notes which of `[every]` are among a backbone's `options`.
+    fn record_every(&mut self, options: &Options) {
         self.used.every.extend(
             self.given.every.clone().into_iter().filter(|(key, _)| options.contains_key(key)),
         );
-        overlay(options, &self.given.every)
     }
 
-    /// The sentence encoder that the user named, or else one that reads the rows' languages.
-    fn encoder(&mut self) -> Result<String> {
-        if let Some(name) = self.used.encoder.as_ref().or(self.given.encoder.as_ref()) {
-            return Ok(self.used.encoder.insert(name.clone()).clone());
+    /// What a backbone starts from when it is named alone: the recipe's `encoder` if it is for that, or
+    /// else the first of its own checkpoints that reads the rows' languages.
+    fn checkpoint(&mut self, backbone: &Entry<dyn Backbone>) -> Result<Option<String>> {
+        let is_encoder = backbone.name == FEW_SHOT_BACKBONE;
+        let mut chosen =
+            self.used.encoder.clone().or(self.given.encoder.clone()).filter(|_| is_encoder);
+        for (at, checkpoint) in backbone.capabilities.checkpoints.iter().enumerate() {
+            if chosen.is_none() && self.are_enough(&checkpoint.languages)? {
+                let name = chosen.insert(checkpoint.name.clone());
+                self.notices.extend((at > 0 && is_encoder).then(|| {
+                    format!("some rows are in other languages, so the encoder is {name}; `set=encoder=MODEL` names another")
+                }));
+            }
+        }
+        if is_encoder {
+            self.used.encoder.clone_from(&chosen);
+        }
+        Ok(chosen)
+    }
+
+    /// Whether a model of these `languages` will do. None stand for any.
+    fn are_enough(&self, languages: &[String]) -> Result<bool> {
+        if languages.is_empty() {
+            return Ok(true);
         }
         // A student cannot learn a language from a teacher that does not know it.
-        let is_english = |known: &KnownTeacher| {
-            self.used.teacher.model.as_ref() == Some(&known.model) && known.languages == ["eng"]
-        };
-        let name = match self.host.teachers.iter().any(is_english) || self.is_english()? {
-            true => ENGLISH_ENCODER,
-            false => MULTILINGUAL_ENCODER,
-        };
-        if name != ENGLISH_ENCODER {
-            self.host.progress.say(&format!("some rows are not English, so the sentence encoder is {name}; --set encoder=MODEL names another"));
-        }
-        Ok(self.used.encoder.insert(name.to_owned()).clone())
+        let mut known = textassay_tasks::known_models()?.into_iter();
+        let teacher = known.find(|known| self.used.teacher.model.as_ref() == Some(&known.model));
+        Ok(teacher.is_some_and(|teacher| teacher.languages == languages)
+            || self.data.is_in(languages)?)
     }
-}
-
-/// Choosing sure rows, sparing the teacher and discounting agreement all go by a row's one label.
-fn serves_several(round: &Round) -> bool {
-    round.select.as_ref().is_some_and(|select| select.rule == Rule::All)
-        && round.blend.iter().all(|blend| blend.agreement.is_none_or(|share| share == 1.0))
-        && !round.is_cascade()
-}
-
-fn one_class_only(recipe: &str, task: &TaskFacts) -> String {
-    format!(
-        "the recipe `{recipe}` takes every row to have one class, and the task `{}` gives it any number; use `teacher`, `fast` or `balanced`",
-        task.name
-    )
-}
-
-fn is_encoder(backbone: &str) -> bool {
-    backbone == ENCODER_BACKBONE || backbone.starts_with("sentence-transformers/")
 }

@@ -24,10 +24,10 @@ fn untrained(registry: &Registry, name: &str) -> Box<dyn Backbone> {
 
 /// Builds a task, an augmenter or a loss at its defaults.
 fn built<K: textassay_core::Kind<Input = ()> + ?Sized>(
-    shelf: &textassay_core::Shelf<K>,
+    catalog: &textassay_core::Catalog<K>,
     name: &str,
 ) -> Box<K> {
-    shelf.get(name).unwrap().build(&Options::new(), &(), &Context::offline()).unwrap()
+    catalog.get(name).unwrap().build(&Options::new(), &(), &Context::offline()).unwrap()
 }
 
 fn lesson() -> [Example; 3] {

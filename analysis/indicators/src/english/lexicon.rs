@@ -66,7 +66,7 @@ pub fn is_derived(key: &str) -> bool {
 }
 
 /// Whether one letter dropped, added or changed, or two exchanged, make this a common word.
-pub fn is_slip(key: &str) -> bool {
+pub fn is_typo(key: &str) -> bool {
     if !key.is_ascii() || key.len() > LONGEST {
         return false;
     }

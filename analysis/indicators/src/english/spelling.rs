@@ -20,7 +20,7 @@ pub fn judge(token: &Token) -> Spelling {
     } else if lexicon::knows(key) || token.is_name() || !key.is_ascii() || lexicon::is_derived(key)
     {
         Spelling::Sound
-    } else if token.text.starts_with(char::is_lowercase) || is_long_slip(key) {
+    } else if token.text.starts_with(char::is_lowercase) || is_long_typo(key) {
         Spelling::Misspelt
     } else {
         // It opens a sentence or is in capitals, so nothing shows that it is not a name.
@@ -29,8 +29,8 @@ pub fn judge(token: &Token) -> Spelling {
 }
 
 /// Most short names are a letter away from some word.
-fn is_long_slip(key: &str) -> bool {
-    key.len() > *SHORT.end() && lexicon::is_slip(key)
+fn is_long_typo(key: &str) -> bool {
+    key.len() > *SHORT.end() && lexicon::is_typo(key)
 }
 
 fn is_abbreviation(token: &Token, key: &str) -> bool {

@@ -4,7 +4,7 @@ pub mod words;
 
 use std::cmp::Reverse;
 
-use textassay_analysis::evaluate::Evaluation;
+use textassay_analysis::Evaluation;
 use textassay_core::{Result, TaskKind};
 use textassay_measures::wilson;
 

@@ -1,6 +1,6 @@
 //! An evaluation in words and cells, which the page and the terminal share.
 
-use textassay_analysis::evaluate::{Evaluation, Intervals};
+use textassay_analysis::{Evaluation, Intervals};
 use textassay_core::{TaskKind, names};
 
 use crate::account;

@@ -1,10 +1,10 @@
 //! The page of a profile.
 
+use textassay_analysis::{Balance, ModelProfile};
 use textassay_core::Result;
 use textassay_indicators::{Bin, Count, Duplicates, Fault, NearPair, Repeated};
-use textassay_pipeline::inspect::{Balance, Opinion};
 
-use super::{Findings, classes, several, share, whole};
+use super::{ProfileReport, classes, several, share, whole};
 use crate::report::kit::{Axis, Bar, Block, Page, Plot, Quote};
 use crate::table::percent;
 
@@ -32,14 +32,14 @@ fn balance(balance: &Balance) -> Block {
     shares(&classes(balance), balance.rows)
 }
 
-impl Findings {
+impl ProfileReport<'_> {
     /// As one self-contained HTML page.
     pub fn page(&self) -> Result<String> {
         let mut page = Page::new("Corpus profile", &self.corpus, &self.verdict());
         self.headline(&mut page);
         self.rows(&mut page);
         self.quality(&mut page);
-        self.model.iter().for_each(|model| opinion(model, &mut page));
+        self.model.iter().for_each(|model| add_model(model, &mut page));
         duplicates(&self.profile.duplicates, &mut page);
         page.section("Frequent words and phrases");
         for (name, phrases) in ["Words", "Pairs", "Triples"].iter().zip(&self.profile.phrases) {
@@ -60,7 +60,7 @@ impl Findings {
         }
         if let Some(readability) = profile.readability {
             let ease = format!("{:.0}", readability.flesch);
-            page.figure("Reading ease", &ease, "60 to 70 is plain English");
+            page.figure("ReadingFlags ease", &ease, "60 to 70 is plain English");
         }
         page.warn(&self.warnings);
     }
@@ -118,7 +118,7 @@ impl Findings {
     }
 }
 
-fn opinion(model: &Opinion, page: &mut Page) {
+fn add_model(model: &ModelProfile, page: &mut Page) {
     page.section(&format!("The model for {}", model.task));
     let caption = "Counted labels, which lean away from the true shares; `quantify` corrects them.";
     page.card("Its labels", caption, balance(&model.balance));
@@ -129,7 +129,7 @@ fn opinion(model: &Opinion, page: &mut Page) {
     if let Some(threshold) = model.sure_from {
         plot = plot.mark("sure", threshold.into());
     }
-    let cut = crate::account::count(model.cut as usize, "longer than its window, and read in part");
+    let cut = crate::account::count(model.cut, "longer than its window, and read in part");
     page.card("Its confidence", &cut.unwrap_or_default(), plot);
 }
 

@@ -93,3 +93,32 @@ fn a_download_that_is_interrupted_or_killed_leaves_no_part_for_long() {
     assert_eq!(succeed(&mut predict()).out, rows);
     assert!(!is_partial());
 }
+
+#[test]
+fn a_run_shares_the_cached_weights_and_neither_depends_on_the_other() {
+    use std::os::unix::fs::MetadataExt;
+
+    let (desk, hub, rows) = served();
+    let run = |line: &str| succeed(&mut online(&desk, &hub, desk.command(line))).out;
+    let score = "score reviews.csv --recipe teacher -o out.csv --teacher";
+    run(&format!("{score} org/model"));
+    let cache = files(&desk, "hub");
+    let weights = desk.path("out.csv.run/model/teacher/model.safetensors");
+    // A file system that has clones shows no link.
+    let can_clone =
+        Command::new("cp").arg("--reflink=always").arg(&weights).arg(desk.path("clone")).output();
+    let kept = weights.metadata().unwrap();
+    assert!(
+        can_clone.unwrap().status.success() || kept.nlink() == 2 && kept.permissions().readonly()
+    );
+
+    desk.write("many.csv", reviews(0..100));
+    run("train many.csv --label gold --backbone out.csv.run --set epochs=1 --save tuned");
+    for teacher in ["out.csv.run", "tuned", "org/model"] {
+        run(&format!("{score} {teacher}"));
+        assert!(files(&desk, "hub") == cache, "a run over {teacher} changed the cache");
+    }
+    std::fs::remove_dir_all(desk.path("hub")).unwrap();
+    hub.state().fault = Some(Fault::Unavailable);
+    assert_eq!(run("predict reviews.csv --model out.csv.run"), rows);
+}

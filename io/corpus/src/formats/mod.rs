@@ -1,8 +1,8 @@
 //! The formats. Each is a module with an [`Input`] and an [`Encoder`].
 
 mod choice;
-mod guard;
 pub(crate) mod json;
+pub(crate) mod memory;
 mod options;
 mod parquet;
 mod table;
@@ -34,7 +34,7 @@ pub(crate) trait Input: Send + Sync {
     fn describe(&self) -> String;
     /// The columns that are known before any row is read.
     fn headings(&self) -> &[String];
-    fn rows(&self) -> Result<Rows>;
+    fn rows(&self) -> Result<RawRows>;
 
     fn delimiter(&self) -> Option<char> {
         None
@@ -46,9 +46,9 @@ pub(crate) trait Input: Send + Sync {
     }
 }
 
-pub(crate) type Rows = Box<dyn Iterator<Item = Result<Row>> + Send>;
+pub(crate) type RawRows = Box<dyn Iterator<Item = Result<RawRow>> + Send>;
 
-pub(crate) struct Row {
+pub(crate) struct RawRow {
     position: Position,
     /// A name for each cell, or none if the cells follow the headings.
     keys: Option<Vec<String>>,
@@ -56,7 +56,7 @@ pub(crate) struct Row {
     stored: Option<(Arc<RecordBatch>, usize)>,
 }
 
-impl Row {
+impl RawRow {
     fn new(position: Position, cells: Vec<Cell>) -> Self {
         Self { position, keys: None, cells, stored: None }
     }

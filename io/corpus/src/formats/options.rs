@@ -67,16 +67,16 @@ impl fmt::Display for Format {
 /// What the user says about the files. Whatever is `None` is worked out for each file.
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
-    /// `--format`
+    /// The format.
     pub format: Option<Format>,
-    /// `--encoding`: a name such as `windows-1252`. A byte-order mark overrules it.
+    /// An encoding such as `windows-1252`. A byte-order mark overrules it.
     pub encoding: Option<String>,
-    /// `--delimiter`
+    /// The character between cells.
     pub delimiter: Option<u8>,
-    /// `--header yes|no`
+    /// Whether the first row names the columns.
     pub header: Option<bool>,
-    /// `--skip N`: the lines to ignore at the top.
+    /// The lines to ignore at the top.
     pub skip: Option<usize>,
-    /// `--sheet`: the names, or positions from 0, of the sheets to read from a workbook.
-    pub sheets: Vec<String>,
+    /// The names, or positions from 0, of the sheets to read from a workbook.
+    pub sheet: Vec<String>,
 }

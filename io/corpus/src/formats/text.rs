@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Format, Input, Row, Rows};
+use super::{Format, Input, RawRow, RawRows};
 use crate::lines::TextFile;
 use crate::record::{Cell, Position};
 
@@ -36,11 +36,11 @@ impl Input for Text {
         &self.headings
     }
 
-    fn rows(&self) -> Result<Rows> {
+    fn rows(&self) -> Result<RawRows> {
         let lines = self.file.lines()?.take(self.last_line.saturating_sub(self.file.skip));
         Ok(Box::new(lines.map(|line| {
             let (number, text) = line?;
-            Ok(Row::new(Position::Line(number), vec![Cell::Text(text)]))
+            Ok(RawRow::new(Position::Line(number), vec![Cell::Text(text)]))
         })))
     }
 }

@@ -98,7 +98,7 @@ fn the_text_is_the_column_so_called_or_the_only_prose() {
         format!("label,body,\n{}pos,A fine,and old film\n", "pos,A fine old film,\n".repeat(20));
     assert_eq!(find(&spilled, &[]).unwrap(), 1);
     let two = "id,title,body\n1,A fine old film,We all liked it\n";
-    assert_fails(find(two, &[]), &["`title`, `body`", "--text"]);
+    assert_fails(find(two, &[]), &["`title`, `body`", "text="]);
     assert_eq!(find(two, &[1]).unwrap(), 2);
-    assert_fails(find("id,label\n1,pos\n", &[]), &["`id`, `label`", "--text"]);
+    assert_fails(find("id,label\n1,pos\n", &[]), &["`id`, `label`", "text="]);
 }

@@ -12,7 +12,7 @@ fn encodings_are_found() {
     for order in [u16::to_le_bytes, u16::to_be_bytes] {
         let utf16 = |text: &str| text.encode_utf16().flat_map(order).collect::<Vec<u8>>();
         assert_eq!(read("a.csv", utf16(&format!("\u{feff}{text}"))), read("a.csv", text));
-        assert_refused("a.csv", utf16(text), &["--encoding"]);
+        assert_refused("a.csv", utf16(text), &["encoding="]);
     }
     for (encoding, line) in [
         (encoding_rs::WINDOWS_1252, "Un café très réussi"),
@@ -35,10 +35,10 @@ fn one_late_byte_decides_the_encoding() {
 #[test]
 fn bad_bytes_are_an_error_with_their_line() {
     let damaged = ["Très bon café\n".as_bytes(), b"cut \xc3\n"].concat();
-    assert_refused("a.txt", &damaged, &["line 2", "UTF-8", "--encoding"]);
+    assert_refused("a.txt", &damaged, &["line 2", "UTF-8", "encoding="]);
     let named = |name: &str| ReadOptions { encoding: Some(name.into()), ..Default::default() };
     assert_eq!(read_with("a.txt", &damaged, named("latin1")).unwrap()[2], ["cut Ã"]);
-    assert_fails(read_with("a.txt", &damaged, named("klingon")), &["klingon", "--encoding"]);
+    assert_fails(read_with("a.txt", &damaged, named("klingon")), &["klingon", "encoding="]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! JSON Lines and JSON arrays.
 
-use textassay_corpus::{Format, Output, ReadOptions, Value};
+use textassay_corpus::{Destination, Format, Output, ReadOptions, Value};
 
 use crate::{Folder, assert_refused, read, read_with};
 
@@ -73,7 +73,7 @@ fn a_bad_array_is_an_error_with_its_line() {
 #[test]
 fn an_object_that_wraps_the_rows_is_not_taken_for_one_row() {
     let wrapped = r#"{"data": [{"text": "It was fine."}]}"#;
-    assert_refused("a.json", wrapped, &["`data`", "--format jsonl"]);
+    assert_refused("a.json", wrapped, &["`data`", "format=jsonl"]);
     assert_refused("a.json", r#"{"text": {"0": "It was fine."}}"#, &["records"]);
     let lines = ReadOptions { format: Some(Format::JsonLines), ..Default::default() };
     assert_eq!(read_with("a.json", wrapped, lines).unwrap().len(), 2);
@@ -89,7 +89,10 @@ fn an_array_is_written_one_item_a_line() {
         folder.text("b.json"),
         "[\n{\"a\":[1.50,2],\"p\":0.5},\n{\"a\":null,\"p\":0.5}\n]\n"
     );
-    Output::create(&corpus, Some(&folder.path("c.json")), &[]).unwrap().finish().unwrap();
+    Output::create(&corpus, &Destination::file(folder.path("c.json")), &[])
+        .unwrap()
+        .finish()
+        .unwrap();
     assert_eq!(folder.text("c.json"), "[]\n");
 }
 

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use tempfile::TempDir;
-use textassay_corpus::{Corpus, Output, ReadOptions, Value, Written};
+use textassay_corpus::{Corpus, Destination, Output, ReadOptions, Value, Written};
 
 /// A temporary folder of files.
 struct Folder(TempDir);
@@ -47,7 +47,8 @@ impl Folder {
     fn write(&self, corpus: &Corpus, name: &str, added: &[(&str, Value)]) -> Written {
         let (names, values): (Vec<_>, Vec<_>) =
             added.iter().map(|(name, value)| (name.to_string(), value.clone())).unzip();
-        let mut output = Output::create(corpus, Some(&self.path(name)), &names).unwrap();
+        let mut output =
+            Output::create(corpus, &Destination::file(self.path(name)), &names).unwrap();
         for record in corpus.records().unwrap() {
             output.write(&record.unwrap(), &values).unwrap();
         }

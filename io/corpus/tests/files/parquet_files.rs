@@ -16,7 +16,7 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::SchemaDescriptor;
-use textassay_corpus::{Corpus, Output, ReadOptions, Value};
+use textassay_corpus::{Corpus, Destination, Output, ReadOptions, Value};
 
 use crate::{Folder, assert_refused, cells, read};
 
@@ -135,7 +135,8 @@ fn added_columns_have_their_types_however_late_their_first_value() {
     let folder = Folder::new();
     let corpus = folder.corpus("a.txt", "a line\n".repeat(3000));
     let names = ["p", "n", "l", "never"].map(String::from);
-    let mut output = Output::create(&corpus, Some(&folder.path("b.parquet")), &names).unwrap();
+    let mut output =
+        Output::create(&corpus, &Destination::file(folder.path("b.parquet")), &names).unwrap();
     let values = [Value::Number(1.0), Value::Whole(1), Value::List(vec![]), Value::Empty];
     for (row, record) in corpus.records().unwrap().enumerate() {
         let values = values.clone().map(|value| if row < 2500 { Value::Empty } else { value });
@@ -147,7 +148,10 @@ fn added_columns_have_their_types_however_late_their_first_value() {
     assert_eq!(types(&written)[1..], [DataType::Float64, DataType::Int64, list, DataType::Utf8]);
     assert_eq!((written.num_rows(), written.column(3).null_count()), (3000, 2500));
 
-    Output::create(&corpus, Some(&folder.path("c.parquet")), &names).unwrap().finish().unwrap();
+    Output::create(&corpus, &Destination::file(folder.path("c.parquet")), &names)
+        .unwrap()
+        .finish()
+        .unwrap();
     assert_eq!(batch_in(&folder, "c.parquet").num_rows(), 0);
 }
 

@@ -100,14 +100,14 @@ fn sentences_with_commas_are_never_halved() {
                         assert_eq!(rows[1..].concat(), sentences[..count], "{header}{body}")
                     }
                     Err(error) => {
-                        assert!(error.to_string().contains("--") && header != "text\n", "{error}");
+                        assert!(error.to_string().contains('=') && header != "text\n", "{error}");
                     }
                 }
             }
         }
     }
     let survey = "How was your stay?\nGood, and cheap too.\nWe liked it all.\n";
-    assert_refused("a.csv", survey, &["--header"]);
+    assert_refused("a.csv", survey, &["header="]);
     let rows = read_with("a.csv", survey, ReadOptions { header: Some(true), ..Default::default() });
     assert_eq!(rows.unwrap()[..2], [["How was your stay?"], ["Good, and cheap too."]]);
 }
@@ -123,7 +123,7 @@ fn a_header_is_told_from_a_row() {
     assert_eq!(read("a.csv", "question,Where is my card?\nquestion,Is it in the post?\n").len(), 3);
     assert_eq!(read("a.csv", "No.,What did you think?\n1,It was all right\n").len(), 2);
     assert_eq!(read("a.csv", "Who wrote it?\nWhere is my card?\n").len(), 3);
-    assert_refused("a.csv", "red,oak\nblue,elm\n", &["line 1", "--header"]);
+    assert_refused("a.csv", "red,oak\nblue,elm\n", &["line 1", "header="]);
 }
 
 #[test]
@@ -138,14 +138,14 @@ fn unnamed_and_repeated_columns_get_distinct_names() {
 fn an_unclear_layout_names_the_flag_that_settles_it() {
     let options = ReadOptions::default;
     let details = format!("Exported,2031-05-01\n{CLEAN}");
-    assert_refused("a.csv", &details, &["line 2", "--skip 1"]);
+    assert_refused("a.csv", &details, &["line 2", "skip=1"]);
     let skipped = read_with("a.csv", details, ReadOptions { skip: Some(1), ..options() });
     assert_eq!(skipped.unwrap(), read("a.csv", CLEAN));
 
-    assert_refused("a.csv", "Reviews\n1,It was good\n2,It was bad\n", &["--skip 1"]);
+    assert_refused("a.csv", "Reviews\n1,It was good\n2,It was bad\n", &["skip=1"]);
 
     let both = "1,5;It was good\n2,5;It was bad\n";
-    assert_refused("a.csv", both, &["--delimiter"]);
+    assert_refused("a.csv", both, &["delimiter="]);
     let split = read_with("a.csv", both, ReadOptions { delimiter: Some(b';'), ..options() });
     assert_eq!(split.unwrap()[1], ["1,5", "It was good"]);
     let whole = read_with("a.csv", both, ReadOptions { format: Some(Format::Text), ..options() });

@@ -5,7 +5,7 @@ use std::io::{Cursor, Read, Write};
 
 use calamine::{Data, Reader, Xlsx};
 use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook, Worksheet};
-use textassay_corpus::{Output, ReadOptions, Selection, Value};
+use textassay_corpus::{Destination, Output, ReadOptions, Selection, Value};
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
@@ -55,7 +55,7 @@ fn first_rows_with_nothing_beside_them_are_not_dropped_as_a_title() {
         ["The lid was cracked when I opened the box.", "2", "7"],
     ];
     let bytes = sheet(|sheet| _ = sheet.write_row_matrix(0, 0, rows).unwrap());
-    assert_refused("a.xlsx", &bytes, &["row 3", "--skip 0"]);
+    assert_refused("a.xlsx", &bytes, &["row 3", "skip=0"]);
     let from_the_top = ReadOptions { skip: Some(0), header: Some(false), ..Default::default() };
     assert_eq!(read_with("a.xlsx", &bytes, from_the_top).unwrap()[1..], rows);
 }
@@ -84,7 +84,7 @@ fn a_header_that_could_be_a_row_is_bold_or_asked_about() {
         })
     };
     assert_eq!(read("a.xlsx", with(Format::new().set_bold()))[0], ["How was your stay?"]);
-    assert_refused("a.xlsx", with(Format::new()), &["row 1", "--header"]);
+    assert_refused("a.xlsx", with(Format::new()), &["row 1", "header="]);
 }
 
 #[test]
@@ -98,10 +98,10 @@ fn of_several_sheets_none_is_dropped_in_silence() {
         })
     };
     assert_eq!(read("a.xlsx", book(true)), TICKETS);
-    assert_refused("a.xlsx", book(false), &["`May, June`, `July`", "--sheet"]);
+    assert_refused("a.xlsx", book(false), &["`May, June`, `July`", "sheet="]);
     let rows = |sheets: &[&str]| {
         let sheets = sheets.iter().map(|&name| name.into()).collect();
-        read_with("a.xlsx", book(false), ReadOptions { sheets, ..Default::default() })
+        read_with("a.xlsx", book(false), ReadOptions { sheet: sheets, ..Default::default() })
     };
     assert_eq!(rows(&["may, june"]).unwrap(), TICKETS);
     assert_eq!(rows(&["1,July"]).unwrap(), [&TICKETS[..], &TICKETS[1..]].concat());
@@ -174,15 +174,16 @@ fn what_a_sheet_cannot_hold_fails_before_any_row() {
     let fits = "😀".repeat(16_383) + "x";
     let corpus = folder.corpus("a.txt", format!("{fits}\n{fits}x\n"));
     let path = folder.path("b.xlsx");
-    let select =
-        |rows| Output::select(&corpus, Some(&path), &[], &Selection { rows, columns: None });
+    let select = |rows| {
+        Output::select(&corpus, &Destination::file(&path), &[], &Selection { rows, columns: None })
+    };
     assert_fails(select(None), &["a.txt, line 2", "`text`", "32767", ".csv"]);
     assert_fails(select(Some(1_048_576)), &["1048575 rows"]);
     let (mut output, mut records) = (select(Some(1)).unwrap(), corpus.records().unwrap());
     output.write(&records.next().unwrap().unwrap(), &[]).unwrap();
     assert_fails(output.write(&records.next().unwrap().unwrap(), &[]), &["line 2", "32767"]);
     let wide: Vec<_> = (0..16_384).map(|column| format!("c{column}")).collect();
-    assert_fails(Output::create(&corpus, Some(&path), &wide), &["16384 columns"]);
+    assert_fails(Output::create(&corpus, &Destination::file(&path), &wide), &["16384 columns"]);
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use textassay_corpus::{ColumnTaken, Output, Selection, Value, Written, write_atomically};
+use textassay_corpus::{Destination, Output, Selection, Table, Value, Written};
+use textassay_disk::write_atomically;
 
 use crate::{Folder, assert_fails};
 
@@ -15,7 +16,10 @@ fn a_csv_goes_back_as_it_came() {
     let corpus =
         folder.corpus("a.csv", "id;text\r\n007;\"a \"\"so-so\"\" stay; 3/5\nok\"\r\n8;=1+1\r\n");
     let added = [("p", Value::Number(1e-7)), ("label", Value::Empty)];
-    assert_eq!(folder.write(&corpus, "b.csv", &added), Written { rows: 2, escaped: 0 });
+    assert_eq!(
+        folder.write(&corpus, "b.csv", &added),
+        Written { rows: 2, escaped: 0, table: Table::default() }
+    );
     assert_eq!(
         folder.text("b.csv"),
         "id;text;p;label\n007;\"a \"\"so-so\"\" stay; 3/5\nok\";0.0000001;\n8;=1+1;0.0000001;\n"
@@ -65,7 +69,8 @@ fn some_columns_are_written_in_the_order_asked() {
     let corpus = folder.corpus("a.csv", "id,label,text\n1,pos,fine\n");
     let selection = Selection { columns: Some(vec![2, 0]), rows: Some(1) };
     let path = folder.path("b.csv");
-    let mut output = Output::select(&corpus, Some(&path), &["label".into()], &selection).unwrap();
+    let mut output =
+        Output::select(&corpus, &Destination::file(&path), &["label".into()], &selection).unwrap();
     output.write(&corpus.records().unwrap().next().unwrap().unwrap(), &[Value::Empty]).unwrap();
     output.finish().unwrap();
     assert_eq!(folder.text("b.csv"), "text,id,label\nfine,1,\n");
@@ -82,7 +87,7 @@ fn plain_text_goes_out_as_tsv() {
 fn a_bad_target_fails_before_any_row() {
     let folder = Folder::new();
     let corpus = folder.corpus("a.csv", TABLE);
-    let create = |name| Output::create(&corpus, Some(&folder.path(name)), &[]);
+    let create = |name| Output::create(&corpus, &Destination::file(folder.path(name)), &[]);
     fs::create_dir(folder.path("folder.csv")).unwrap();
     fs::hard_link(folder.path("a.csv"), folder.path("link.csv")).unwrap();
     for (name, cause) in [
@@ -95,8 +100,8 @@ fn a_bad_target_fails_before_any_row() {
     ] {
         assert_fails(create(name), &[name, cause]);
     }
-    let taken = Output::create(&corpus, None, &["text".into()]).unwrap_err();
-    assert_eq!(taken.downcast_ref::<ColumnTaken>().unwrap().0, "text");
+    let taken = Output::create(&corpus, &Destination::Stdout, &["text".into()]).unwrap_err();
+    assert!(taken.to_string().contains("already has a column `text`"), "{taken}");
 }
 
 #[test]
@@ -105,7 +110,7 @@ fn an_unfinished_output_leaves_the_old_file_and_nothing_else() {
     let corpus = folder.corpus("a.csv", TABLE);
     let record = corpus.records().unwrap().next().unwrap().unwrap();
     let path = folder.put("b.csv", "old");
-    let mut output = Output::create(&corpus, Some(&path), &["p".into()]).unwrap();
+    let mut output = Output::create(&corpus, &Destination::file(&path), &["p".into()]).unwrap();
     assert_eq!(folder.count(), 2);
     output.write(&record, &[Value::Empty]).unwrap();
     assert_fails(output.write(&record, &[]), &["do not fit"]);
@@ -113,7 +118,7 @@ fn an_unfinished_output_leaves_the_old_file_and_nothing_else() {
     drop(output);
     assert_eq!((folder.count(), folder.text("b.csv")), (2, "old".into()));
 
-    Output::create(&corpus, Some(&path), &[]).unwrap().finish().unwrap();
+    Output::create(&corpus, &Destination::file(&path), &[]).unwrap().finish().unwrap();
     assert_eq!((folder.count(), folder.text("b.csv")), (2, "id,text\n".into()));
 }
 
@@ -144,7 +149,8 @@ fn pipes_and_descriptors_are_written_in_place() {
     let record = corpus.records().unwrap().next().unwrap().unwrap();
     let start = |descriptor: i32| {
         let path = format!("/dev/fd/{descriptor}");
-        let mut output = Output::create(&corpus, Some(Path::new(&path)), &[]).unwrap();
+        let mut output =
+            Output::create(&corpus, &Destination::file(Path::new(&path)), &[]).unwrap();
         output.write(&record, &[]).unwrap();
         output
     };

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use mock::{FIRST, Fault, Mock, SECOND, TOKEN, content};
-use textassay_core::{Downloader, Repository};
+use textassay_core::{Downloader, ErrorKind, Repository};
 use textassay_hub::{Hub, Settings, Transfer};
 
 fn model() -> Repository {
@@ -152,7 +152,11 @@ fn a_failed_download_leaves_nothing_that_passes_for_the_file() {
         if matches!(fault, Fault::Stall | Fault::Silence) {
             settings.patience = Duration::from_secs(1);
         }
-        assert_fails(&Hub::with_settings(settings, None), "org/model", &[phrase, "a folder"]);
+        let hub = Hub::with_settings(settings, None);
+        assert_fails(&hub, "org/model", &[phrase, "a folder"]);
+        let kind =
+            if matches!(fault, Fault::Refused) { ErrorKind::Model } else { ErrorKind::Download };
+        assert_eq!(ErrorKind::of(&hub.fetch(&model(), &["config.json"]).unwrap_err()), kind);
         mock.state().fault = None;
         let whole = Some(content(FIRST, "config.json"));
         assert_eq!(text(&mock.hub(), &["config.json"]), whole, "{fault:?}");

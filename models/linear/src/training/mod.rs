@@ -7,15 +7,18 @@ mod logistic;
 mod margins;
 mod objective;
 mod platt;
+mod scaling;
 mod vector;
 
 use std::ops::ControlFlow;
 
 use rayon::prelude::*;
+use textassay_core::folds::Folds;
 use textassay_core::{Example, Loss, Observer, Result, Row, Step};
 
 pub use self::data::Data;
-use crate::head::{Head, HeadOptions, teaches};
+pub use self::scaling::Scaling;
+use crate::head::{Head, HeadOptions};
 use crate::options::Learner;
 use crate::sparse::Entry;
 
@@ -82,9 +85,8 @@ impl Head {
     ) -> Result<()> {
         let (job, folds) = (Job { data, options, loss, seed: self.seed }, options.folds);
         let (mut weights, mut done, mut flow) = (Vec::new(), 0, ControlFlow::Continue(()));
-        for fold in 0..folds {
-            let takes_part = |&i: &usize| teaches(&data.examples[i], self.seed, fold, folds);
-            let members: Vec<usize> = (0..data.examples.len()).filter(takes_part).collect();
+        let training_sets = Folds { count: folds, seed: self.seed }.training_sets(data.examples);
+        for (fold, members) in training_sets.enumerate() {
             if members.is_empty() || flow.is_break() {
                 weights.push(data.zeros());
                 continue;
@@ -96,7 +98,7 @@ impl Head {
                 flow
             })?);
         }
-        (self.weights, self.several) = (weights, data.several);
+        (self.weights, self.several, self.has_exact_folds) = (weights, data.several, false);
         Ok(())
     }
 }

@@ -4,6 +4,7 @@ mod features;
 mod learners;
 mod learning;
 mod saving;
+mod scaling;
 
 use std::ops::ControlFlow;
 

@@ -56,7 +56,7 @@ fn a_model_reads_as_before_it_was_saved_whatever_the_options() {
 #[test]
 fn a_damaged_or_newer_model_is_refused() {
     for (old, new, phrase) in [
-        (r#""format": 1"#, r#""format": 2"#, "upgrade"),
+        (r#""format": 1"#, r#""format": 3"#, "upgrade"),
         (r#""folds": 2"#, r#""folds": 3"#, "should be F32 [3, 3, 1]"),
         (r#""folds": 2"#, r#""folds": 0"#, "no folds"),
         (r#""ngrams": 2"#, r#""ngrams": 999"#, "999 words"),

@@ -29,6 +29,14 @@ pub enum Family {
 }
 
 impl Family {
+    /// Each family's `model_type`.
+    pub const MODEL_TYPES: [(&str, Self); 4] = [
+        ("distilbert", Self::DistilBert),
+        ("bert", Self::Bert),
+        ("roberta", Self::Roberta),
+        ("xlm-roberta", Self::XlmRoberta),
+    ];
+
     /// What the encoder's tensors start with in a checkpoint that has a head.
     pub fn prefix(self) -> &'static str {
         match self {
@@ -112,14 +120,11 @@ impl Config {
 
     pub fn parse(json: Value) -> Result<Self> {
         let Value::Object(json) = json else { bail!("it is not a JSON object") };
-        let family = match json.get("model_type").and_then(Value::as_str).unwrap_or_default() {
-            "distilbert" => Family::DistilBert,
-            "bert" => Family::Bert,
-            "roberta" => Family::Roberta,
-            "xlm-roberta" => Family::XlmRoberta,
-            other => bail!(
-                "`model_type` is `{other}`; choose a distilbert, bert, roberta or xlm-roberta model"
-            ),
+        let model_type = json.get("model_type").and_then(Value::as_str).unwrap_or_default();
+        let Some((_, family)) = Family::MODEL_TYPES.into_iter().find(|it| it.0 == model_type)
+        else {
+            let known = Family::MODEL_TYPES.map(|(name, _)| name).join(", ");
+            bail!("`model_type` is `{model_type}`; choose one of {known}")
         };
         let distil = family == Family::DistilBert;
         let mut own = json.clone();

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::BufReader;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use burn::store::pytorch_reader::{self, PytorchReader};
 use burn::tensor::{DType, Device, Tensor, TensorData};
 use memmap2::Mmap;
-use positioned_io::{Cursor, ReadAt};
+use positioned_io::ReadAt;
 use safetensors::tensor::{Metadata, TensorView};
 use safetensors::{Dtype, SafeTensors};
 use textassay_core::{ErrorContext, ModelFiles, Result, bail, ensure};
@@ -30,6 +29,9 @@ pub struct Weights {
     label: String,
     prefix: String,
     file: Arc<File>,
+    /// Where the file was when it was opened, and whether that is in the download cache.
+    path: PathBuf,
+    is_cached: bool,
     format: Format,
 }
 
@@ -65,7 +67,14 @@ impl Weights {
             Ok((file, Format::Safetensors { start: size_of::<u64>() + header, index }))
         };
         let (file, format) = open().with_context(|| format!("cannot read {label}"))?;
-        Ok(Self { label, prefix: prefix.to_owned(), file, format })
+        Ok(Self {
+            label,
+            prefix: prefix.to_owned(),
+            file,
+            path,
+            is_cached: files.is_cached(),
+            format,
+        })
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -108,13 +117,12 @@ impl Weights {
         }
     }
 
-    /// Writes the file as it is.
+    /// Puts the file into `folder` as it is, without using more disk where that can be avoided.
     pub fn copy_to(&self, folder: &Path) -> Result<()> {
         let name = if matches!(self.format, Format::PyTorch(_)) { PYTORCH } else { SAFETENSORS };
         let path = folder.join(name);
-        let mut from = BufReader::with_capacity(1 << 20, Cursor::new(&*self.file));
-        let copied = File::create(&path).and_then(|mut to| std::io::copy(&mut from, &mut to));
-        copied.map(drop).with_context(|| format!("cannot write {}", path.display()))
+        textassay_disk::duplicate(&self.file, &self.path, self.is_cached, &path)
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 }
 

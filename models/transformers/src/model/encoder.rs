@@ -18,6 +18,8 @@ pub struct Encoder {
     pub device: Device,
     /// The most tokens that the device has room to read at once, as far as is known.
     pub room: Arc<AtomicUsize>,
+    /// Checked between the batches that it reads.
+    pub cancel: textassay_core::Cancel,
     /// `[vocabulary, width]`.
     pub words: Param,
     positions: Param,
@@ -48,6 +50,7 @@ impl Encoder {
             config: config.clone(),
             device: device.clone(),
             room: Arc::new(usize::MAX.into()),
+            cancel: Default::default(),
             words: table("word", config.vocabulary)?,
             positions: table("position", config.positions)?,
             token_types: config.token_types.map(|rows| table("token_type", rows)).transpose()?,

@@ -29,7 +29,7 @@ fn wgpu_reads_as_the_cpu_does() {
         assert_close(read(&model, &TEXTS).values(), expected.values(), tolerance);
     }
     let error = on(Device::Wgpu, json!({"precision": "int8"})).err().unwrap();
-    assert!(error.to_string().contains("--device cpu"));
+    assert!(error.to_string().contains("device=cpu"));
 }
 
 #[test]

@@ -5,13 +5,14 @@ use std::ops::ControlFlow;
 use burn::tensor::{Device, FloatDType};
 use serde_json::json;
 use textassay_core::ModelFiles;
+use textassay_core::random::generator;
 
 use super::learning::reviews;
 use super::*;
 use crate::checkpoint::{Config, Seeded, load_tokenizer};
 use crate::model::{Classifier, Encoder};
 use crate::ops::{Dense, Kernels};
-use crate::training::{Lesson, Training, lessons};
+use crate::training::{EncodedExample, Training, encode_examples};
 use crate::window::Window;
 use crate::{TransformerOptions, Truncate};
 
@@ -42,7 +43,7 @@ impl Probe {
     fn with<T>(
         &mut self,
         kernels: Kernels,
-        job: impl FnOnce(Training, Vec<Lesson>) -> Result<T>,
+        job: impl FnOnce(Training, Vec<EncodedExample>) -> Result<T>,
     ) -> T {
         let options = &TransformerOptions {
             freeze_embeddings: false,
@@ -58,19 +59,19 @@ impl Probe {
             generator,
             loss: &CrossEntropy,
         };
-        job(training, lessons(&examples, &self.window).unwrap()).unwrap()
+        job(training, encode_examples(&examples, &self.window).unwrap()).unwrap()
     }
 
     /// The loss, and the gradient of every weight.
     pub fn gradients(&mut self, kernels: Kernels) -> (f64, Vec<Vec<f32>>) {
-        let sums = self.with(kernels, |mut training, lessons| training.gradients(&lessons, 0.0));
+        let sums = self.with(kernels, |mut training, encoded| training.gradients(&encoded, 0.0));
         (sums.value, sums.gradients.into_iter().map(|x| Dense::of(x).values().to_vec()).collect())
     }
 
     /// The loss, taken on the CPU, after two steps of training.
     pub fn trained_loss(mut self, kernels: Kernels) -> f64 {
-        self.with(kernels, |training, lessons| {
-            training.run(lessons, &mut |_| ControlFlow::Continue(()))
+        self.with(kernels, |training, encoded| {
+            training.run(encoded, &mut |_| ControlFlow::Continue(()))
         });
         self.model.encoder.device = Device::flex();
         for param in self.model.params(true, 0) {

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use serde_json::json;
-use textassay_core::random::IndexedRandom;
+use textassay_core::random::{IndexedRandom, generator};
 use textassay_core::{Example, Step, Target, argmax, softmax};
 
 use super::*;

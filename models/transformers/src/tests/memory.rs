@@ -42,7 +42,7 @@ fn reading_shrinks_its_batches_once_and_gives_the_same_logits() {
         assert_eq!(failures.load(Ordering::Relaxed), 3, "420 tokens, then 210, then 105");
     }
     let message = read(20).unwrap_err().to_string();
-    assert!(message.contains("out of device memory") && message.contains("--device cpu"));
+    assert!(message.contains("out of device memory") && message.contains("device=cpu"));
     assert!(!message.contains('\n'), "{message}");
 }
 

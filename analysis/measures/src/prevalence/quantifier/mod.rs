@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use textassay_core::{Calibration, HeldBack, Matrix, softmax};
+use textassay_core::{Calibration, HeldBack, Matrix, TaskKind};
 
 use super::adjusted::{count, mean, unmix};
 use super::likelihood::{maximise, prior_for};
@@ -64,8 +64,7 @@ impl Quantifier {
         };
         let mut by_class = vec![Matrix::zeros(0, prior.len()); prior.len()];
         for HeldBack(class, logits) in held_back {
-            let cooled: Vec<f32> = logits.iter().map(|logit| logit / temperature).collect();
-            by_class[*class].push(&softmax(&cooled));
+            by_class[*class].push(&TaskKind::One.probabilities(logits, *temperature));
         }
         if by_class.iter().all(|rows| rows.len() >= MIN_OF_A_CLASS) {
             return Self::of_held_back(by_class);

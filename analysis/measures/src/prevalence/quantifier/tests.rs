@@ -1,3 +1,5 @@
+use textassay_core::softmax;
+
 use super::*;
 use crate::assert_near;
 

@@ -38,7 +38,7 @@ impl Items {
             (State::AfterArray, Some(_)) => {
                 bail!("{}: text follows the array; keep one array in a file", self.place())
             }
-            (_, Some(_)) => bail!("{}: expected `,` or `]`; mend the JSON", self.place()),
+            (_, Some(_)) => bail!("{}: expected `,` or `]`; fix the JSON", self.place()),
             (_, None) => bail!("{}: the array is never closed; is it cut short?", self.place()),
         }
         self.state = State::AfterItem;

@@ -12,7 +12,7 @@ use object::Object;
 pub(crate) use object::text_of;
 pub(super) use writer::Writer;
 
-use super::{Format, Input, Row, Rows};
+use super::{Format, Input, RawRow, RawRows};
 use crate::columns::excerpt;
 use crate::lines::TextFile;
 use crate::record::{Cell, Position};
@@ -61,7 +61,7 @@ impl Json {
     /// Fails if the file is one object with the rows somewhere inside it.
     fn refuse_a_wrapper(&self) -> Result<()> {
         let rows = self.rows()?.take(2).collect::<Result<Vec<_>>>()?;
-        let [Row { keys: Some(keys), cells, .. }] = &rows[..] else { return Ok(()) };
+        let [RawRow { keys: Some(keys), cells, .. }] = &rows[..] else { return Ok(()) };
         let values = cells.iter().map(|cell| if let Cell::Json(value) = cell { value } else { "" });
         let holds_rows = |value: &str| value.starts_with('[') && is_json(value, false);
         let is_text = |(key, value): (&String, &str)| {
@@ -78,7 +78,7 @@ impl Json {
             None => return Ok(()),
         };
         bail!(
-            "{} is one JSON object and not an array of rows; {advice}, or pass --format jsonl if \
+            "{} is one JSON object and not an array of rows; {advice}, or pass `format=jsonl` if \
              it is one row",
             self.file.source.name
         )
@@ -103,7 +103,7 @@ impl Input for Json {
         &[]
     }
 
-    fn rows(&self) -> Result<Rows> {
+    fn rows(&self) -> Result<RawRows> {
         let (name, lines) = (self.file.source.name.clone(), self.file.lines()?);
         if self.shape == Shape::Lines {
             let parse = move |(number, line): (usize, String)| row_of_line(&name, number, &line);
@@ -132,19 +132,19 @@ impl Input for Json {
 }
 
 /// The row in a line of JSON Lines.
-pub(crate) fn row_of_line(name: &str, number: usize, line: &str) -> Result<Row> {
+pub(crate) fn row_of_line(name: &str, number: usize, line: &str) -> Result<RawRow> {
     // Files that were joined end to end have byte-order marks between them.
     let object = Object::parse(line.trim_start_matches('\u{feff}')).map_err(|error| {
         let cause = error.to_string().replace(" at line 1 column ", " at byte ");
         anyhow!(
-            "{name}, line {number}: {cause} in {}; each line must be one JSON object (mend the \
-             line, or check --format and --skip)",
+            "{name}, line {number}: {cause} in {}; each line must be one JSON object (fix the \
+             line, or check `format=` and `skip=`)",
             excerpt(line)
         )
     })?;
     Ok(row(number, object))
 }
 
-fn row(line: usize, Object(keys, cells): Object) -> Row {
-    Row { keys: Some(keys), ..Row::new(Position::Line(line), cells) }
+fn row(line: usize, Object(keys, cells): Object) -> RawRow {
+    RawRow { keys: Some(keys), ..RawRow::new(Position::Line(line), cells) }
 }

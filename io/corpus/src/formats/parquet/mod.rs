@@ -23,11 +23,11 @@ use parquet::schema::types::TypePtr;
 
 pub(super) use writer::Writer;
 
-use super::guard::guarded;
-use super::{Format, Input, Row, Rows};
+use super::{Format, Input, RawRow, RawRows};
 use crate::record::{Cell, Position};
 use crate::source::{Cursor, Source};
 use crate::{MAX_COLUMNS, MAX_RECORD_BYTES, too_long};
+use textassay_core::panics::catch;
 
 /// A row keeps its whole batch in memory, so batches are small.
 const BATCH_ROWS: usize = 128;
@@ -48,7 +48,7 @@ impl Parquet {
         let footer = footer(&source)?;
         let columns = footer.parquet_schema().num_columns();
         ensure!(columns <= MAX_COLUMNS, "{} has more than {MAX_COLUMNS} columns", source.name);
-        let largest = guarded(|| sizes::largest_row(&source, footer.metadata()));
+        let largest = catch(|| sizes::largest_row(&source, footer.metadata()));
         let largest = largest.with_context(|| source.cannot_read())?;
         let schema = Arc::clone(footer.schema());
         let headings = schema.fields().iter().map(|field| field.name().clone()).collect();
@@ -60,8 +60,8 @@ impl Parquet {
 
 /// Read anew for each pass, since those of many files would fill the memory.
 fn footer(source: &Source) -> Result<ArrowReaderMetadata> {
-    guarded(|| widen_timestamps(ArrowReaderMetadata::load(source, ArrowReaderOptions::new())?))
-        .with_context(|| format!("{} is not a whole Parquet file; check --format", source.name))
+    catch(|| widen_timestamps(ArrowReaderMetadata::load(source, ArrowReaderOptions::new())?))
+        .with_context(|| format!("{} is not a whole Parquet file; check `format=`", source.name))
 }
 
 /// Reads Spark's 96-bit timestamps in microseconds, which is what it writes. In the library's
@@ -104,7 +104,7 @@ impl Input for Parquet {
         &self.headings
     }
 
-    fn rows(&self) -> Result<Rows> {
+    fn rows(&self) -> Result<RawRows> {
         let (source, footer) = (self.source.clone(), footer(&self.source)?);
         ensure!(*footer.schema() == self.schema, source.changed());
         let groups = footer.metadata().row_groups().iter();
@@ -112,12 +112,12 @@ impl Input for Parquet {
             groups.fold(0, |sum: usize, group| sum.saturating_add(group.num_rows() as usize));
         let name = source.name.clone();
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(source, footer);
-        let mut batches = guarded(|| Ok(builder.with_batch_size(self.batch_rows).build()?))
+        let mut batches = catch(|| Ok(builder.with_batch_size(self.batch_rows).build()?))
             .with_context(|| self.source.cannot_read())?;
         let (mut ready, mut read) = (Vec::new().into_iter(), 0);
-        let mut next = move || -> Result<Option<Row>> {
+        let mut next = move || -> Result<Option<RawRow>> {
             while ready.len() == 0 {
-                let batch = guarded(|| batches.next().map(|batch| rows(batch?, read)).transpose());
+                let batch = catch(|| batches.next().map(|batch| rows(batch?, read)).transpose());
                 let Some(rows) = batch.with_context(|| format!("{name}, from row {}", read + 1))?
                 else {
                     ensure!(
@@ -140,7 +140,7 @@ impl Input for Parquet {
 }
 
 /// The rows of a batch that has `before` rows ahead of it.
-fn rows(batch: RecordBatch, before: usize) -> Result<Vec<Row>> {
+fn rows(batch: RecordBatch, before: usize) -> Result<Vec<RawRow>> {
     let mut rows = vec![Vec::with_capacity(batch.num_columns()); batch.num_rows()];
     for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
         rows.iter_mut().zip(cells::of(field, array)?).for_each(|(row, cell)| row.push(cell));
@@ -149,7 +149,7 @@ fn rows(batch: RecordBatch, before: usize) -> Result<Vec<Row>> {
     let row = |(at, cells): (usize, Vec<Cell>)| {
         ensure!(cells.iter().map(Cell::len).sum::<usize>() <= MAX_RECORD_BYTES, too_long());
         let stored = Some((Arc::clone(&batch), at));
-        Ok(Row { stored, ..Row::new(Position::Row(before + at + 1), cells) })
+        Ok(RawRow { stored, ..RawRow::new(Position::Row(before + at + 1), cells) })
     };
     rows.into_iter().enumerate().map(row).collect()
 }

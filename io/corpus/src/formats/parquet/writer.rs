@@ -13,8 +13,8 @@ use parquet::file::properties::WriterProperties;
 use parquet::schema::types::{SchemaDescriptor, Type};
 
 use super::column::Column;
-use crate::formats::guard::guarded;
 use crate::formats::{Encoder, Layout, Out, Slot};
+use textassay_core::panics::catch;
 
 const BATCH_ROWS: usize = 1024;
 const BATCH_BYTES: usize = 8 << 20;
@@ -111,7 +111,7 @@ impl Writer {
 impl Encoder for Writer {
     fn row(&mut self, slots: &[Slot], out: &mut Out) -> Result<()> {
         if slots.iter().any(|slot| !self.columns[slot.column].has_room_for(slot.cell)) {
-            guarded(|| self.flush(End::RowGroup, out))?;
+            catch(|| self.flush(End::RowGroup, out))?;
             self.columns.iter_mut().for_each(Column::start_group);
         }
         let mut row = vec![None; self.columns.len()];
@@ -122,12 +122,12 @@ impl Encoder for Writer {
         self.columns.iter_mut().zip(row).for_each(|(column, slot)| column.push(slot));
         self.rows += 1;
         if self.rows == BATCH_ROWS || self.bytes >= BATCH_BYTES {
-            guarded(|| self.flush(End::Batch, out))?;
+            catch(|| self.flush(End::Batch, out))?;
         }
         Ok(())
     }
 
     fn finish(&mut self, out: &mut Out) -> Result<()> {
-        guarded(|| self.flush(End::File, out))
+        catch(|| self.flush(End::File, out))
     }
 }

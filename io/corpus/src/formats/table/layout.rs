@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::header::Verdict;
 use super::parser::Dialect;
-use super::reading::Reading;
+use super::reading::Trial;
 use super::{DELIMITERS, Table, show};
 use crate::formats::{Format, ReadOptions};
 use crate::lines::TextFile;
@@ -17,7 +17,7 @@ pub fn open(file: &TextFile, format: Format, options: &ReadOptions) -> Result<Ta
     let usual = named.unwrap_or(if format == Format::Tsv { '\t' } else { ',' });
     let mut readings = Vec::new();
     for delimiter in named.map_or(DELIMITERS.to_vec(), |named| vec![named]) {
-        let reading = Reading::of(&file, delimiter, options)?;
+        let reading = Trial::of(&file, delimiter, options)?;
         let is_plausible = match reading.width() {
             // Ranks last, and reports its fault if nothing else reads the file.
             0 => delimiter == usual && reading.fault.is_some(),
@@ -34,26 +34,26 @@ pub fn open(file: &TextFile, format: Format, options: &ReadOptions) -> Result<Ta
     if let [best, next, ..] = &readings[..] {
         ensure!(
             best.rank() > next.rank(),
-            "{name} could be separated by {} or by {}; choose with --delimiter",
+            "{name} could be separated by {} or by {}; choose with `delimiter=`",
             show(best.dialect.delimiter),
             show(next.dialect.delimiter)
         );
     }
     let Some(best) = readings.into_iter().next() else {
         let whole_lines = Dialect { splits: false, ..Dialect::of(&file, usual)? };
-        return Reading::with(&file, whole_lines, options)?.into_table(format, options);
+        return Trial::with(&file, whole_lines, options)?.into_table(format, options);
     };
     let Some(first) = best.top.rows.first() else { return best.into_table(format, options) };
     let (line, delimiter) = (first.line, show(best.dialect.delimiter));
     ensure!(
         best.width() > 1,
         "{name}, line {line} has one cell, but most lines below it are split by {delimiter}; \
-         pass --skip {line} if it is a title, or --format txt if each line is one text"
+         pass `skip={line}` if it is a title, or `format=txt` if each line is one text"
     );
     ensure!(
         named.is_some() || best.top.verdict >= Verdict::Firm || !best.is_punctuation(),
-        "in {name}, {delimiter} could separate cells or be punctuation; pass --delimiter '{}' \
-         for cells, or --format txt if each line is one text",
+        "in {name}, {delimiter} could separate cells or be punctuation; pass `delimiter='{}'` \
+         for cells, or `format=txt` if each line is one text",
         best.dialect.delimiter
     );
     best.into_table(format, options)
@@ -74,7 +74,7 @@ pub fn recognise(
     if let (_, Some(named)) = named_delimiter(file, options)? {
         return open_with(named);
     }
-    let readings = DELIMITERS.iter().map(|&delimiter| Reading::of(file, delimiter, options));
+    let readings = DELIMITERS.iter().map(|&delimiter| Trial::of(file, delimiter, options));
     let mut readings = readings.collect::<Result<Vec<_>>>()?;
     readings.retain(|reading| {
         let is_headed = reading.top.verdict == Verdict::Certain || reading.fit() > 50;
@@ -87,7 +87,7 @@ pub fn recognise(
                 is_headed || (is_even && !called_text && reading.dialect.delimiter != '\t')
             }
     });
-    let best = readings.into_iter().max_by_key(Reading::rank);
+    let best = readings.into_iter().max_by_key(Trial::rank);
     if let Some(best) = best.as_ref().filter(|best| best.top.verdict >= Verdict::Firm) {
         return open_with(best.dialect.delimiter);
     }
@@ -130,7 +130,7 @@ fn named_delimiter(file: &TextFile, options: &ReadOptions) -> Result<(TextFile, 
     }
     ensure!(
         named.is_none_or(|byte| byte.is_ascii() && !b"\"\r\n".contains(&byte)),
-        "--delimiter must be an ASCII character other than a quote mark or a line break"
+        "`delimiter=` must be an ASCII character other than a quote mark or a line break"
     );
     Ok((file, named.map(char::from)))
 }

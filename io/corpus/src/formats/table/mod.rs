@@ -15,7 +15,7 @@ use parser::{Dialect, Parser};
 pub(super) use top::Top;
 pub(super) use writer::Writer;
 
-use super::{Format, Input, Row, Rows};
+use super::{Format, Input, RawRow, RawRows};
 use crate::lines::TextFile;
 use crate::record::{Cell, Position};
 
@@ -51,7 +51,7 @@ impl Input for Table {
         &self.headings
     }
 
-    fn rows(&self) -> Result<Rows> {
+    fn rows(&self) -> Result<RawRows> {
         let (name, delimiter) = (self.file.source.name.clone(), self.dialect.delimiter);
         let width = self.headings.len();
         let named = self.headings.iter().rposition(|name| !name.is_empty()).map_or(0, |at| at + 1);
@@ -62,16 +62,16 @@ impl Input for Table {
             // length means that a cell has been split or a row broken.
             if cells.len() < named || cells.iter().skip(width).any(|cell| !cell.trim().is_empty()) {
                 bail!(
-                    "{name}, line {line}: the first row has {width} cells and this one {}; mend \
+                    "{name}, line {line}: the first row has {width} cells and this one {}; fix \
                      the line (a cell with {} or a line break needs quotes), or check \
-                     --delimiter and --skip; --format txt reads whole lines",
+                     `delimiter=` and `skip=`; `format=txt` reads whole lines",
                     cells.len(),
                     show(delimiter)
                 );
             }
             cells.resize(width, String::new());
             let cells = cells.into_iter().map(Cell::Delimited).collect();
-            Ok(Row::new(Position::Line(line), cells))
+            Ok(RawRow::new(Position::Line(line), cells))
         })))
     }
 

@@ -85,7 +85,7 @@ impl Parser {
         loop {
             ensure!(
                 fields.cells.len() < MAX_COLUMNS,
-                "{}, line {}: there are more than {MAX_COLUMNS} columns; check --delimiter",
+                "{}, line {}: there are more than {MAX_COLUMNS} columns; check `delimiter=`",
                 self.lines.name,
                 fields.line
             );
@@ -115,7 +115,7 @@ impl Parser {
         let fault = |what: &str| {
             format!(
                 "{name}, line {opened}: a quote opens a cell and {what}; close it, and double \
-                 each quote mark within it; --format txt reads whole lines"
+                 each quote mark within it; `format=txt` reads whole lines"
             )
         };
         let mut end = start + 1;

@@ -12,7 +12,7 @@ use crate::formats::{Format, ReadOptions};
 use crate::lines::TextFile;
 
 /// The first rows of a file, read with one dialect.
-pub(super) struct Reading {
+pub(super) struct Trial {
     file: TextFile,
     pub dialect: Dialect,
     pub top: Top,
@@ -20,7 +20,7 @@ pub(super) struct Reading {
     pub fault: Option<Error>,
 }
 
-impl Reading {
+impl Trial {
     pub fn of(file: &TextFile, delimiter: char, options: &ReadOptions) -> Result<Self> {
         let plain = Self::with(file, Dialect::of(file, delimiter)?, options)?;
         let is_spaced = |row: &Fields| row.cells[1..].iter().all(|cell| cell.starts_with(' '));

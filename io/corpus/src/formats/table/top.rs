@@ -140,7 +140,7 @@ impl Top {
             && let Some(later) = self.later_headers().find(is_plain).map(|at| &self.rows[at])
         {
             bail!(
-                "{name}, {unit} {}: {} looks like a header; pass --skip {} if it is, or --skip 0 \
+                "{name}, {unit} {}: {} looks like a header; pass `skip={}` if it is, or `skip=0` \
                  to read from the top",
                 later.line,
                 shown(later),
@@ -150,7 +150,7 @@ impl Top {
         let has_header = match (options.header, self.verdict) {
             (Some(told), _) => told,
             (None, Verdict::Unsure) => bail!(
-                "{name}, {unit} {}: {} could be a header or a row; pass --header yes or --header no",
+                "{name}, {unit} {}: {} could be a header or a row; pass `header=yes` or `header=no`",
                 first.line,
                 shown(first)
             ),

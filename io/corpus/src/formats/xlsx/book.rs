@@ -57,10 +57,10 @@ impl Book {
         }
         match chosen.len() {
             0 => {
-                bail!("there are no rows in its visible sheets; it has {} for --sheet", list(&all))
+                bail!("there are no rows in its visible sheets; it has {} for `sheet=`", list(&all))
             }
             1 => Ok(chosen),
-            _ => bail!("the rows could be in any of {}; choose with --sheet", list(&chosen)),
+            _ => bail!("the rows could be in any of {}; choose with `sheet=`", list(&chosen)),
         }
     }
 

@@ -14,23 +14,23 @@ use cells::{SheetRow, Spool};
 pub(super) use writer::Writer;
 pub(crate) use writer::holds;
 
-use super::guard::guarded;
 use super::table::{Fields, Top};
-use super::{Format, Input, Opened, ReadOptions, Row, Rows};
+use super::{Format, Input, Opened, RawRow, RawRows, ReadOptions};
 use crate::columns::excerpt;
 use crate::record::{Cell, Position};
 use crate::source::Source;
+use textassay_core::panics::catch;
 
 /// The sheets that the options name, or else the only one with cells.
 pub(super) fn open(source: &Source, options: &ReadOptions) -> Result<Vec<Opened>> {
-    let mut book = guarded(|| Book::open(source)).with_context(|| source.cannot_read())?;
-    let names = guarded(|| book.choose(&options.sheets)).context(Arc::clone(&source.name))?;
+    let mut book = catch(|| Book::open(source)).with_context(|| source.cannot_read())?;
+    let names = catch(|| book.choose(&options.sheet)).context(Arc::clone(&source.name))?;
     let open = |name: &String| -> Result<Opened> {
         let mut source = source.clone();
         if names.len() > 1 {
             source.name = format!("{}, sheet {}", source.name, excerpt(name)).into();
         }
-        let spool = guarded(|| Spool::of(&mut book.xlsx, name, &source));
+        let spool = catch(|| Spool::of(&mut book.xlsx, name, &source));
         let sheet = Sheet::new(spool.with_context(|| source.cannot_read())?, name, options)?;
         Ok((source, Box::new(sheet)))
     };
@@ -120,13 +120,13 @@ impl Input for Sheet {
         &self.headings
     }
 
-    fn rows(&self) -> Result<Rows> {
+    fn rows(&self) -> Result<RawRows> {
         let positions = Arc::clone(&self.positions);
         Ok(Box::new(self.spool.rows_below(self.head)?.map(move |row| {
             let SheetRow { number, cells: filled } = row?;
             let mut cells = vec![Cell::null(); positions.len()];
             filled.into_iter().for_each(|cell| cells[positions[&cell.column]] = cell.value);
-            Ok(Row::new(Position::Row(number), cells))
+            Ok(RawRow::new(Position::Row(number), cells))
         })))
     }
 }

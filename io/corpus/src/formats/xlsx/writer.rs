@@ -4,10 +4,10 @@ use anyhow::{Context, Result, bail, ensure};
 use rust_xlsxwriter::{DocProperties, ExcelDateTime, Format, Workbook, Worksheet};
 
 use crate::columns::excerpt;
-use crate::formats::guard::guarded;
 use crate::formats::{Encoder, Layout, Out, Slot};
 use crate::kinds::Kind;
 use crate::record::Cell;
+use textassay_core::panics::catch;
 
 /// Below the header.
 const MAX_ROWS: usize = 1_048_575;
@@ -78,7 +78,7 @@ impl Encoder for Writer {
         self.rows += 1;
         check_rows(self.rows)?;
         let sheet = self.book.worksheet_from_index(0)?;
-        guarded(|| {
+        catch(|| {
             for Slot { column, cell, .. } in slots {
                 ensure!(holds(&cell.text()), overlong(&self.names[*column]));
                 self.bytes += cell.len() + 64;
@@ -91,7 +91,7 @@ impl Encoder for Writer {
     fn finish(&mut self, out: &mut Out) -> Result<()> {
         // Not every program opens the zip format that goes beyond 4 GiB.
         self.book.use_zip_large_file(self.bytes > 1 << 30);
-        guarded(|| Ok(self.book.save_to_writer(out)?))
+        catch(|| Ok(self.book.save_to_writer(out)?))
     }
 }
 

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use serde_json::Value;
-use textassay_core::{Device, Matrix, ModelFiles, Result, TokenCount, bail, ensure, log_softmax};
+use textassay_core::{
+    Cancel, Context, Matrix, ModelFiles, Result, TokenCount, bail, ensure, log_softmax,
+};
 
 use super::{T5, WINDOW};
 use crate::batches::{batches, pick};
@@ -22,12 +24,13 @@ use textassay_kernels::vector::sum;
 const BATCH: usize = 1024;
 
 /// A frozen instruction-tuned T5 that is asked the same question after every text.
-pub struct Respondent {
+pub struct ZeroShotT5 {
     model: T5,
     window: Window,
     forks: Vec<Fork>,
     answers: usize,
     config: Value,
+    cancel: Cancel,
 }
 
 /// A place where answers that began alike go different ways. Elsewhere there is nothing to choose.
@@ -38,7 +41,7 @@ struct Fork {
     ways: BTreeMap<u32, Vec<usize>>,
 }
 
-impl Respondent {
+impl ZeroShotT5 {
     /// Reads the checkpoint. There must be two `answers` or more.
     pub fn load(
         files: &ModelFiles,
@@ -46,9 +49,9 @@ impl Respondent {
         answers: &[String],
         window: Option<usize>,
         precision: Precision,
-        device: Device,
+        context: &Context,
     ) -> Result<Self> {
-        let model = T5::load(files, device, precision)?;
+        let model = T5::load(files, context.device, precision)?;
         let close = model.tokens.special(&["</s>"])?;
         let closed = |text: &str| Ok([model.tokens.encode(text)?, vec![close]].concat());
         let spellings: Vec<Vec<u32>> = answers.iter().map(|x| closed(x)).collect::<Result<_>>()?;
@@ -71,6 +74,7 @@ impl Respondent {
             forks: forks(&spellings),
             answers: answers.len(),
             config: read_json(&files.require(&[CONFIG])?)?,
+            cancel: context.cancel.clone(),
             model,
         })
     }
@@ -90,8 +94,9 @@ impl Respondent {
         let batches = batches(&prompts, BATCH, kernels);
         // On the CPU each thread takes whole batches. A GPU is sent one at a time.
         let (each, share) = (batches.par_iter(), if kernels.is_plain() { usize::MAX } else { 1 });
-        let found: Vec<_> =
-            each.with_min_len(share).map(|batch| self.vectors(&pick(&prompts, batch))).collect();
+        let read =
+            |batch: &Vec<usize>| self.cancel.check().map(|()| self.vectors(&pick(&prompts, batch)));
+        let found: Vec<_> = each.with_min_len(share).map(read).collect::<Result<_>>()?;
         let mut vectors = Matrix::zeros(texts.len(), self.width());
         for (&row, vector) in batches.iter().flatten().zip(found.iter().flat_map(Matrix::rows)) {
             vectors.row_mut(row).copy_from_slice(vector);

@@ -1,0 +1,85 @@
+//! Which language a text is in: by the tag that a file states, or by its letter trigrams.
+//!
+//! ```
+//! use textassay_core::Row;
+//! use textassay_language::{Languages, code};
+//!
+//! assert_eq!(code("en-GB").as_deref(), Some("eng"));
+//! let rows = [Row::new("Das Essen war leider kalt, und die Bedienung hat uns lange warten lassen.")];
+//! assert!(!Languages::of(&rows).are_among(&["eng"]));
+//! ```
+
+mod tags;
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use textassay_core::Row;
+use whatlang::Detector;
+pub use whatlang::{Info as Guess, Lang, Script};
+
+pub use crate::tags::{code, name, stated};
+
+/// Detection gains nothing from more bytes than this.
+const ENOUGH: usize = 400;
+
+/// A language counts from this share of the rows.
+const NOTABLE_SHARE: f64 = 0.02;
+
+/// The likeliest language of some words, out of `candidates` if any are given. It is seldom
+/// reliable for a short text.
+pub fn guess<'a>(words: impl Iterator<Item = &'a str>, candidates: &[Lang]) -> Option<Guess> {
+    let detector = match candidates {
+        [] => Detector::new(),
+        some => Detector::with_allowlist(some.to_vec()),
+    };
+    detector.detect(&words.collect::<Vec<_>>().join(" "))
+}
+
+/// The code of a row's language, where that is beyond doubt.
+fn sure_code(row: &Row) -> Option<&'static str> {
+    let words = row.text[..row.text.floor_char_boundary(ENOUGH)].split_whitespace();
+    // Handles, links and codes belong to no language, and lead detection astray.
+    let is_word = |word: &&str| !word.contains(|c: char| c.is_ascii_digit() || "@#/_".contains(c));
+    guess(words.filter(is_word), &[]).filter(Guess::is_reliable).map(|found| found.lang().code())
+}
+
+/// How many of some rows are surely in each language.
+pub struct Languages {
+    /// By ISO 639-3 code.
+    pub counts: BTreeMap<&'static str, usize>,
+    /// All the rows, those that could not be told included.
+    rows: usize,
+}
+
+impl Languages {
+    /// Detects the language of each row.
+    pub fn of<'a>(rows: impl IntoParallelIterator<Item = &'a Row>) -> Self {
+        let codes: Vec<_> = rows.into_par_iter().map(sure_code).collect();
+        let mut counts = BTreeMap::new();
+        for &code in codes.iter().flatten() {
+            *counts.entry(code).or_default() += 1;
+        }
+        Self { counts, rows: codes.len() }
+    }
+
+    /// The languages other than `known`, with their rows.
+    pub fn besides(&self, known: &[impl AsRef<str>]) -> Vec<(&'static str, usize)> {
+        let counts = self.counts.iter().map(|(&code, &rows)| (code, rows));
+        counts.filter(|(code, _)| known.iter().all(|known| known.as_ref() != *code)).collect()
+    }
+
+    /// Whether too few rows are in other languages than `known` to matter.
+    pub fn are_among(&self, known: &[impl AsRef<str>]) -> bool {
+        let others: usize = self.besides(known).iter().map(|(_, rows)| rows).sum();
+        others as f64 <= NOTABLE_SHARE * self.rows as f64
+    }
+
+    /// The languages that a model learns from the rows; none, if too few rows could be told.
+    pub fn learned(&self) -> Vec<String> {
+        let told: usize = self.counts.values().sum();
+        let is_learned = |rows: usize| told >= 20 && rows as f64 >= NOTABLE_SHARE * told as f64;
+        let learned = self.counts.iter().filter(|&(_, &rows)| is_learned(rows));
+        learned.map(|(&code, _)| code.to_owned()).collect()
+    }
+}

@@ -1,0 +1,85 @@
+//! What is known of the errors of the model that scored the rows.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use textassay_core::{Classes, ErrorContext, Result, ensure, names};
+use textassay_disk::{RunFolder, read_json};
+use textassay_measures::prevalence::Quantifier;
+use textassay_pipeline::ModelConfig;
+
+use super::part::Part;
+use crate::scored::model_beside;
+
+#[derive(Clone, Default)]
+pub struct KnownErrors {
+    /// Its classes are in the order of the scored columns'.
+    pub quantifier: Quantifier,
+    /// What the model was calibrated on; `None` if it is uncalibrated.
+    pub calibrated_on: Option<String>,
+    /// Whether those rows came with a built-in teacher, and so are of another domain than the corpus.
+    pub is_built_in: bool,
+    /// Whether it was adapted to a corpus by a version that kept nothing for `quantify`.
+    is_outdated: bool,
+    /// If it was found and not named: its rows by class, which must be the file's.
+    counts: Option<Vec<usize>>,
+}
+
+impl KnownErrors {
+    pub fn of(model: &ModelConfig, classes: &Classes) -> Result<Self> {
+        let positions = classes.positions_in(&model.task.classes).with_context(|| {
+            let [own, scored] = [&model.task.classes[..], classes.names()].map(names::list);
+            format!("the model has the classes {own}, and the rows are scored for {scored}")
+        })?;
+        let (mut calibration, mut priors) = (model.calibration.clone(), model.priors.clone());
+        calibration.iter_mut().for_each(|calibration| calibration.reorder(&positions));
+        for prior in priors.values_mut() {
+            *prior = positions.iter().map(|&at| prior[at]).collect();
+        }
+        let calibrated_on = calibration.as_ref().map(|it| it.fitted_on.clone());
+        let shipped = textassay_tasks::known_models()?;
+        Ok(Self {
+            quantifier: Quantifier::new(calibration.as_ref(), &priors),
+            is_built_in: shipped
+                .iter()
+                .any(|it| Some(&it.calibration.fitted_on) == calibrated_on.as_ref()),
+            is_outdated: priors.is_empty() && calibration.is_some_and(|it| it.held_back.is_empty()),
+            calibrated_on,
+            counts: None,
+        })
+    }
+
+    /// Those of the runs beside the files, which must all have one model.
+    pub fn beside(files: &[PathBuf], classes: &Classes) -> Result<Option<Self>> {
+        #[derive(Deserialize)]
+        struct Summary {
+            labels: BTreeMap<String, usize>,
+        }
+        let models = files.iter().map(|file| model_beside(file)).collect::<Result<Vec<_>>>()?;
+        let mut known =
+            models.iter().map(|model| model.as_ref().map(|it| (&it.calibration, &it.priors)));
+        let first = known.next();
+        ensure!(known.all(|other| Some(other) == first), "the files were not scored by one model");
+        let Some(Some(model)) = models.first() else { return Ok(None) };
+        let (errors, mut counts) = (Self::of(model, classes)?, vec![0; classes.names().len()]);
+        for file in files {
+            for (class, rows) in
+                read_json::<Summary>(&RunFolder::beside(file).join(RunFolder::SUMMARY))?.labels
+            {
+                counts[classes.require(&class)?] += rows;
+            }
+        }
+        Ok(Some(Self { counts: Some(counts), ..errors }))
+    }
+
+    /// Why they cannot speak for these rows, if they cannot.
+    pub fn flaw(&self, whole: &Part) -> Option<&'static str> {
+        if self.counts.as_ref().is_some_and(|counts| *counts != whole.counts) {
+            return Some(
+                "the run beside the file wrote other labels than these; name the model that scored them with `run=`",
+            );
+        }
+        self.is_outdated.then_some("the run is from an earlier version; score again")
+    }
+}

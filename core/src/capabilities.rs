@@ -1,0 +1,57 @@
+//! What a backbone declares about itself. The pipeline knows nothing else of any model.
+
+use serde::{Deserialize, Serialize};
+
+/// How the pipeline may use a backbone. The default suits one that learns from scratch.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Capabilities {
+    /// The Hugging Face checkpoints that it opens, by the `model_type` in their `config.json`.
+    pub model_types: Vec<String>,
+    /// The hub's owners whose checkpoints are made for it, whatever their `model_type`.
+    pub publishers: Vec<String>,
+    /// What it starts from when no checkpoint is named: the first that reads the rows' languages.
+    pub checkpoints: Vec<Checkpoint>,
+    /// Whether it answers without labels, for any classes that it is built with.
+    pub is_zero_shot: bool,
+    /// What training it takes.
+    pub cost: Cost,
+    /// About how many tokens it reads with every text, such as those of a prompt.
+    pub extra_tokens: u64,
+    /// About how many more it reads for each class.
+    pub extra_tokens_per_class: u64,
+    /// The option that limits the tokens read from a text.
+    pub window_option: Option<String>,
+    /// The option that cross-validation tunes: the inverse strength of a penalty.
+    pub penalty_option: Option<String>,
+    /// The options that change what its logits mean, so that a calibration holds for one value only.
+    pub prompt_options: Vec<String>,
+}
+
+/// Pretrained weights that a backbone starts from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// The hub id.
+    pub name: String,
+    /// The languages that it is preferred for, as ISO 639-3 codes. Empty stands for any.
+    pub languages: Vec<String>,
+}
+
+impl Checkpoint {
+    /// The checkpoint `name`, for these languages.
+    pub fn new(name: &str, languages: &[&str]) -> Self {
+        Self { name: name.to_owned(), languages: languages.iter().map(|&it| it.into()).collect() }
+    }
+}
+
+/// What training a backbone takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cost {
+    /// Seconds and little memory, so it is cross-validated by default, with its folds side by side.
+    Light,
+    /// About as long as reading the examples.
+    #[default]
+    Moderate,
+    /// Minutes or hours, so the time is estimated before a run starts.
+    Heavy,
+}

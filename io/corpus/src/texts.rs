@@ -1,0 +1,181 @@
+//! A corpus as the rows that components read.
+
+use textassay_core::{ErrorKind, OrKind, Result, Row, random};
+use textassay_disk::digest;
+
+use crate::{Corpus, Record};
+
+/// A chunk ends at this many rows or bytes of text: enough to sort into full batches, and few
+/// enough that progress moves and an interruption loses seconds.
+const CHUNK_ROWS: usize = 1024;
+const CHUNK_BYTES: usize = 128 << 10;
+/// Or at this many bytes of all cells, since other columns may be far larger than the text.
+const CHUNK_HELD_BYTES: usize = 32 << 20;
+
+/// The most text that a sample holds in memory, on average.
+const SAMPLE_BYTES: u64 = 128 << 20;
+
+/// Which columns a model reads, each by name or by position from 0.
+#[derive(Clone, Debug, Default)]
+pub struct TextColumns {
+    /// The text; several columns are joined by line breaks. With none, it is the column `text`, or
+    /// else the only one with prose. A comma separates names too, unless it is part of one.
+    pub text: Vec<String>,
+    /// A column that states each row's language.
+    pub language: Option<String>,
+}
+
+impl TextColumns {
+    fn text_names(&self, corpus: &Corpus) -> Vec<String> {
+        let split = |names: &String| match corpus.column(names) {
+            Ok(_) => vec![names.clone()],
+            Err(_) => names.split(',').map(|name| name.trim().to_owned()).collect(),
+        };
+        self.text.iter().flat_map(split).collect()
+    }
+
+    /// For a second corpus beside the one that they describe: these columns if it has them by name,
+    /// and else its own. None of them may be among `others`.
+    pub fn found_in(&self, corpus: &Corpus, others: &[usize]) -> Self {
+        let has = |name: &String| {
+            let is_named = |at: usize| corpus.columns()[at].eq_ignore_ascii_case(name);
+            corpus.column(name).is_ok_and(|at| !others.contains(&at) && is_named(at))
+        };
+        let text = Some(self.text_names(corpus)).filter(|names| names.iter().all(has));
+        Self { text: text.unwrap_or_default(), language: self.language.clone().filter(has) }
+    }
+}
+
+/// A corpus, and the columns that hold each row's text and language.
+pub struct Texts {
+    /// The corpus.
+    pub corpus: Corpus,
+    text: Vec<usize>,
+    language: Option<usize>,
+}
+
+/// Consecutive records. Where chunks end depends on the corpus alone.
+#[derive(Default)]
+pub struct Chunk {
+    /// The position of the first record in the corpus.
+    pub start: usize,
+    /// The records, with all their cells.
+    pub records: Vec<Record>,
+    /// What a model reads of each.
+    pub rows: Vec<Row>,
+}
+
+impl Texts {
+    /// Finds the columns. A text column that is not named is not among `others`.
+    pub fn new(corpus: Corpus, columns: &TextColumns, others: &[usize]) -> Result<Self> {
+        let language = columns.language.as_ref().map(|name| corpus.column(name)).transpose()?;
+        let (language, names) = (language.or(corpus.language), columns.text_names(&corpus));
+        let text = if names.is_empty() {
+            let taken: Vec<usize> = others.iter().copied().chain(language).collect();
+            vec![corpus.text_column(&taken).or_kind(ErrorKind::Input)?]
+        } else {
+            names.iter().map(|name| corpus.column(name)).collect::<Result<_>>()?
+        };
+        corpus.check_text_columns(&text).or_kind(ErrorKind::Input)?;
+        Ok(Self { corpus, text, language })
+    }
+
+    /// The names of the text columns, each in backticks.
+    pub fn text_columns(&self) -> String {
+        let names = self.text.iter().map(|&at| format!("`{}`", self.corpus.columns()[at]));
+        names.collect::<Vec<_>>().join(", ")
+    }
+
+    /// Two lines on how the corpus was understood, so that a wrong guess is seen before a long wait.
+    pub fn introduction(&self) -> Result<String> {
+        const SHOWN: usize = 70;
+        let corpus = &self.corpus;
+        let mut rows = corpus.records()?.map(|record| Ok(self.row(&record?)));
+        let first = rows.find(|row: &Result<Row>| !row.as_ref().is_ok_and(Row::is_blank));
+        let first = first.transpose()?.unwrap_or_default().text;
+        let more = if first.chars().nth(SHOWN).is_some() { "…" } else { "" };
+        let start: String =
+            first.chars().take(SHOWN).map(|c| if c.is_whitespace() { ' ' } else { c }).collect();
+        Ok(format!(
+            "{}: {} rows ({})\ntext column {} begins: {start}{more}",
+            corpus.name(),
+            corpus.len(),
+            corpus.describe(),
+            self.text_columns()
+        ))
+    }
+
+    /// What a model reads of a record.
+    pub fn row(&self, record: &Record) -> Row {
+        let cells = self.text.iter().map(|&column| record.cell(column));
+        let text = cells.filter(|cell| !cell.is_empty()).collect::<Vec<_>>().join("\n");
+        let language = self.language.map(|column| record.cell(column).trim().to_owned());
+        Row { text, language: language.filter(|language| !language.is_empty()) }
+    }
+
+    /// A digest of the rows and of which columns are read.
+    pub fn digest(&self) -> Result<String> {
+        digest::of_value(&(self.corpus.digest(), &self.text, self.language))
+    }
+
+    /// Calls `visit` on each chunk, in order.
+    pub fn for_each_chunk(&self, mut visit: impl FnMut(Chunk) -> Result<()>) -> Result<()> {
+        let (mut chunk, mut bytes, mut held) = (Chunk::default(), 0, 0);
+        for (position, record) in self.corpus.records()?.enumerate() {
+            let record = record?;
+            let row = self.row(&record);
+            bytes += row.text.len();
+            held += record.bytes();
+            chunk.records.push(record);
+            chunk.rows.push(row);
+            if chunk.rows.len() == CHUNK_ROWS || bytes >= CHUNK_BYTES || held >= CHUNK_HELD_BYTES {
+                visit(std::mem::replace(
+                    &mut chunk,
+                    Chunk { start: position + 1, ..Chunk::default() },
+                ))?;
+                (bytes, held) = (0, 0);
+            }
+        }
+        if chunk.rows.is_empty() { Ok(()) } else { visit(chunk) }
+    }
+
+    /// A random draw of about `most` rows, or of all if there are no more.
+    pub fn draw(&self, most: usize, seed: u64) -> Draw {
+        let by_rows = most as f64 / self.corpus.len() as f64;
+        Draw { seed, share: by_rows.min(SAMPLE_BYTES as f64 / self.corpus.bytes() as f64) }
+    }
+
+    /// The drawn rows that are not blank, with their positions and in order.
+    pub fn sample(&self, draw: Draw) -> Result<(Vec<usize>, Vec<Row>)> {
+        let (mut positions, mut rows) = (Vec::new(), Vec::new());
+        for (position, record) in self.corpus.records()?.enumerate() {
+            let record = record?;
+            if let Some(row) =
+                draw.has(position).then(|| self.row(&record)).filter(|row| !row.is_blank())
+            {
+                positions.push(position);
+                rows.push(row);
+            }
+        }
+        Ok((positions, rows))
+    }
+}
+
+/// A random share of a corpus's rows. With one seed, a smaller draw is part of a larger.
+#[derive(Clone, Copy, serde::Serialize)]
+pub struct Draw {
+    seed: u64,
+    /// About what share it holds. It may be above 1.
+    pub share: f64,
+}
+
+impl Draw {
+    /// Every row.
+    pub const ALL: Self = Self { seed: 0, share: 1.0 };
+
+    /// Whether it holds the row at this position.
+    pub fn has(self, position: usize) -> bool {
+        random::derive(self.seed, "sample", &[position as u64]) as f64
+            <= self.share * u64::MAX as f64
+    }
+}

@@ -1,0 +1,199 @@
+//! The models so far as one, with its logits for the corpus.
+
+use std::ops::Range;
+
+use serde::Serialize;
+use textassay_core::{ErrorContext, HeldBack, Matrix, Result};
+use textassay_corpus::Draw;
+use textassay_measures::{fit_temperature, lead, mean_confidence, temperature_for_confidence};
+
+use crate::fit::inputs::Inputs;
+use crate::fit::pass::Pass;
+use crate::model::Model;
+use crate::model::calibrate::HeldOut;
+use crate::model::config::ModelConfig;
+use crate::model::decide::{Decider, questions};
+use crate::model::mix::Mix;
+use crate::model::predictor::Answer;
+
+/// The rows of the corpus that a pass reads.
+#[derive(Clone, Copy, Serialize)]
+pub enum Coverage {
+    Drawn(Draw),
+    /// Those on which the best logit so far leads by less than this.
+    Below(f32),
+}
+
+pub struct Ensemble {
+    pub model: Model,
+    /// `None` until the first model has joined.
+    pass: Option<Pass>,
+    /// The rows that the pass covers. Only at the start of a cascade is that not all.
+    pub covered: Draw,
+    /// The rows that the first model read, if a cascade spared it the rest.
+    pub read_by_first: Option<usize>,
+    /// Once another model has joined: the first one's own pass, and its rule.
+    pub first: Option<(Pass, Decider)>,
+    /// What the weight of the next model is multiplied by.
+    pub discount: f32,
+}
+
+impl Ensemble {
+    pub fn new(inputs: &Inputs) -> Self {
+        let model = Model::empty(inputs.task, inputs.job);
+        Self {
+            model,
+            pass: None,
+            covered: Draw::ALL,
+            read_by_first: None,
+            first: None,
+            discount: 1.0,
+        }
+    }
+
+    pub fn pass(&self) -> Result<&Pass> {
+        self.pass.as_ref().context("no model has read the corpus")
+    }
+
+    /// Has a model, whose logits depend on its `identity` alone, read some `rows`.
+    pub fn read(
+        &self,
+        activity: &str,
+        (model, identity): (&Model, &str),
+        rows: Coverage,
+        inputs: &Inputs,
+    ) -> Result<Pass> {
+        let Inputs { texts, stages, job, task, .. } = inputs;
+        let so_far = matches!(rows, Coverage::Below(_)).then_some(&self.model.config);
+        let stage = stages.path(activity, job, || Ok((identity, texts.digest()?, rows, so_far)))?;
+        let skip = |is_read: bool| (!is_read).then(|| Answer::unread(task.classes.len()));
+        let skipped = |span: Range<usize>| {
+            Ok(match rows {
+                Coverage::Drawn(draw) => span.map(|at| skip(draw.has(at))).collect(),
+                Coverage::Below(gate) => self
+                    .pass()?
+                    .answers(span)?
+                    .iter()
+                    .map(|it| skip(lead(&it.logits) < gate))
+                    .collect(),
+            })
+        };
+        Pass::run(activity, model, texts, stage.as_deref(), skipped, job)
+    }
+
+    /// Has the first model read what its sample left out: the rows for which the `next` model's pass
+    /// and mix need it or, with no such model, all.
+    pub fn read_rest(&mut self, next: Option<(&Pass, Mix)>, inputs: &Inputs) -> Result<()> {
+        const ACTIVITY: &str = "rest of the first pass";
+        if self.covered.share >= 1.0 {
+            return Ok(());
+        }
+        let stage = inputs.stages.path(ACTIVITY, inputs.job, || Ok(next.map(|(_, mix)| mix)))?;
+        let known = |span: Range<usize>| {
+            let own = next.map(|(pass, _)| pass.answers(span.clone())).transpose()?;
+            let is_spared = |at: usize| {
+                next.zip(own.as_ref())
+                    .is_some_and(|((_, mix), own)| !mix.needs_before(&own[at - span.start].logits))
+            };
+            let answers = span.clone().zip(self.pass()?.answers(span.clone())?);
+            Ok(answers
+                .map(|(at, it)| (self.covered.has(at) || is_spared(at)).then_some(it))
+                .collect())
+        };
+        let pass =
+            Pass::run(ACTIVITY, &self.model, inputs.texts, stage.as_deref(), known, inputs.job)?;
+        (self.covered, self.read_by_first) = (Draw::ALL, Some(pass.count_read()?));
+        self.pass = Some(pass);
+        Ok(())
+    }
+
+    /// Takes in a model and its pass, and recalibrates. `so_far` and `own` are the two's logits for
+    /// the sample. It gives the number of rows whose label has changed.
+    pub fn join(
+        &mut self,
+        model: Model,
+        (pass, rows): (Pass, Coverage),
+        mix: Mix,
+        [so_far, own]: [&Matrix; 2],
+        inputs: &Inputs,
+    ) -> Result<usize> {
+        if self.pass.is_none() {
+            if let Coverage::Drawn(draw) = rows {
+                self.covered = draw;
+            }
+            (self.model, self.pass) = (model, Some(pass));
+            return Ok(0);
+        }
+        let (rule, shared) =
+            (self.model.config.decider(), SharedRows::between(&self.model.config, &model.config));
+        let mix = match &shared {
+            Some(shared) => shared.calibrated(mix),
+            None if inputs.is_calibrated => no_surer(mix, &rule, so_far, own),
+            None => mix,
+        };
+        self.read_rest(Some((&pass, mix)), inputs)?;
+        self.model.join(model, mix);
+        match shared {
+            Some(shared) => self.model.config.refit(&shared.mixed(mix), shared.prior),
+            None => self.model.config.inherit_calibration(so_far, &mix.of(so_far, own)),
+        }
+        let (new_rule, mut changed) = (self.model.config.decider(), 0);
+        let mixed = self.pass()?.mixed(&pass, mix, |before, after| {
+            changed += usize::from(
+                before.was_read() && rule.label(&before.logits) != new_rule.label(&after.logits),
+            );
+        })?;
+        let before = self.pass.replace(mixed);
+        self.first = self.first.take().or(before.zip(Some(rule)));
+        Ok(changed)
+    }
+}
+
+/// `mix`, scaled so that it leaves the mean confidence as it is on the sample. Two models that share
+/// their errors would else look surer than they are.
+fn no_surer(mix: Mix, rule: &Decider, so_far: &Matrix, own: &Matrix) -> Mix {
+    let goal = mean_confidence(&questions(rule.kind, so_far), rule.temperature);
+    mix.scaled(1.0 / temperature_for_confidence(&questions(rule.kind, &mix.of(so_far, own)), goal))
+}
+
+/// The labelled rows that two models were both calibrated on, with each one's logits.
+pub struct SharedRows {
+    pub logits: [Matrix; 2],
+    pub gold: Vec<usize>,
+    pub source: String,
+    pub prior: Vec<f32>,
+}
+
+impl SharedRows {
+    pub fn between(first: &ModelConfig, second: &ModelConfig) -> Option<Self> {
+        let both @ [first, second] = [first.calibration.as_ref()?, second.calibration.as_ref()?];
+        let [gold, same] = both.map(|it| Vec::from_iter(it.held_back.iter().map(|row| row.0)));
+        (first.fitted_on == second.fitted_on && gold == same && !gold.is_empty()).then(|| Self {
+            logits: both.map(|it| {
+                Matrix::of_rows(it.prior.len(), it.held_back.iter().map(|HeldBack(_, row)| row))
+            }),
+            gold,
+            source: first.fitted_on.clone(),
+            prior: first.prior.clone(),
+        })
+    }
+
+    pub fn mixed(&self, mix: Mix) -> HeldOut {
+        let gold = self.gold.iter().map(|&class| vec![class]).collect();
+        HeldOut {
+            logits: mix.of(&self.logits[0], &self.logits[1]),
+            gold,
+            source: self.source.clone(),
+        }
+    }
+
+    /// `mix`, scaled so that its result needs no temperature. The rows that it spares the second
+    /// model have the first one's logits, which are calibrated already.
+    pub fn calibrated(&self, mix: Mix) -> Mix {
+        let both = Mix { spared: None, ..mix };
+        Mix {
+            spared: mix.spared,
+            ..both.scaled(1.0 / fit_temperature(&self.mixed(both).logits, &self.gold))
+        }
+    }
+}

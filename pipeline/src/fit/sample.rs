@@ -1,0 +1,52 @@
+//! The rows on which a step is fitted and weighed.
+
+use std::collections::{HashMap, HashSet};
+
+use textassay_core::{Matrix, Result};
+
+use crate::fit::ensemble::Ensemble;
+use crate::fit::inputs::Inputs;
+use crate::step::Step;
+use crate::training::examples::Sample;
+use crate::training::learner::Learner;
+
+/// A class with fewer rows than this shows nothing.
+const MIN_CLASS_ROWS: usize = 5;
+
+/// A random draw that keeps within the step's budgets of rows and tokens. `None` if no more can be
+/// made of it than the models so far have.
+pub fn draw(step: &Step, ensemble: &Ensemble, inputs: &Inputs) -> Result<Option<Sample>> {
+    let Some(select) = &step.sample else {
+        let logits = Matrix::zeros(0, inputs.task.classes.len());
+        return Ok(Some(Sample { positions: Vec::new(), rows: Vec::new(), logits, share: 0.0 }));
+    };
+    let (pass, mut draw) = (ensemble.pass()?, select.draw(inputs.texts, inputs.seed));
+    let (mut positions, mut rows) = inputs.texts.sample(draw)?;
+    draw.share = draw.share.min(1.0);
+    if let Some(budget) = select.max_tokens {
+        let limit = step.source.learner().and_then(Learner::token_limit).unwrap_or(u64::MAX);
+        let tokens: u64 = pass.at(&positions)?.iter().map(|it| it.tokens.read().min(limit)).sum();
+        draw.share *= (budget as f64 / tokens as f64).min(1.0);
+        (positions, rows) = positions.into_iter().zip(rows).filter(|&(at, _)| draw.has(at)).unzip();
+    }
+    let (logits, rule) = (pass.logits(&positions)?, ensemble.model.config.decider());
+
+    let (mut distinct, mut counts) = (HashSet::new(), HashMap::<_, usize>::new());
+    for (_, logits) in rows.iter().zip(logits.rows()).filter(|(row, _)| distinct.insert(&row.text))
+    {
+        *counts.entry(rule.label(logits)).or_default() += 1;
+    }
+    let reason = if distinct.len() < select.min_rows {
+        format!("it takes {} distinct texts, and there were {}", select.min_rows, distinct.len())
+    } else if counts.values().filter(|&&rows| rows >= MIN_CLASS_ROWS).count() < 2 {
+        "the teacher puts nearly every row in one class".to_owned()
+    } else {
+        return Ok(Some(Sample { positions, rows, logits, share: draw.share }));
+    };
+    // Several rounds that are left out for one reason make one warning.
+    let role = step.role.split('-').next().unwrap_or_default();
+    inputs
+        .job
+        .warn(format!("there were too few rows for the {role} ({reason}), so it was left out"));
+    Ok(None)
+}

@@ -1,0 +1,180 @@
+//! Getting a step's model.
+
+use std::fs::File;
+use std::io::BufReader;
+
+use textassay_core::{ErrorContext, ReferenceSet, Repository, Result, anyhow, bail};
+use textassay_corpus::{Labelled, Rows, TextColumns};
+use textassay_disk::{digest, write_atomically};
+
+use crate::cache::{load_or_train, shared_path};
+use crate::findings::Selection;
+use crate::fit::ensemble::Ensemble;
+use crate::fit::estimate;
+use crate::fit::inputs::Inputs;
+use crate::job::Job;
+use crate::model::Model;
+use crate::step::{Source, Step, optional};
+use crate::training::examples::{Augment, ExampleCounts, Sample, TrainingSet};
+use crate::training::few_shot;
+use crate::training::fine_tune::{FineTuning, Reference};
+use crate::training::learner::Training;
+use crate::training::selection::Select;
+
+/// A model that may join the ensemble.
+pub struct Candidate {
+    pub model: Model,
+    /// A digest of all that its logits depend on, beyond the stages before it.
+    pub identity: String,
+    pub provenance: Provenance,
+}
+
+/// How a model came about.
+pub enum Provenance {
+    /// With its folder or hub id.
+    Pretrained(String),
+    /// With a report, if there were labels.
+    Taught(Option<FineTuning>),
+    Student(Training, ExampleCounts, Selection),
+}
+
+impl Candidate {
+    fn new(mut model: Model, identity: String, provenance: Provenance, inputs: &Inputs) -> Self {
+        if let Provenance::Taught(Some(report)) = &provenance {
+            report.warn_if_weak(inputs.job);
+        }
+        if !inputs.is_calibrated {
+            model.config.uncalibrate();
+        }
+        Self { model, identity, provenance }
+    }
+}
+
+/// Loads a model that needs no training. Of a student, it checks that it can be built, and says how
+/// long it will take to train.
+pub fn open(step: &Step, inputs: &Inputs) -> Result<Option<Candidate>> {
+    let Inputs { task, job, .. } = *inputs;
+    let mut candidate = None;
+    if let Source::Pretrained(found) = &step.source {
+        let model = found.load(&step.role, task, job);
+        let model = if step.sample.is_some() {
+            model.with_context(|| optional(&step.role))
+        } else {
+            model
+        }?;
+        let identity =
+            digest::of_value(&(inputs.revisions.get(&found.revision_key()), &model.config))?;
+        candidate = Some(Candidate::new(
+            model,
+            identity,
+            Provenance::Pretrained(found.name.clone()),
+            inputs,
+        ));
+    } else if let (Source::Student { learner, augment }, Some(select)) =
+        (&step.source, &step.sample)
+    {
+        let untrained = learner.untrained(&step.role, task, 0, job)?;
+        estimate::announce(untrained, learner, select, augment.as_ref(), inputs)?;
+    }
+    job.lap("teacher");
+    Ok(candidate)
+}
+
+/// Trains a step's model, unless it is kept from an earlier run. A student uses up the sample's rows.
+pub fn train(
+    step: &Step,
+    sample: &mut Sample,
+    ensemble: &Ensemble,
+    inputs: &Inputs,
+) -> Result<Candidate> {
+    let (Inputs { task, data, seed, job, .. }, role) = (inputs, step.role.as_str());
+    let (model, identity, provenance) = match (&step.source, &step.sample) {
+        (Source::ClassNames(learner), _) => {
+            let (model, report) = few_shot::train(learner, task, data, *seed, job)?;
+            let reference = data.reference.map(Labelled::digest).transpose()?;
+            let identity =
+                digest::of_value(&(learner.digest(job)?, &reference, task, seed, &model.config))?;
+            (model, identity, Provenance::Taught(reference.map(|_| report)))
+        }
+        (Source::Labelled { learner, set, held_back }, _) => {
+            let fetched = set.as_ref().map(|set| fetch(set, job)).transpose()?;
+            let labelled =
+                fetched.as_ref().or(data.reference).context("there is no reference set")?;
+            let identity = digest::of_value(&(
+                learner.digest(job)?,
+                labelled.digest()?,
+                task,
+                seed,
+                held_back,
+            ))?;
+            let train =
+                || Reference::read(labelled, task, *seed, job)?.fine_tune(learner, *held_back, job);
+            let (model, report) =
+                load_or_train(role, shared_path(&identity, job)?.as_deref(), job, train)?;
+            (model, identity, Provenance::Taught(Some(report)))
+        }
+        (Source::Student { learner, augment }, Some(select)) => {
+            let set = training_set(
+                sample,
+                select,
+                augment.as_ref(),
+                learner.token_limit(),
+                &ensemble.model,
+                inputs,
+            )?;
+            sample.rows = Vec::new();
+            job.lap("select and augment");
+            let stage = inputs.stages.path("student", job, || Ok((role, learner.digest(job)?)))?;
+            let train = || learner.train(role, task, &set.examples, *seed, job);
+            let (model, training) = load_or_train(role, stage.as_deref(), job, train)?;
+            (model, String::new(), Provenance::Student(training, set.counts, set.selection))
+        }
+        (Source::Pretrained(_) | Source::Student { .. }, _) => {
+            bail!("the {role} has nothing to learn from")
+        }
+    };
+    job.lap(if step.sample.is_some() { "student" } else { "teacher" });
+    Ok(Candidate::new(model, identity, provenance, inputs))
+}
+
+/// A student's examples, made anew unless they are kept from an earlier run.
+fn training_set(
+    sample: &Sample,
+    select: &Select,
+    augment: Option<&Augment>,
+    token_limit: Option<u64>,
+    teacher: &Model,
+    Inputs { stages, seed, job, .. }: &Inputs,
+) -> Result<TrainingSet> {
+    let stage = stages.path("examples", job, || {
+        let options =
+            augment.iter().flat_map(|it| it.options.values().filter_map(|table| table.as_object()));
+        let files = options.map(digest::of_options).collect::<Result<Vec<_>>>()?;
+        Ok((select, augment, files, token_limit, seed, &teacher.config))
+    })?;
+    if let Some(stage) = stage.as_ref().filter(|stage| stage.exists()) {
+        job.say("examples: kept from an earlier run");
+        let read =
+            || -> Result<_> { Ok(serde_json::from_reader(BufReader::new(File::open(stage)?))?) };
+        return read().with_context(|| {
+            format!("cannot read {} (delete it, and it is redone)", stage.display())
+        });
+    }
+    let set = TrainingSet::new(sample, select, augment, teacher, *seed, job)?;
+    if let Some(stage) = stage {
+        write_atomically(&stage, &serde_json::to_vec(&set)?)?;
+    }
+    Ok(set)
+}
+
+/// Opens a task's own reference set, downloading it if need be.
+fn fetch(set: &ReferenceSet, job: &Job) -> Result<Labelled> {
+    let path = match &set.dataset {
+        None => set.file.clone().into(),
+        Some(dataset) => (job.context.downloader.fetch(&Repository::Dataset(dataset.clone()), &[&set.file]))
+            .and_then(|path| path.ok_or_else(|| anyhow!("`{dataset}` has no {}", set.file)))
+            .context("the task's reference set is out of reach; pass a copy with `reference=FILE` and `label=COLUMN`")?,
+    };
+    let columns = TextColumns { text: Vec::from_iter(set.text.clone()), language: None };
+    Labelled::new(path.open()?.watching(&job.context.cancel), &set.label, &columns)
+}

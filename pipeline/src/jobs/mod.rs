@@ -1,0 +1,8 @@
+//! The jobs that run models. Each takes rows and options, and gives rows or a model, and a summary.
+
+pub mod augment;
+mod output;
+pub mod predict;
+pub mod score;
+pub mod summary;
+pub mod train;

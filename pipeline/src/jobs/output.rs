@@ -1,0 +1,114 @@
+//! The columns that scoring adds, and what is noticed as they are written.
+
+use std::collections::BTreeMap;
+
+use textassay_core::{Result, TaskSpec};
+use textassay_corpus::{Chunk, Outcome, Output, Value};
+use textassay_language::Languages;
+
+use crate::job::Job;
+use crate::jobs::summary::Summary;
+use crate::model::config::ModelConfig;
+use crate::model::predictor::Prediction;
+use crate::model::tally::Tally;
+
+/// An estimated accuracy this far under the held-back one marks a corpus as unfamiliar.
+const UNFAMILIAR: f64 = 0.08;
+
+/// The names of the columns. They begin with `prefix`, or else with the task's name.
+pub fn columns(task: &TaskSpec, prefix: &Option<String>) -> Vec<String> {
+    let prefix = prefix.as_ref().unwrap_or(&task.name);
+    let fixed = ["label", "confidence", "score"].map(|name| format!("{prefix}_{name}"));
+    fixed
+        .into_iter()
+        .chain(task.classes.iter().map(|class| format!("{prefix}_p_{class}")))
+        .collect()
+}
+
+/// Writes a model's predictions to an output that has the [`columns`].
+pub struct Writer<'a> {
+    output: Output,
+    config: &'a ModelConfig,
+    tally: Tally,
+    other_languages: BTreeMap<String, usize>,
+    has_stated_language: bool,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(output: Output, config: &'a ModelConfig) -> Self {
+        Self {
+            output,
+            config,
+            tally: Tally::new(config),
+            other_languages: BTreeMap::new(),
+            has_stated_language: false,
+        }
+    }
+
+    pub fn write(&mut self, chunk: &Chunk, predictions: Vec<Prediction>) -> Result<()> {
+        let ModelConfig { task, languages, .. } = self.config;
+        for (record, prediction) in chunk.records.iter().zip(predictions) {
+            self.tally.add(&prediction);
+            let mut cells = Vec::with_capacity(3 + task.classes.len());
+            if !prediction.is_blank() {
+                cells.push(prediction.label_cell(task.kind));
+                let numbers = [prediction.confidence, prediction.score]
+                    .into_iter()
+                    .chain(prediction.probabilities);
+                cells.extend(numbers.map(Value::Number));
+            }
+            cells.resize(3 + task.classes.len(), Value::Empty);
+            self.output.write(record, &cells)?;
+        }
+        self.has_stated_language |= chunk.rows.iter().any(|row| row.language.is_some());
+        if !languages.is_empty() {
+            for (code, rows) in Languages::of(&chunk.rows).besides(languages) {
+                *self
+                    .other_languages
+                    .entry(textassay_language::name(code).to_owned())
+                    .or_default() += rows;
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the job's last `stage`.
+    pub fn finish(self, stage: &'static str, job: &Job) -> Result<Outcome<Summary>> {
+        let Self { output, config, tally, other_languages, has_stated_language } = self;
+        let written = output.finish()?;
+        job.lap(stage);
+        let evidence = config
+            .evidence
+            .filter(|it| tally.labelled() >= 100 && tally.sure_share() < it.accuracy - UNFAMILIAR);
+        if let Some(evidence) = evidence {
+            job.warn(format!(
+                "the model is far less sure here than on the rows that it was calibrated on, where it was {:.0}% right: the corpus may be \
+                 unlike them, or hold rows of none of the classes. Label some rows, and pass them with `calibrate=` or `reference=`",
+                100.0 * evidence.accuracy
+            ));
+        }
+        if config.takes_language && !has_stated_language && tally.rows > 0 {
+            job.warn("the model was trained with `language=`, and may do worse without it; name the column that states each row's language");
+        }
+        // Detection errs on a few rows in a thousand, which is no cause for a warning.
+        if 100 * other_languages.values().sum::<usize>() > tally.labelled() {
+            let counts =
+                Vec::from_iter(other_languages.iter().map(|(name, rows)| format!("{name} {rows}")))
+                    .join(", ");
+            job.warn(format!("some rows seem to be in a language that the model does not know ({counts}); do not trust their labels"));
+        }
+        let summary = Summary {
+            task: config.task.name.clone(),
+            classes: config.task.classes.clone(),
+            kind: config.task.kind,
+            tally,
+            other_languages,
+            escaped: written.escaped,
+            calibrated_on: config.calibration.as_ref().map(|it| it.fitted_on.clone()),
+            stages: job.stages(),
+            warnings: job.warnings(),
+            ..Summary::default()
+        };
+        Ok(Outcome { rows: written.table, summary })
+    }
+}

@@ -1,0 +1,163 @@
+//! A finished model on new rows.
+
+use std::str::FromStr;
+
+use textassay_core::{Error, ErrorContext, ErrorKind, OrKind, Result, ensure};
+use textassay_corpus::{
+    Chunk, Corpus, Destination, Feed, Outcome, Output, Rows, Selection, TextColumns, Texts,
+};
+
+use crate::job::Job;
+use crate::jobs::output::{self, Writer};
+use crate::jobs::summary::Summary;
+use crate::model::Model;
+
+/// One of several equal, consecutive parts of a corpus: `I/N`, where `I` counts from 0.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shard {
+    index: usize,
+    count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let numbers = text
+            .split_once('/')
+            .and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+        let numbers = numbers.filter(|(index, count)| index < count);
+        let (index, count) = numbers
+            .context("write it as I/N, such as 0/4; I counts from 0, and must be below N")
+            .or_kind(ErrorKind::Usage)?;
+        Ok(Self { index, count })
+    }
+}
+
+impl Shard {
+    fn rows(self, total: usize) -> std::ops::Range<usize> {
+        let edge = |index: usize| (total as u128 * index as u128 / self.count as u128) as usize;
+        edge(self.index)..edge(self.index + 1)
+    }
+}
+
+/// The options of [`predict`]. Each is the flag of the same name.
+#[derive(Clone, Debug, Default)]
+pub struct PredictOptions {
+    /// Which columns are read.
+    pub columns: TextColumns,
+    /// The part of the corpus to score; by default, all.
+    pub shard: Option<Shard>,
+    /// Where the rows go.
+    pub output: Destination,
+    /// How the new columns' names begin; by default, with the task's name.
+    pub prefix: Option<String>,
+}
+
+impl PredictOptions {
+    /// A writer for so many `rows`, if not for all of the corpus's.
+    fn writer<'a>(
+        &self,
+        texts: &Texts,
+        rows: Option<usize>,
+        model: &'a Model,
+    ) -> Result<Writer<'a>> {
+        let (added, selection) =
+            (output::columns(model.task(), &self.prefix), Selection { columns: None, rows });
+        Ok(Writer::new(
+            Output::select(&texts.corpus, &self.output, &added, &selection)?,
+            &model.config,
+        ))
+    }
+}
+
+/// Streams the rows through a model, on that model's runtime. Nothing is refitted.
+pub fn predict(
+    rows: impl Rows,
+    model: &Model,
+    options: &PredictOptions,
+) -> Result<Outcome<Summary>> {
+    Job::run(&rows, &model.runtime, |corpus, job| run(corpus, model, options, job))
+}
+
+fn run(
+    corpus: Corpus,
+    model: &Model,
+    options: &PredictOptions,
+    job: &Job,
+) -> Result<Outcome<Summary>> {
+    let wanted = options.shard.map_or(0..corpus.len(), |shard| shard.rows(corpus.len()));
+    let texts = Texts::new(corpus, &options.columns, &[])?;
+    job.introduce(&texts)?;
+    let (mut writer, mut predictor) =
+        (options.writer(&texts, Some(wanted.len()), model)?, model.predictor());
+    job.track("predicting", wanted.len(), |report| {
+        texts.for_each_chunk(|Chunk { start, mut records, mut rows }| {
+            let within = |edge: usize| edge.saturating_sub(start).min(rows.len());
+            let part = within(wanted.start)..within(wanted.end);
+            if part.is_empty() {
+                return Ok(());
+            }
+            let (records, rows) =
+                (records.drain(part.clone()).collect(), rows.drain(part.clone()).collect());
+            let chunk = Chunk { start: start + part.start, records, rows };
+            writer.write(&chunk, predictor.predict(&chunk.rows)?)?;
+            report(start + part.end - wanted.start)
+        })
+    })?;
+    writer.finish("pass", job)
+}
+
+/// Answers the rows of a [`Feed`] as they arrive. `first` is the corpus that came with it.
+pub fn predict_feed(
+    first: &Corpus,
+    feed: Feed,
+    model: &Model,
+    options: &PredictOptions,
+) -> Result<Outcome<Summary>> {
+    Job::run(first, &model.runtime, |first, job| {
+        let texts = feed_texts(first, options).or_kind(ErrorKind::Usage)?;
+        job.say(&format!(
+            "standard input: JSON Lines, answered as they arrive; text column {}",
+            texts.text_columns()
+        ));
+        let (mut writer, mut predictor) = (options.writer(&texts, None, model)?, model.predictor());
+        for records in feed {
+            let records = records.or_kind(ErrorKind::Input)?;
+            let chunk = Chunk {
+                start: 0,
+                rows: records.iter().map(|record| texts.row(record)).collect(),
+                records,
+            };
+            writer.write(&chunk, predictor.predict(&chunk.rows)?)?;
+        }
+        writer.finish("pass", job)
+    })
+}
+
+fn feed_texts(first: Corpus, options: &PredictOptions) -> Result<Texts> {
+    ensure!(options.shard.is_none(), "rows that are still arriving have no shards");
+    ensure!(
+        !options.columns.text.is_empty()
+            || first.column("text").is_ok()
+            || first.columns().len() == 1,
+        "one line cannot tell which of `{}` holds the text; name it with `text=`",
+        first.columns().join("`, `")
+    );
+    Texts::new(first, &options.columns, &[]).context("the first line must have the columns")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shards_cover_every_row_once() {
+        for (total, count) in [(10, 3), (2, 5), (1000, 7)] {
+            let rows: Vec<_> =
+                (0..count).flat_map(|index| Shard { index, count }.rows(total)).collect();
+            assert_eq!(rows, (0..total).collect::<Vec<_>>());
+        }
+        assert!("4/4".parse::<Shard>().is_err() && "0/0".parse::<Shard>().is_err());
+    }
+}

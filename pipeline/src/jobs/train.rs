@@ -1,0 +1,207 @@
+//! A model from labelled rows.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use textassay_core::{Cost, ErrorKind, OrKind, Result, TaskKind, TaskSpec, bail, ensure};
+use textassay_corpus::{Corpus, Labelled, Rows, TextColumns};
+use textassay_disk::folder;
+
+use crate::job::Job;
+use crate::model::task::TaskChoice;
+use crate::model::{ClassFeatures, Model};
+use crate::recipe::plan::{Plan, Request};
+use crate::recipe::sections::Recipe;
+use crate::runtime::Runtime;
+use crate::setting::{Setting, is_set};
+use crate::step::Source;
+use crate::training::cross_validation::Validator;
+use crate::training::data::Data;
+use crate::training::few_shot;
+use crate::training::fine_tune::{FineTuning, Reference};
+use crate::training::split::FoldCount;
+use crate::training::validation::CrossValidation;
+
+/// The options of [`train`]. Each is the flag of the same name.
+#[derive(Clone, Debug, Default)]
+pub struct TrainOptions {
+    /// The column of labels.
+    pub label: String,
+    /// Which columns are read.
+    pub columns: TextColumns,
+    /// What is asked.
+    pub task: TaskChoice,
+    /// What the model starts from.
+    pub backbone: Option<String>,
+    /// The folds to cross-validate on. Without any, a light backbone gets five, and any other has
+    /// some rows held back.
+    pub folds: Option<FoldCount>,
+    /// A class to tell from all the others, which then count as one.
+    pub against_rest: Option<String>,
+    /// What the model minimises.
+    pub loss: Option<String>,
+    /// The source of all randomness.
+    pub seed: Option<u64>,
+    /// The arithmetic that transformers read with: `auto`, `f32` or `int8`.
+    pub precision: Option<String>,
+    /// Options of the backbone and of the loss.
+    pub set: Vec<Setting>,
+    /// A folder to save the model in. It is checked before training.
+    pub save: Option<PathBuf>,
+}
+
+/// What [`train`] returns.
+pub struct Trained {
+    /// The model.
+    pub model: Model,
+    /// How training went.
+    pub summary: TrainSummary,
+}
+
+/// The summary of a `train`.
+#[derive(Clone, Debug, Serialize)]
+pub struct TrainSummary {
+    /// The task's name.
+    pub task: String,
+    /// Its classes.
+    pub classes: Vec<String>,
+    /// Its kind.
+    pub kind: TaskKind,
+    /// How training went.
+    #[serde(flatten)]
+    pub fine_tuning: FineTuning,
+    /// How the model did in cross-validation, if there was any.
+    pub cross_validation: Option<CrossValidation>,
+    /// What speaks most for each class, if the backbone can tell.
+    pub strongest_features: Vec<ClassFeatures>,
+    /// What the user should know, in sentences.
+    pub warnings: Vec<String>,
+}
+
+/// Trains and calibrates a classifier.
+pub fn train(rows: impl Rows, options: &TrainOptions, runtime: &Runtime) -> Result<Trained> {
+    Job::run(&rows, runtime, |corpus, job| run(corpus, options, job))
+}
+
+fn run(corpus: Corpus, options: &TrainOptions, job: &Job) -> Result<Trained> {
+    let labelled = Labelled::new(corpus, &options.label, &options.columns)?;
+    job.introduce(&labelled.texts)?;
+    let (task, plan) = options.plan(&labelled, job).or_kind(ErrorKind::Usage)?;
+    if let Some(save) = &options.save {
+        Model::check_replaceable(save)?;
+        folder::check_writable(save)?;
+    }
+    let (model, fine_tuning, cross_validation) =
+        options.fit(&plan, &labelled, &task, job).or_kind(ErrorKind::Input)?;
+    fine_tuning.warn_if_weak(job);
+    let (TaskSpec { name: task, classes, kind, .. }, strongest_features) =
+        (task, model.strongest_features()?);
+    options.save.iter().try_for_each(|save| model.save(save))?;
+    let summary = TrainSummary {
+        task,
+        classes,
+        kind,
+        fine_tuning,
+        cross_validation,
+        strongest_features,
+        warnings: job.warnings(),
+    };
+    Ok(Trained { model, summary })
+}
+
+impl TrainOptions {
+    /// The defaults, for rows whose labels are in the column `label`.
+    pub fn new(label: &str) -> Self {
+        Self { label: label.to_owned(), ..Self::default() }
+    }
+
+    fn settings(&self) -> Vec<Setting> {
+        let arguments = [
+            Setting::of("backbone", "backbone", &self.backbone),
+            Setting::of("loss", "loss.name", &self.loss),
+            Setting::of("seed", "seed", &self.seed),
+            Setting::of("precision", "every.precision", &self.precision),
+        ];
+        arguments.into_iter().flatten().chain(self.set.iter().map(Setting::for_teacher)).collect()
+    }
+
+    /// Whether the user chose this option of the model.
+    fn is_chosen(&self, option: &str) -> bool {
+        ["teacher", "every"]
+            .iter()
+            .any(|section| is_set(&self.settings(), &format!("{section}.{option}")))
+    }
+
+    /// The task, and a plan of one step.
+    fn plan(&self, labelled: &Labelled, job: &Job) -> Result<(TaskSpec, Plan)> {
+        ensure!(
+            self.folds.is_none() || !self.is_chosen("held_back"),
+            "`folds=` learns from every row; leave out `held_back`"
+        );
+        let mut task = self.task.settle(Some(labelled), None, job)?;
+        if let Some(class) = &self.against_rest {
+            task = against_rest(task, class)?;
+        }
+        let request = Request {
+            settings: &self.settings(),
+            task: &task,
+            data: &Data::new(None, Some(labelled)),
+            job,
+        };
+        let plan = request.plan(&Recipe::default(), "training")?;
+        Ok((task, plan))
+    }
+
+    fn fit(
+        &self,
+        plan: &Plan,
+        labelled: &Labelled,
+        task: &TaskSpec,
+        job: &Job,
+    ) -> Result<(Model, FineTuning, Option<CrossValidation>)> {
+        let (seed, unvalidated) = (plan.recipe.seed, |(model, report)| (model, report, None));
+        let (learner, held_back) = match &plan.steps[0].source {
+            Source::ClassNames(learner) if self.folds.is_none() => {
+                return few_shot::train(learner, task, &Data::new(None, Some(labelled)), seed, job)
+                    .map(unvalidated);
+            }
+            Source::ClassNames(learner) => (learner, 0.0),
+            Source::Labelled { learner, held_back, .. } => (learner, *held_back),
+            Source::Pretrained(_) | Source::Student { .. } => bail!("there is no model to train"),
+        };
+        let (reference, declared) =
+            (Reference::read(labelled, task, seed, job)?, &learner.backbone.capabilities);
+        let is_cheap = declared.cost == Cost::Light && !self.is_chosen("held_back");
+        if let Some(folds) = self.folds.or(is_cheap.then_some(FoldCount::Count(5))) {
+            let validator = Validator::new(&reference, folds, job);
+            if self.folds.is_some() || validator.has_enough() {
+                let tune =
+                    declared.penalty_option.as_ref().is_some_and(|option| !self.is_chosen(option));
+                let (model, report, validation) = validator.train(learner, tune)?;
+                return Ok((model, report, Some(validation)));
+            }
+        }
+        reference.fine_tune(learner, held_back, job).map(unvalidated)
+    }
+}
+
+/// The task of telling `class` from the rest, whose names become spellings of `not <class>`. Its
+/// score is the probability of `class`.
+fn against_rest(mut task: TaskSpec, class: &str) -> Result<TaskSpec> {
+    ensure!(task.kind != TaskKind::Several, "`against_rest=` needs rows that have one class each");
+    let classes = task.class_list()?;
+    let own = classes.require(class)?;
+    let sides = vec![format!("not {}", task.classes[own]), task.classes[own].clone()];
+    let spellings =
+        task.classes.iter().chain(task.aliases.keys()).filter(|name| !sides.contains(name));
+    let side = |name: &String| sides[usize::from(classes.find(name) == Some(own))].clone();
+    let aliases = spellings.map(|name| (name.clone(), side(name))).collect();
+    task.descriptions.retain(|name, _| classes.find(name) == Some(own));
+    Ok(TaskSpec {
+        aliases,
+        good_class: Some(sides[1].clone()),
+        classes: sides,
+        kind: TaskKind::One,
+        ..task
+    })
+}

@@ -1,0 +1,130 @@
+//! Fitting a model's temperature and decision rule to labelled rows, and handing them on to a blend.
+
+use std::collections::HashMap;
+
+use textassay_core::{Calibration, HeldBack, LabelSet, Matrix, TaskKind, nth_smallest};
+use textassay_measures::fit_temperature;
+use textassay_measures::prevalence::Quantifier;
+
+use crate::model::config::{Evidence, ModelConfig};
+use crate::model::decide::{Decider, Decision, answers, questions};
+use crate::model::thresholds;
+
+/// Fewer labelled rows say nothing of a temperature or an accuracy.
+pub const MIN_HELD_BACK: usize = 20;
+
+/// The most held-back logits that a model keeps, so that its file stays small.
+const KEPT_LOGITS: usize = 100_000;
+
+/// A model's logits for labelled rows that it did not learn from.
+pub struct HeldOut {
+    pub logits: Matrix,
+    pub gold: Vec<LabelSet>,
+    /// Completes the sentence "calibrated on …".
+    pub source: String,
+}
+
+impl HeldOut {
+    /// The share of the rows that have the commonest label: the accuracy of guessing.
+    pub fn baseline(&self) -> f64 {
+        let mut counts: HashMap<&LabelSet, usize> = HashMap::new();
+        self.gold.iter().for_each(|label| *counts.entry(label).or_default() += 1);
+        counts.into_values().max().unwrap_or(0) as f64 / self.gold.len() as f64
+    }
+}
+
+impl ModelConfig {
+    /// Fits the temperature and the decision rule of a model that has just been trained. `prior` is
+    /// the share of each class among the rows that it learned from.
+    pub(crate) fn calibrate(&mut self, held_out: &HeldOut, prior: Vec<f32>) {
+        if self.task.kind == TaskKind::Ordered {
+            // The error is averaged over classes, so a rare class's rows count for more.
+            let least = 0.1 / prior.len() as f32;
+            self.tuning.costs = prior.iter().map(|share| 1.0 / share.max(least)).collect();
+        }
+        self.refit(held_out, prior);
+    }
+
+    /// The same for a finished model. Its costs undo the shares that it was trained on, so they stay.
+    pub(crate) fn refit(&mut self, HeldOut { logits, gold, source }: &HeldOut, prior: Vec<f32>) {
+        let (kind, classes) = (self.task.kind, logits.columns());
+        let temperature = fit_temperature(&questions(kind, logits), &answers(kind, gold, classes));
+        let held_back = (gold.iter().zip(logits.rows()).filter(|_| kind != TaskKind::Several))
+            .step_by(logits.values().len().div_ceil(KEPT_LOGITS).max(1))
+            .map(|(gold, logits)| HeldBack(gold[0], logits.to_vec()))
+            .collect();
+        self.calibration =
+            Some(Calibration { temperature, fitted_on: source.clone(), prior, held_back });
+        if kind == TaskKind::Several {
+            let probabilities =
+                Vec::from_iter(logits.rows().map(|row| kind.probabilities(row, temperature)));
+            self.tuning.thresholds = thresholds::tune(&probabilities, gold, classes);
+        }
+        self.evidence = Some(Evidence::of(&self.decider().decide_all(logits), gold));
+    }
+
+    /// Hands the calibration on to a member that has just joined. On some rows the model gave the
+    /// logits `before`, and now gives `after`, which need no temperature.
+    pub(crate) fn inherit_calibration(&mut self, before: &Matrix, after: &Matrix) {
+        let rule = self.decider().carried_over(before, after);
+        let (teacher, blend) = (self.decider().decide_all(before), rule.decide_all(after));
+        // A member that answers in the teacher's place changes labels without knowing better.
+        let credit = f64::from(self.members.iter().all(|member| member.mix.alone.is_none()));
+        self.evidence = self.evidence.map(|it| carried_over(it, &teacher, &blend, &rule, credit));
+        self.tuning = rule.tuning;
+        let Some(calibration) = self.calibration.take() else { return };
+        if self.task.kind != TaskKind::Several {
+            let [teacher, blend] = [&teacher, &blend].map(|rows| {
+                Matrix::of_rows(before.columns(), rows.iter().map(|row| &row.probabilities))
+            });
+            self.priors =
+                Quantifier::new(Some(&calibration), &self.priors).hand_on(&teacher, &blend);
+        }
+        let prior = self.task.shares(teacher.iter().map(|row| &row.label));
+        self.calibration =
+            Some(Calibration { temperature: 1.0, prior, held_back: Vec::new(), ..calibration });
+    }
+}
+
+/// The evidence for a blend, which has no held-back rows and whose confidences spread otherwise than
+/// its teacher's. Given both's decisions on some rows, the threshold is moved so that the estimate
+/// there is the teacher's, plus `credit` times what the blend expects to gain on the labels that it
+/// changes.
+fn carried_over(
+    evidence: Evidence,
+    teacher: &[Decision],
+    blend: &[Decision],
+    rule: &Decider,
+    credit: f64,
+) -> Evidence {
+    let right = teacher.iter().zip(blend).map(|(teacher, blend)| {
+        let gain = blend.confidence - rule.chance(&teacher.label, &blend.probabilities);
+        f64::from(teacher.confidence >= evidence.threshold) + credit * f64::from(gain)
+    });
+    let wrong = (blend.len() as f64 - right.sum::<f64>()).round() as usize;
+    let threshold = nth_smallest(blend.iter().map(|row| row.confidence), wrong);
+    Evidence { threshold: threshold.unwrap_or(1.0), ..evidence }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_estimate_falls_in_full_and_rises_by_half() {
+        let evidence = Evidence { accuracy: 0.75, threshold: 0.7 };
+        assert_eq!([0.5, 0.75, 1.0].map(|sure| evidence.estimate(sure)), [0.5, 0.75, 0.875]);
+    }
+
+    #[test]
+    fn a_blend_is_credited_with_the_labels_that_it_is_sure_to_have_corrected() {
+        let rule = Decider { kind: TaskKind::One, temperature: 1.0, tuning: Default::default() };
+        let rows = |positive: [f32; 4]| positive.map(|p| rule.decide(&[(1.0 - p).ln(), p.ln()]));
+        let teacher = (Evidence { accuracy: 0.9, threshold: 0.7 }, rows([0.4, 0.6, 0.8, 0.9]));
+        let threshold =
+            |blend| carried_over(teacher.0, &teacher.1, &rows(blend), &rule, 1.0).threshold;
+        // Two rows are taken to be wrong, and then one.
+        assert!((threshold([0.45, 0.6, 0.65, 0.7]) - 0.65).abs() < 1e-6);
+        assert!((threshold([0.99, 0.55, 0.6, 0.7]) - 0.6).abs() < 1e-6);
+    }
+}

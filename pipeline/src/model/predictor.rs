@@ -1,0 +1,167 @@
+//! A model's answers for rows.
+
+use std::collections::HashMap;
+
+use textassay_core::{Result, Row, TaskKind, TaskSpec, TokenCount};
+use textassay_corpus::Value;
+
+use crate::markup;
+use crate::model::Model;
+use crate::model::decide::Decider;
+
+/// The most logits that are remembered for the sake of repeated texts.
+const REMEMBERED: usize = 1 << 17;
+
+/// What a model says of one row. For a blank row it is empty, and its numbers are 0.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Prediction {
+    /// The row's classes: exactly one, unless the task is several-of-n.
+    pub labels: Vec<String>,
+    /// The probability that the label is right.
+    pub confidence: f32,
+    /// The quality: the good class's probability if the task has one, else the confidence.
+    pub score: f32,
+    /// One for each of the task's classes, in their order.
+    pub probabilities: Vec<f32>,
+    /// How the model saw the text.
+    pub tokens: TokenCount,
+}
+
+impl Prediction {
+    /// Whether the row had no text.
+    pub fn is_blank(&self) -> bool {
+        self.probabilities.is_empty()
+    }
+
+    /// The label as a cell of a table: a list, if the task is several-of-n.
+    pub fn label_cell(&self, kind: TaskKind) -> Value {
+        match kind {
+            TaskKind::Several => Value::List(self.labels.clone()),
+            TaskKind::One | TaskKind::Ordered => Value::Text(self.labels.concat()),
+        }
+    }
+
+    pub(crate) fn new(row: &Row, answer: &Answer, task: &TaskSpec, rule: &Decider) -> Self {
+        if row.is_blank() {
+            return Self::default();
+        }
+        let decision = rule.decide(&answer.logits);
+        Self {
+            labels: decision.label.iter().map(|&class| task.classes[class].clone()).collect(),
+            confidence: decision.confidence,
+            score: task
+                .good_position()
+                .map_or(decision.confidence, |at| decision.probabilities[at]),
+            probabilities: decision.probabilities,
+            tokens: answer.tokens,
+        }
+    }
+}
+
+/// A model's logits for one row.
+#[derive(Clone)]
+pub struct Answer {
+    pub logits: Vec<f32>,
+    pub tokens: TokenCount,
+}
+
+impl Answer {
+    /// For a blank row, or one that the model was spared.
+    pub fn unread(classes: usize) -> Self {
+        Self { logits: vec![0.0; classes], tokens: TokenCount::default() }
+    }
+
+    pub fn was_read(&self) -> bool {
+        self.logits.iter().any(|&logit| logit != 0.0)
+    }
+}
+
+impl Model {
+    /// A prediction for each row, which may be a string or a [`Row`]. It depends on that row alone.
+    pub fn predict(&self, rows: &[impl Clone + Into<Row>]) -> Result<Vec<Prediction>> {
+        let (mut predictor, mut predictions) = (self.predictor(), Vec::with_capacity(rows.len()));
+        for batch in rows.chunks(1024) {
+            predictions
+                .extend(predictor.predict(&Vec::from_iter(batch.iter().cloned().map(Into::into)))?);
+        }
+        Ok(predictions)
+    }
+
+    /// For many batches in which texts may repeat.
+    pub fn predictor(&self) -> Predictor<'_> {
+        Predictor { model: self, seen: HashMap::new() }
+    }
+}
+
+/// Reads batch after batch with a model, and equal rows only once.
+pub struct Predictor<'a> {
+    model: &'a Model,
+    seen: HashMap<blake3::Hash, Answer>,
+}
+
+fn identity(row: &Row) -> blake3::Hash {
+    let language = row.language.as_deref().unwrap_or_default().as_bytes();
+    blake3::Hasher::new().update(language).update(&[0xFF]).update(row.text.as_bytes()).finalize()
+}
+
+/// The counts of a text that is `scale` times as long as the part that was counted.
+fn whole(part: TokenCount, scale: f64) -> TokenCount {
+    let [all, unknown] = [part.all, part.unknown].map(|count| (f64::from(count) * scale).ceil());
+    let cut = part.cut.saturating_add(all as u32 - part.all);
+    TokenCount { all: all as u32, unknown: unknown as u32, cut }
+}
+
+impl Predictor<'_> {
+    /// A prediction for each row.
+    pub fn predict(&mut self, rows: &[Row]) -> Result<Vec<Prediction>> {
+        let Model { config, runtime, .. } = self.model;
+        let (answers, rule) = (runtime.install(|| self.read(rows))?, config.decider());
+        Ok(rows
+            .iter()
+            .zip(&answers)
+            .map(|(row, it)| Prediction::new(row, it, &config.task, &rule))
+            .collect())
+    }
+
+    /// Whether [`Self::read`] would have to ask the model.
+    pub(crate) fn is_new(&self, row: &Row) -> bool {
+        !self.seen.contains_key(&identity(row))
+    }
+
+    /// The answers that some rows already have, with the others' read.
+    pub(crate) fn complete(
+        &mut self,
+        rows: impl Iterator<Item = (Row, Option<Answer>)>,
+    ) -> Result<Vec<Answer>> {
+        let (new, known): (Vec<_>, Vec<_>) =
+            rows.map(|(row, known)| (known.is_none().then_some(row), known)).unzip();
+        let mut new = self.read(&new.into_iter().flatten().collect::<Vec<_>>())?.into_iter();
+        Ok(known.into_iter().filter_map(|known| known.or_else(|| new.next())).collect())
+    }
+
+    pub(crate) fn read(&mut self, rows: &[Row]) -> Result<Vec<Answer>> {
+        let classes = self.model.config.task.classes.len();
+        if self.seen.len() * classes > REMEMBERED {
+            self.seen.clear();
+        }
+        let keys: Vec<_> = rows.iter().map(identity).collect();
+        let (mut new_keys, mut new_rows) = (Vec::new(), Vec::new());
+        for (&key, row) in keys.iter().zip(rows) {
+            self.seen.entry(key).or_insert_with(|| {
+                if !row.is_blank() {
+                    let shortened = row.with_text(markup::shorten(&row.text));
+                    new_keys.push((key, row.text.len() as f64 / shortened.text.len() as f64));
+                    new_rows.push(shortened);
+                }
+                Answer::unread(classes)
+            });
+        }
+        let reading = self.model.read(&new_rows)?;
+        for ((key, scale), (logits, tokens)) in
+            new_keys.into_iter().zip(reading.logits.rows().zip(reading.tokens))
+        {
+            self.seen.insert(key, Answer { logits: logits.to_vec(), tokens: whole(tokens, scale) });
+        }
+        Ok(keys.iter().map(|key| self.seen[key].clone()).collect())
+    }
+}

@@ -1,0 +1,106 @@
+//! The one move that every recipe is made of: get a model, let it read some rows, and mix its
+//! logits into those so far.
+
+use textassay_core::{ReferenceSet, Result};
+
+use crate::job::Job;
+use crate::model::pretrained::Pretrained;
+use crate::training::examples::Augment;
+use crate::training::learner::Learner;
+use crate::training::selection::Select;
+
+pub struct Step {
+    /// What messages call its model, and the name of that model's folder.
+    pub role: String,
+    /// What they call its pass over the corpus.
+    pub pass: &'static str,
+    pub source: Source,
+    /// The rows on which it is fitted and weighed. The first step has nothing to be weighed against.
+    pub sample: Option<Select>,
+    pub reads: Gate,
+    pub weight: Weight,
+}
+
+/// How an error begins that is about a finished model which the run could do without.
+pub fn optional(role: &str) -> String {
+    format!("the {role} (`set={role}.weight=0` does without it)")
+}
+
+/// Where a step's model comes from.
+pub enum Source {
+    /// A checkpoint or a saved model.
+    Pretrained(Pretrained),
+    /// It learns from the classes' names, a few labelled rows if there are any, and the corpus.
+    ClassNames(Learner),
+    /// It learns from the task's reference set, or else the user's, less the share that is held back.
+    Labelled { learner: Learner, set: Option<ReferenceSet>, held_back: f64 },
+    /// It learns from the answers so far on the sample. `augment` is for the rows that take no label.
+    Student { learner: Learner, augment: Option<Augment> },
+}
+
+impl Source {
+    pub fn learner(&self) -> Option<&Learner> {
+        match self {
+            Self::Pretrained(_) => None,
+            Self::ClassNames(learner)
+            | Self::Labelled { learner, .. }
+            | Self::Student { learner, .. } => Some(learner),
+        }
+    }
+
+    /// Its checkpoint, saved model or backbone, for messages.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Pretrained(model) => &model.name,
+            _ => self.learner().map_or("", Learner::name),
+        }
+    }
+
+    /// The name of the weights that it starts from, if any, and what pins them.
+    pub fn revision(&self, job: &Job) -> Result<Option<(String, String)>> {
+        match self {
+            Self::Pretrained(model) => Ok(Some((model.revision_key(), model.revision(job)?))),
+            _ => self.learner().map_or(Ok(None), |learner| learner.revision(job)),
+        }
+    }
+}
+
+/// Which rows a step's model reads.
+pub enum Gate {
+    All,
+    /// A sample. It reads more only as the next step turns out to need them.
+    Sample(Select),
+    /// Those that the models so far are least sure of, up to about this many tokens.
+    Unsure {
+        max_tokens: u64,
+    },
+    /// All, and ahead of the models so far, which then read only this share: its own least sure.
+    Ahead {
+        unsure: f64,
+    },
+}
+
+/// How a step's logits join those so far.
+pub struct Weight {
+    pub rule: Weighing,
+    /// The share of its lead that counts where it backs the label so far.
+    pub agreement: f32,
+    /// What the weights of later steps are multiplied by once it has joined.
+    pub discount: f32,
+}
+
+impl Weight {
+    pub const ALONE: Self = Self { rule: Weighing::Alone, agreement: 1.0, discount: 1.0 };
+}
+
+/// What a step's logits count beside the calibrated ones so far.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Weighing {
+    /// They take the place of those.
+    Alone,
+    Fixed(f32),
+    /// What does best on held-back rows that both were calibrated on, or else what a trial earns.
+    Tried,
+    /// Up to this much, as far as they follow those on the sample.
+    Earned(f32),
+}

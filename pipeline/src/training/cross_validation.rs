@@ -1,0 +1,173 @@
+//! Cross-validation: a model that has learned from every labelled row, and yet is tuned, calibrated
+//! and measured on answers to rows that were unseen.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rayon::prelude::*;
+use textassay_core::{Cost, LabelSet, Matrix, Result, Row, ensure};
+
+use crate::job::Job;
+use crate::model::Model;
+use crate::model::calibrate::{HeldOut, MIN_HELD_BACK};
+use crate::runtime::Quiet;
+use crate::training::fine_tune::{FineTuning, Reference};
+use crate::training::learner::Learner;
+use crate::training::split::{self, FoldCount};
+use crate::training::validation::{CrossValidation, Trial};
+
+/// The ratio between neighbouring values that are tried, and the most steps from the first.
+const STRIDE: f64 = 3.0;
+const MOST_STRIDES: usize = 4;
+/// A step must take this share off the log loss to be worth taking.
+const LEAST_GAIN: f64 = 0.002;
+/// Values are compared on the first folds that hold this many rows.
+const ENOUGH_TO_TUNE: usize = 2000;
+
+/// The rows of a reference set, divided into folds.
+pub struct Validator<'a> {
+    reference: &'a Reference<'a>,
+    job: &'a Job<'a>,
+    /// The positions of each fold's rows, ascending.
+    folds: Vec<Vec<usize>>,
+}
+
+impl<'a> Validator<'a> {
+    pub fn new(reference: &'a Reference, count: FoldCount, job: &'a Job) -> Self {
+        let folds = split::divide(&reference.rows, count, reference.task, reference.seed);
+        Self { reference, job, folds }
+    }
+
+    /// Whether the folds hold enough rows to tune or calibrate on.
+    pub fn has_enough(&self) -> bool {
+        self.rows(self.folds.len()) >= MIN_HELD_BACK
+    }
+
+    /// With `tune`, the learner's penalty is only where the search starts.
+    pub fn train(
+        &self,
+        learner: &Learner,
+        tune: bool,
+    ) -> Result<(Model, FineTuning, CrossValidation)> {
+        let Self { reference: reference @ Reference { name, task, seed, .. }, job, .. } = *self;
+        let (count, tested) = (self.folds.len(), self.rows(self.folds.len()));
+        ensure!(
+            count >= 2,
+            "{name} has too few rows for `folds=`: a class needs two different texts"
+        );
+        if let untested @ 1.. = reference.rows.len() - tested {
+            job.warn(format!(
+                "{untested} rows were learned from but never tested on, since no other text has their class"
+            ));
+        }
+        // Built first, so that a bad option is refused once and early.
+        let _untrained = learner.untrained("teacher", task, *seed, job)?;
+        let option = learner.backbone.capabilities.penalty_option.as_ref();
+        let mut c = option.and_then(|option| learner.options.get(option)?.as_f64());
+        let (mut logits, mut tried) = (Vec::new(), Vec::new());
+        if let Some(start) = c.filter(|_| tune && self.has_enough()) {
+            let best = self.tune(learner, start, &mut tried)?;
+            (c, logits) = (Some(best.0), best.1);
+        }
+        let learner = &with_penalty(learner, c);
+        logits.extend(self.answer(learner, logits.len()..count, "cross-validating")?);
+        let (logits, gold) = self.joined(&logits);
+        let all =
+            HeldOut { logits, gold, source: format!("{tested} rows of {name}, in {count} folds") };
+
+        let (mut model, training) = reference.learn(learner, job)?;
+        let held_out = self.has_enough().then_some(&all);
+        let report = FineTuning::calibrating(&mut model, training, held_out, reference.shares());
+        let validation =
+            CrossValidation::new(&model.config.decider(), &all.logits, &all.gold, count, c, tried);
+        Ok((model, report, validation))
+    }
+
+    /// Walks from `start` for as long as the log loss falls. It gives the best value, and the logits
+    /// of the folds that it was judged on.
+    fn tune(
+        &self,
+        learner: &Learner,
+        start: f64,
+        tried: &mut Vec<Trial>,
+    ) -> Result<(f64, Vec<Matrix>)> {
+        let all = self.folds.len();
+        let folds = (1..all).find(|&folds| self.rows(folds) >= ENOUGH_TO_TUNE).unwrap_or(all);
+        let mut attempt = |c: f64| -> Result<(Trial, Vec<Matrix>)> {
+            let activity = format!("trying a penalty of 1/{c}");
+            let answers = self.answer(&with_penalty(learner, Some(c)), 0..folds, &activity)?;
+            let (logits, gold) = self.joined(&answers);
+            let trial = Trial::new(c, self.reference.task.kind, &logits, &gold);
+            tried.push(trial);
+            Ok((trial, answers))
+        };
+        let mut best = attempt(start)?;
+        for stride in [1.0 / STRIDE, STRIDE] {
+            for strides in 1..=MOST_STRIDES as i32 {
+                // Two digits are enough to tell the steps apart, and to type.
+                let next = attempt(format!("{:.1e}", start * stride.powi(strides)).parse()?)?;
+                if next.0.log_loss > (1.0 - LEAST_GAIN) * best.0.log_loss {
+                    break;
+                }
+                best = next;
+            }
+            if best.0.c != start {
+                break;
+            }
+        }
+        tried.sort_by(|a, b| a.c.total_cmp(&b.c));
+        Ok((best.0.c, best.1))
+    }
+
+    /// The logits for each of `folds`, from a model that learned all the other rows.
+    fn answer(
+        &self,
+        learner: &Learner,
+        folds: Range<usize>,
+        activity: &str,
+    ) -> Result<Vec<Matrix>> {
+        let Self { reference: reference @ Reference { rows, task, seed, .. }, job, .. } = *self;
+        let (folds, done) = (&self.folds[folds], AtomicU64::new(0));
+        let answer = |fold: &Vec<usize>| {
+            let others = rows.iter().enumerate().filter(|(at, _)| fold.binary_search(at).is_err());
+            let examples: Vec<_> = others.map(|(_, row)| reference.example(row)).collect();
+            let mut model = learner.untrained("teacher", task, *seed, job)?;
+            learner.teach(&mut model, &examples, &Quiet, job)?;
+            let unseen: Vec<Row> = fold.iter().map(|&at| rows[at].0.clone()).collect();
+            let logits = model.read(&unseen)?.logits;
+            job.progress.advance(done.fetch_add(1, Ordering::Relaxed) + 1, folds.len() as u64);
+            Ok(logits)
+        };
+        if folds.is_empty() {
+            return Ok(Vec::new());
+        }
+        job.progress.start(activity, "folds", folds.len() as u64);
+        // Within batches, so that a thread that waits on one fold cannot take up ever more of them.
+        let is_light = learner.backbone.capabilities.cost == Cost::Light;
+        let at_once = if is_light { rayon::current_num_threads() } else { 1 };
+        let batch = |folds: &[Vec<usize>]| folds.par_iter().map(answer).collect::<Result<Vec<_>>>();
+        let answers = folds.chunks(at_once).map(batch).collect::<Result<Vec<_>>>()?;
+        job.progress.finish();
+        Ok(answers.concat())
+    }
+
+    /// The logits of the first few folds as one table, and the true labels of its rows.
+    fn joined(&self, answers: &[Matrix]) -> (Matrix, Vec<LabelSet>) {
+        let Reference { rows, task, .. } = self.reference;
+        let gold = self.folds[..answers.len()].iter().flatten().map(|&at| rows[at].1.clone());
+        (Matrix::of_rows(task.classes.len(), answers.iter().flat_map(Matrix::rows)), gold.collect())
+    }
+
+    /// The rows in the first `folds` folds.
+    fn rows(&self, folds: usize) -> usize {
+        self.folds[..folds].iter().map(Vec::len).sum()
+    }
+}
+
+fn with_penalty(learner: &Learner, c: Option<f64>) -> Learner {
+    let mut learner = learner.clone();
+    learner
+        .options
+        .extend(learner.backbone.capabilities.penalty_option.clone().zip(c.map(Into::into)));
+    learner
+}

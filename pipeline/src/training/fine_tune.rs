@@ -1,0 +1,143 @@
+//! A calibrated classifier from a reference set.
+
+use serde::{Deserialize, Serialize};
+use textassay_core::random::IndexedRandom;
+use textassay_core::{ErrorKind, Example, LabelSet, Matrix, Result, Row, TaskSpec, anyhow, random};
+use textassay_corpus::Labelled;
+use textassay_language::Languages;
+
+use crate::job::Job;
+use crate::model::Model;
+use crate::model::calibrate::HeldOut;
+use crate::training::learner::{Learner, Training};
+use crate::training::split::{self, LabelledRows};
+
+/// Telling a row's language takes longer than a linear model takes to learn it.
+const ENOUGH_FOR_LANGUAGES: usize = 500;
+
+/// How fine-tuning went.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FineTuning {
+    /// The training.
+    #[serde(flatten)]
+    pub training: Training,
+    /// The reference rows that it did not learn from.
+    pub held_back: usize,
+    /// The share of those that it labels rightly.
+    pub held_back_accuracy: Option<f64>,
+    /// The share of those that have the commonest label: the accuracy of guessing.
+    pub held_back_baseline: Option<f64>,
+}
+
+impl FineTuning {
+    /// Calibrates a model that has just been trained on rows of the shares `prior`, if any were held out.
+    pub(crate) fn calibrating(
+        model: &mut Model,
+        training: Training,
+        held_out: Option<&HeldOut>,
+        prior: Vec<f32>,
+    ) -> Self {
+        if let Some(held_out) = held_out {
+            model.config.calibrate(held_out, prior);
+        }
+        Self {
+            training,
+            held_back: held_out.map_or(0, |rows| rows.gold.len()),
+            held_back_accuracy: model.config.evidence.map(|evidence| evidence.accuracy),
+            held_back_baseline: held_out.map(HeldOut::baseline),
+        }
+    }
+
+    pub(crate) fn warn_if_weak(&self, job: &Job) {
+        match self.held_back_accuracy.zip(self.held_back_baseline) {
+            Some((accuracy, baseline)) if accuracy <= baseline => job.warn(format!(
+                "the model is right on {:.0}% of the held-back reference rows, no better than always naming the commonest label; \
+                 it needs more rows, more epochs or another `backbone=`",
+                100.0 * accuracy
+            )),
+            Some(_) => {}
+            None => job.warn("too few labelled rows were held back, so the model's accuracy is unknown and its confidence uncalibrated"),
+        }
+    }
+}
+
+/// A reference set in memory, with a row of every class.
+pub struct Reference<'a> {
+    pub name: String,
+    pub rows: LabelledRows,
+    pub task: &'a TaskSpec,
+    pub seed: u64,
+}
+
+impl<'a> Reference<'a> {
+    pub fn read(labelled: &Labelled, task: &'a TaskSpec, seed: u64, job: &Job) -> Result<Self> {
+        let rows = labelled.read(task, |warning| job.warn(warning))?;
+        let reference = Self { name: labelled.name(), rows, task, seed };
+        match reference.shares().iter().position(|&share| share == 0.0) {
+            Some(absent) => Err(ErrorKind::Input.tag(anyhow!(
+                "{} has no row of the class `{}`; add some, or let `score` without `backbone=` find them by the class's name",
+                labelled.texts.corpus.name(),
+                task.classes[absent]
+            ))),
+            None => Ok(reference),
+        }
+    }
+
+    pub fn shares(&self) -> Vec<f32> {
+        self.task.shares(self.rows.iter().map(|row| &row.1))
+    }
+
+    pub fn example(&self, (row, label): &(Row, LabelSet)) -> Example {
+        Example::new(row.clone(), self.task.target(label))
+    }
+
+    /// A model of all the rows, as yet uncalibrated.
+    pub fn learn(&self, learner: &Learner, job: &Job) -> Result<(Model, Training)> {
+        let examples = Vec::from_iter(self.rows.iter().map(|row| self.example(row)));
+        // Drawn at random, since languages may take turns in a file.
+        let sample = self.rows.sample(&mut random::generator(self.seed), ENOUGH_FOR_LANGUAGES);
+        let sample = Vec::from_iter(sample.map(|row| &row.0));
+        let (trained, languages) = rayon::join(
+            || learner.train("teacher", self.task, &examples, self.seed, job),
+            || Languages::of(sample).learned(),
+        );
+        let (mut model, training) = trained?;
+        model.config.languages = languages;
+        Ok((model, training))
+    }
+
+    /// Learns from most of the rows, and calibrates on about `share` of them.
+    pub fn fine_tune(
+        self,
+        learner: &Learner,
+        share: f64,
+        job: &Job,
+    ) -> Result<(Model, FineTuning)> {
+        let (rows, held_back) = split::hold_back(self.rows, share, self.seed);
+        let learned = Self { rows, ..self };
+        let (mut model, training) = learned.learn(learner, job)?;
+        let source = format!("{} held-back rows of {}", held_back.len(), learned.name);
+        let held_out = (!held_back.is_empty())
+            .then(|| examine(&model, &held_back, source, job))
+            .transpose()?;
+        let report =
+            FineTuning::calibrating(&mut model, training, held_out.as_ref(), learned.shares());
+        Ok((model, report))
+    }
+}
+
+/// A model's logits for labelled rows that no member of it has learned from.
+pub fn examine(
+    model: &Model,
+    rows: &[(Row, LabelSet)],
+    source: String,
+    job: &Job,
+) -> Result<HeldOut> {
+    let mut logits = Matrix::zeros(0, model.task().classes.len());
+    job.for_each_batch("calibrating", rows, |batch| {
+        let texts: Vec<Row> = batch.iter().map(|(row, _)| row.clone()).collect();
+        model.read(&texts)?.logits.rows().for_each(|row| logits.push(row));
+        Ok(())
+    })?;
+    Ok(HeldOut { logits, gold: rows.iter().map(|(_, label)| label.clone()).collect(), source })
+}

@@ -1,0 +1,146 @@
+//! Training one backbone.
+
+use std::ops::ControlFlow;
+
+use serde::{Deserialize, Serialize};
+use textassay_core::{Backbone, Entry, Example, Options, Result, Start, Step, TaskSpec};
+use textassay_disk::digest;
+
+use crate::job::Job;
+use crate::markup;
+use crate::model::Model;
+use crate::model::config::Member;
+use crate::model::location::revision;
+use crate::model::mix::Mix;
+use crate::runtime::Progress;
+
+/// The most points that a loss curve is thinned to.
+const CURVE_POINTS: usize = 20;
+
+/// A loss by name, with its options.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LossChoice {
+    pub name: String,
+    #[serde(flatten)]
+    pub options: Options,
+}
+
+impl Default for LossChoice {
+    fn default() -> Self {
+        Self { name: "cross-entropy".to_owned(), options: Options::new() }
+    }
+}
+
+/// A backbone, what it starts from and the loss that it learns under, with all their options.
+#[derive(Clone)]
+pub struct Learner {
+    pub backbone: Entry<dyn Backbone>,
+    /// The pretrained weights, by folder or hub id.
+    pub checkpoint: Option<String>,
+    pub options: Options,
+    pub loss: LossChoice,
+}
+
+/// How training went.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Training {
+    /// The registered backbone, or the checkpoint that it started from.
+    pub backbone: String,
+    /// The examples that it learned from.
+    pub examples: usize,
+    /// The steps that it took.
+    pub steps: usize,
+    /// The mean loss over equal stretches of training. Empty if every row was always masked out.
+    pub loss: Vec<f32>,
+}
+
+impl Learner {
+    /// The most tokens that it reads of a text, if an option says.
+    pub fn token_limit(&self) -> Option<u64> {
+        self.options.get(self.backbone.capabilities.window_option.as_ref()?)?.as_u64()
+    }
+
+    /// The checkpoint, if there is one, and what pins its weights.
+    pub fn revision(&self, job: &Job) -> Result<Option<(String, String)>> {
+        self.checkpoint.as_ref().map(|name| Ok((name.clone(), revision(name, job)?))).transpose()
+    }
+
+    /// A digest of all that the trained model depends on, but its examples and seed.
+    pub fn digest(&self, job: &Job) -> Result<String> {
+        let options = digest::of_options(&self.options)?;
+        digest::of_value(&(&self.backbone.name, self.revision(job)?, options, &self.loss))
+    }
+
+    /// A model that has learned nothing. `role` names its folder.
+    pub fn untrained(&self, role: &str, task: &TaskSpec, seed: u64, job: &Job) -> Result<Model> {
+        let (classes, checkpoint) = (task.classes.clone(), self.checkpoint.clone());
+        let start = Start::Untrained { classes, checkpoint, seed };
+        let backbone = self.backbone.build(&self.options, &start, &job.context)?;
+        let member = Member {
+            folder: role.to_owned(),
+            backbone: self.backbone.name.clone(),
+            options: self.options.clone(),
+            classes: backbone.classes(),
+            mix: Mix::ONLY,
+        };
+        Model::empty(task, job).with(member, backbone)
+    }
+
+    /// Trains a new model, which is uncalibrated. `role` names it in messages and on disk.
+    pub fn train(
+        &self,
+        role: &str,
+        task: &TaskSpec,
+        examples: &[Example],
+        seed: u64,
+        job: &Job,
+    ) -> Result<(Model, Training)> {
+        let mut model =
+            self.untrained(role, task, textassay_core::random::derive(seed, role, &[]), job)?;
+        job.progress.start(&format!("training the {role} ({})", self.name()), "steps", 0);
+        let training = self.teach(&mut model, examples, job.progress.as_ref(), job)?;
+        job.progress.finish();
+        if training.steps > 0 && training.loss.is_empty() {
+            let loss = &self.loss.name;
+            job.warn(format!(
+                "the loss `{loss}` masked out every row, so the {role} learned nothing"
+            ));
+        }
+        Ok((model, training))
+    }
+
+    /// Has the model from [`Self::untrained`] learn `examples`.
+    pub fn teach(
+        &self,
+        model: &mut Model,
+        examples: &[Example],
+        progress: &dyn Progress,
+        job: &Job,
+    ) -> Result<Training> {
+        let loss = job.registry.losses.get(&self.loss.name)?.build(
+            &self.loss.options,
+            &(),
+            &job.context,
+        )?;
+        let examples: Vec<_> = examples.iter().map(markup::render_example).collect();
+        model.config.takes_language = examples.iter().any(|example| example.row.language.is_some());
+        let (mut steps, mut losses, mut stop) = (0, Vec::new(), None);
+        model.backbone_mut().learn(&examples, loss.as_ref(), &mut |step: Step| {
+            steps = step.done;
+            losses.extend(step.loss);
+            progress.advance(step.done as u64, step.total as u64);
+            stop = stop.take().or_else(|| job.context.cancel.check().err());
+            if stop.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        // A backbone that was stopped keeps what it has learned, which must not pass for finished.
+        stop.map_or(Ok(()), Err)?;
+        let stretches = losses.chunks(losses.len().div_ceil(CURVE_POINTS).max(1));
+        let loss = stretches.map(|part| part.iter().sum::<f32>() / part.len() as f32).collect();
+        Ok(Training { backbone: self.name().to_owned(), examples: examples.len(), steps, loss })
+    }
+
+    pub fn name(&self) -> &str {
+        self.checkpoint.as_ref().unwrap_or(&self.backbone.name)
+    }
+}

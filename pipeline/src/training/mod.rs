@@ -1,0 +1,12 @@
+//! The ways to train a model: on labelled rows, on class names, or on another model's answers.
+
+pub mod copies;
+pub mod cross_validation;
+pub mod data;
+pub mod examples;
+pub mod few_shot;
+pub mod fine_tune;
+pub mod learner;
+pub mod selection;
+pub mod split;
+pub mod validation;

@@ -57,3 +57,33 @@ fn a_flag_that_a_step_uses_already_adds_nothing() {
         &["give one"],
     );
 }
+
+#[test]
+fn a_several_of_n_task_gets_one_too() {
+    let desk = Desk::new();
+    let row = |id: usize| {
+        let topics =
+            [(2, "food"), (3, "room")].into_iter().filter(|topic| id.is_multiple_of(topic.0));
+        let topics: Vec<&str> = topics.map(|topic| topic.1).collect();
+        let text = format!("on visit {id} we talked of the weather {}", topics.join(" "));
+        serde_json::json!({ "text": text, "gold": topics }).to_string() + "\n"
+    };
+    desk.write("old.jsonl", String::from_iter((1000..1300).map(row)));
+    desk.write("new.jsonl", String::from_iter((0..300).map(row)));
+    desk.ok("train old.jsonl --label gold --backbone linear --save model");
+    for (flags, copies) in
+        [("--backbone encoder", 0), ("--augment swap --set student.backbone=linear", 300)]
+    {
+        let summary = desk.json(&format!("score new.jsonl --teacher model {flags} -o out.jsonl"));
+        let added = &summary["students"][1];
+        assert_eq!(
+            (&added["labelled"], &added["copies"]),
+            (&300.into(), &copies.into()),
+            "{summary}"
+        );
+        assert!(
+            added["weight"].as_f64() > Some(0.0) && desk.accuracy("out.jsonl") == 1.0,
+            "{summary}"
+        );
+    }
+}

@@ -35,8 +35,9 @@ pub fn announce(
     let tokens = select.max_tokens.map_or(sampled, |budget| sampled.min(budget as f64));
     let classes = if select.rule == Rule::Percentile { task.classes.len() } else { 1 };
     let sure = (select.share.unwrap_or(1.0) * classes as f64).min(1.0);
-    let copies = augment.filter(|it| !it.with.is_empty()).map_or(1, |it| it.copies);
-    let seconds = token_seconds * tokens * (sure + (1.0 - sure) * copies as f64);
+    let copied = |it: &Augment| it.copies as f64 * if it.all_rows { 1.0 } else { 1.0 - sure };
+    let others = augment.filter(|it| !it.with.is_empty()).map_or(1.0 - sure, copied);
+    let seconds = token_seconds * tokens * (sure + others);
     if seconds >= NOTICE_SECONDS {
         job.say(&format!(
             "the student ({}) will train for about {}, and then read every row; `set=select.max_tokens=N` limits what it learns from",

@@ -43,11 +43,12 @@ impl<'a> Request<'a> {
         if let Some(unused) = self.unused_by(&recipe)? {
             let mut round: Round = toml::from_str(defaults::ADDED_ROUND)?;
             if self.task.kind == TaskKind::Several {
-                ensure!(
-                    !is_set(self.settings, "augment.with"),
-                    "`augment=` copies the rows that are not sure of their one class, and the task `{}` gives a row any number",
-                    self.task.name
-                );
+                // Such rows are not divided into sure and unsure, and have no one class to flip.
+                round.augment = round.augment.filter(|_| is_set(self.settings, "augment.with"));
+                round
+                    .augment
+                    .iter_mut()
+                    .for_each(|it| (it.all_rows, it.drop_flipped) = (true, 1.0));
                 round.select.iter_mut().for_each(|select| select.rule = Rule::All);
             }
             ensure!(

@@ -239,7 +239,7 @@ impl<'a> Planner<'a> {
             Rule::PerClass => select.share.or(Some(0.3)),
             Rule::Percentile => select.share.or(Some(0.3 / self.task.classes.len() as f64)),
         };
-        let augment = (select.rule != Rule::All)
+        let augment = (select.rule != Rule::All || augment.as_ref().is_some_and(|it| it.all_rows))
             .then(|| self.augmenters(augment.unwrap_or_default(), chosen))
             .transpose()?;
         let weight = blend.as_mut().map_or(Weight::ALONE, |blend| Weight {

@@ -11,7 +11,7 @@ use textassay_disk::read_toml;
 use textassay_tasks::defaults;
 
 use crate::setting::Setting;
-use crate::training::examples::Augment;
+use crate::training::examples::{Augment, CopyTarget};
 use crate::training::learner::LossChoice;
 use crate::training::selection::{Rule, Select};
 
@@ -200,6 +200,7 @@ impl Recipe {
         let serves = |round: &Round| {
             round.select.as_ref().is_some_and(|select| select.rule == Rule::All)
                 && round.blend.iter().all(|it| it.agreement.is_none_or(|share| share == 1.0))
+                && round.augment.iter().all(|it| it.target == CopyTarget::Teacher)
                 && round.unsure().is_none()
         };
         self.adviser.is_none() && self.rounds().iter().all(serves)

@@ -19,6 +19,8 @@ const SHOWN_COPIES: usize = 2;
 pub struct Augment {
     pub with: Vec<String>,
     pub copies: usize,
+    /// Whether the rows that take a label are copied too.
+    pub all_rows: bool,
     pub target: CopyTarget,
     /// A copy is dropped if the teacher gives another class than the original's more than this.
     pub drop_flipped: f32,
@@ -32,6 +34,7 @@ impl Default for Augment {
         Self {
             with: Vec::new(),
             copies: 2,
+            all_rows: false,
             target: CopyTarget::Teacher,
             drop_flipped: 0.9,
             options: Options::new(),
@@ -75,7 +78,7 @@ pub struct Sample {
     pub share: f64,
 }
 
-/// A row that took no label.
+/// A row that took no label, or is copied all the same.
 struct Unsure<'a> {
     position: usize,
     row: &'a Row,
@@ -95,14 +98,18 @@ impl TrainingSet {
             (teacher.task(), teacher.config.decider().decide_all(&sample.logits));
         let labels = sure_labels(&sample.logits, select.rule, select.share.unwrap_or(1.0));
         let mut set = Self { selection: describe(task, &decisions, &labels), ..Self::default() };
-        let mut unsure = Vec::new();
+        let (mut unsure, augment) = (Vec::new(), augment.filter(|it| !it.with.is_empty()));
         for (at, (decision, label)) in decisions.into_iter().zip(labels).enumerate() {
             let (row, probabilities) = (&sample.rows[at], decision.probabilities);
+            if label.is_none() || augment.is_some_and(|it| it.all_rows) {
+                unsure.push(Unsure {
+                    position: sample.positions[at],
+                    row,
+                    probabilities: probabilities.clone(),
+                });
+            }
             let target = match label {
-                None => {
-                    unsure.push(Unsure { position: sample.positions[at], row, probabilities });
-                    continue;
-                }
+                None => continue,
                 Some(_) if select.soft => task.soft_target(probabilities),
                 Some(_) if select.rule == Rule::All => task.target(&decision.label),
                 Some(class) => Target::Class(class),
@@ -110,7 +117,7 @@ impl TrainingSet {
             set.examples.push(Example::new(row.clone(), target));
         }
         set.counts.labelled = set.examples.len();
-        if let Some(augment) = augment.filter(|augment| !augment.with.is_empty()) {
+        if let Some(augment) = augment {
             let mixer = Mixer::fitted(&augment.with, &augment.options, &sample.rows, seed, job)?;
             job.for_each_batch("augmenting", &unsure, |batch| {
                 set.add_copies(batch, augment, &mixer, teacher)
@@ -154,7 +161,7 @@ impl TrainingSet {
                 continue;
             }
             let target = match augment.target {
-                CopyTarget::Teacher => Target::Distribution(original.probabilities.clone()),
+                CopyTarget::Teacher => teacher.task().soft_target(original.probabilities.clone()),
                 CopyTarget::Student => Target::Anchor(original.row.clone()),
             };
             self.counts.copies += 1;

@@ -119,6 +119,54 @@ fn work_that_was_cut_short_never_passes_for_finished_after_a_reset() -> Result<(
     Ok(())
 }
 
+/// A backbone that cannot read a batch that holds the text `stop`.
+struct Fussy;
+
+impl BackboneComponent for Fussy {
+    const NAME: &'static str = "fussy";
+    const ABOUT: &'static str = "takes every row for positive, and fails on one";
+    type Options = NoOptions;
+
+    fn build(_: NoOptions, _: &Start, _: &Context) -> Result<Self> {
+        Ok(Self)
+    }
+}
+
+impl Backbone for Fussy {
+    fn classes(&self) -> Vec<String> {
+        vec!["negative".into(), "positive".into()]
+    }
+
+    fn read(&self, rows: &[Row]) -> Result<Reading> {
+        ensure!(rows.iter().all(|row| row.text != "stop"), "it will not read that");
+        Ok(Reading {
+            logits: Matrix::of_rows(2, rows.iter().map(|_| [0.0, 3.0])),
+            tokens: vec![TokenCount::default(); rows.len()],
+        })
+    }
+
+    fn learn(&mut self, _: &[Example], _: &dyn Loss, _: &mut dyn Observer) -> Result<()> {
+        Ok(())
+    }
+
+    fn save(&self, _: &Path) -> Result<()> {
+        Ok(())
+    }
+}
+
+register!(Backbone, Fussy);
+
+#[test]
+fn a_predictor_gives_no_answer_from_a_batch_that_failed() -> Result<()> {
+    let options = TrainOptions { backbone: Some("fussy".into()), ..TrainOptions::new("gold") };
+    let model = train(reviews(0..100), &options, &Runtime::new()?)?.model;
+    let (mut predictor, rows) = (model.predictor(), ["fine", "stop"].map(Row::new));
+    assert!(predictor.predict(&rows).is_err());
+    assert_eq!(predictor.predict(&rows[..1])?, model.predict(&rows[..1])?);
+    assert!(predictor.predict(&rows[1..]).is_err());
+    Ok(())
+}
+
 #[test]
 fn work_is_kept_only_under_a_fingerprint() -> Result<()> {
     let folder = tempfile::tempdir()?;

@@ -156,7 +156,8 @@ impl Predictor<'_> {
                 Answer::unread(classes)
             });
         }
-        let reading = self.model.read(&new_rows)?;
+        // The new rows' places are held by zeros, which must not outlast a failure.
+        let reading = self.model.read(&new_rows).inspect_err(|_| self.seen.clear())?;
         for ((key, scale), (logits, tokens)) in
             new_keys.into_iter().zip(reading.logits.rows().zip(reading.tokens))
         {

@@ -186,3 +186,29 @@ fn the_pipelines_files_import_in_one_direction() {
     }
     assert!(imports.is_empty(), "these import in a circle, or from one: {imports:#?}");
 }
+
+/// A rename that is made by search and replace can reach the words that users read.
+#[test]
+fn no_message_or_page_has_a_types_name_for_a_word() {
+    let folders = crates().into_keys().filter(|folder| folder != "xtask");
+    let files = BTreeMap::from_iter(folders.flat_map(|folder| sources(&format!("{folder}/src"))));
+    let declared = files.values().flat_map(|text| {
+        ["struct ", "enum ", "trait ", "type "]
+            .into_iter()
+            .flat_map(|word| text.split(word).skip(1))
+    });
+    let types: BTreeSet<&str> = declared
+        .filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next())
+        .filter(|name| {
+            name.matches(char::is_uppercase).count() > 1 && name.contains(char::is_lowercase)
+        })
+        .collect();
+    assert!(types.contains("ScoreOptions"));
+    for (file, text) in &files {
+        for line in text.lines().filter(|line| !line.trim_start().starts_with("//")) {
+            let sentences = line.split('"').skip(1).step_by(2).filter(|it| it.contains(' '));
+            let found = sentences.flat_map(|it| it.split(' ')).find(|word| types.contains(word));
+            assert_eq!(found, None, "{file}: {line}");
+        }
+    }
+}

@@ -60,7 +60,7 @@ impl ProfileReport<'_> {
         }
         if let Some(readability) = profile.readability {
             let ease = format!("{:.0}", readability.flesch);
-            page.figure("ReadingFlags ease", &ease, "60 to 70 is plain English");
+            page.figure("Reading ease", &ease, "60 to 70 is plain English");
         }
         page.warn(&self.warnings);
     }

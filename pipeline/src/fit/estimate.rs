@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use textassay_core::{Cost, Example, Options, Result, Step, Target};
+use textassay_core::{Cost, Example, Result, Step, Target};
 
 use crate::fit::inputs::Inputs;
 use crate::model::Model;
@@ -63,11 +63,7 @@ fn time_training(mut model: Model, Inputs { texts, job, .. }: &Inputs) -> Result
         .unwrap_or(1);
     let examples =
         Vec::from_iter(rows[..taken].iter().map(|row| Example::new(row.clone(), Target::Class(0))));
-    let loss = job.registry.losses.get(&LossChoice::default().name)?.build(
-        &Options::new(),
-        &(),
-        &job.context,
-    )?;
+    let loss = LossChoice::default().build(job)?;
     // The second step is timed, since the first also allocates, and on a GPU compiles.
     let (mut last, mut seconds) = (Instant::now(), 0.0);
     model.backbone_mut().learn(&examples, loss.as_ref(), &mut |step: Step| {

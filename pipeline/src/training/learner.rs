@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
-use textassay_core::{Backbone, Entry, Example, Options, Result, Start, Step, TaskSpec};
+use textassay_core::{Backbone, Entry, Example, Loss, Options, Result, Start, Step, TaskSpec};
 use textassay_disk::digest;
 
 use crate::job::Job;
@@ -29,6 +29,12 @@ pub struct LossChoice {
 impl Default for LossChoice {
     fn default() -> Self {
         Self { name: "cross-entropy".to_owned(), options: Options::new() }
+    }
+}
+
+impl LossChoice {
+    pub fn build(&self, job: &Job) -> Result<Box<dyn Loss>> {
+        job.registry.losses.get(&self.name)?.build(&self.options, &(), &job.context)
     }
 }
 
@@ -118,11 +124,7 @@ impl Learner {
         progress: &dyn Progress,
         job: &Job,
     ) -> Result<Training> {
-        let loss = job.registry.losses.get(&self.loss.name)?.build(
-            &self.loss.options,
-            &(),
-            &job.context,
-        )?;
+        let loss = self.loss.build(job)?;
         let examples: Vec<_> = examples.iter().map(markup::render_example).collect();
         model.config.takes_language = examples.iter().any(|example| example.row.language.is_some());
         let (mut steps, mut losses, mut stop) = (0, Vec::new(), None);

@@ -47,7 +47,11 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
     };
     let assumed = match summary.kind {
         TaskKind::Several => "a row may have any number of them".to_owned(),
-        _ if classes.len() <= 3 => format!("takes every row to be {}", classes.join(" or ")),
+        _ if let [most @ .., last] = &classes[..]
+            && classes.len() <= 3 =>
+        {
+            format!("takes every row to be {} or {last}", most.join(", "))
+        }
         _ => format!("takes every row to be one of {}", names::list(classes)),
     };
     let mut lines = vec![
@@ -55,21 +59,15 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
         table(&classes.iter().map(share).collect::<Vec<_>>(), true),
         format!("This counts labels, and {assumed}."),
     ];
-    lines.extend(tally.mean_confidence.map(|mean| match &summary.calibrated_on {
-        Some(source) => format!("Mean confidence {mean:.2}, calibrated on {source}."),
-        None => format!("Mean confidence {mean:.2}, uncalibrated, so accuracy cannot be estimated; see --calibrate."),
-    }));
-    lines.extend(tally.estimated_accuracy.map(|estimate| {
-        format!(
-            "About {:.0}% of the {} right, by an estimate that assumes rows like those.",
-            100.0 * estimate,
-            if summary.kind == TaskKind::Several {
-                "lists of labels are wholly"
-            } else {
-                "labels are"
-            }
-        )
-    }));
+    lines.extend(outside_classes(summary));
+    lines.extend(
+        tally
+            .mean_confidence
+            .map(|mean| format!("Mean confidence {mean:.2}, {}.", confidence_basis(summary))),
+    );
+    if tally.labelled() > 0 {
+        lines.push(accuracy(summary));
+    }
     lines.extend(summary.teacher.as_ref().map(|teacher| fine_tuning("teacher", teacher)));
     lines.extend(summary.adviser.as_ref().map(advice));
     lines.extend(summary.students.iter().enumerate().map(|(round, student)| {
@@ -90,9 +88,65 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
         summary.other_languages.values().sum(),
         "taken to be in a language that the model does not know",
     ));
+    lines.extend(count(tally.junk, JUNK));
     lines.extend(count(tally.blank, "blank, and left without a label"));
     lines.extend(escaped(summary.escaped));
     lines
+}
+
+/// What is said of some rows that have no real words.
+pub const JUNK: &str = "without real words, and given a score of 0";
+
+/// What the confidence rests on. Only the user's own labels make it calibrated.
+fn confidence_basis(summary: &Summary) -> String {
+    match &summary.calibrated_on {
+        _ if summary.tally.is_from_public_sets() => {
+            "not checked against labels of this corpus".to_owned()
+        }
+        Some(rows) => format!("calibrated on {rows}"),
+        None => "uncalibrated".to_owned(),
+    }
+}
+
+/// A range of shares, in whole points.
+fn range([low, high]: [f64; 2]) -> String {
+    format!("{:.0}% to {:.0}%", 100.0 * low, 100.0 * high)
+}
+
+/// How many labels are likely to be right, and how to know better.
+pub fn accuracy(summary: &Summary) -> String {
+    const AUDIT: &str =
+        "label 100 rows from `textassay sample` and pass them to `textassay quantify --audit`";
+    let Summary { tally, classes, .. } = summary;
+    let Some(expected) = tally.accuracy_range.map(range) else {
+        return format!("How many labels are right is not known. To measure it, {AUDIT}.");
+    };
+    let labels = match summary.kind {
+        TaskKind::Several => "lists of labels are wholly",
+        TaskKind::One | TaskKind::Ordered => "labels are",
+    };
+    let found = format!("Probably {expected} of the {labels} right");
+    if !tally.is_from_public_sets() {
+        format!("{found}, if the corpus is like the labelled rows.")
+    } else if classes.len() == 2 {
+        format!(
+            "{found}, among rows that really are {}. To narrow that, {AUDIT}.",
+            classes.join(" or ")
+        )
+    } else {
+        format!("{found}. To narrow that, {AUDIT}.")
+    }
+}
+
+/// How many rows look like a class that the task lacks.
+pub fn outside_classes(summary: &Summary) -> impl Iterator<Item = String> {
+    summary.outside_classes.iter().map(|(class, share)| {
+        format!(
+            "About {:.0}% of the rows look {class}, and were labelled {} all the same; `--task sentiment3` has that class.",
+            100.0 * share,
+            summary.classes.join(" or ")
+        )
+    })
 }
 
 /// What the student of a round, counted from 0, is called.

@@ -16,30 +16,18 @@ pub struct Calibration {
 }
 
 impl Calibration {
-    /// Puts the class that was at `positions[i]` at `i`.
+    /// Puts the class that was at `positions[i]` at `i`. A class that is left out goes, with its rows.
     pub fn reorder(&mut self, positions: &[usize]) {
         let pick = |values: &[f32]| positions.iter().map(|&position| values[position]).collect();
         self.prior = pick(&self.prior);
-        for HeldBack(class, logits) in &mut self.held_back {
-            *class = positions.iter().position(|position| position == class).unwrap_or(*class);
-            *logits = pick(logits);
-        }
+        self.held_back.retain_mut(|HeldBack(class, logits)| {
+            let Some(now) = positions.iter().position(|it| it == class) else { return false };
+            (*class, *logits) = (now, pick(logits));
+            true
+        });
     }
 }
 
 /// One held-back row: its true class, and the logits before the temperature.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HeldBack(pub usize, pub Vec<f32>);
-
-/// The languages and the calibration that ship for a checkpoint.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct KnownModel {
-    /// Its hub id.
-    pub model: String,
-    /// The order of the classes in `calibration`.
-    pub classes: Vec<String>,
-    /// The languages that it reads, as ISO 639-3 codes.
-    pub languages: Vec<String>,
-    /// Its calibration.
-    pub calibration: Calibration,
-}

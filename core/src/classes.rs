@@ -118,12 +118,18 @@ impl Classes {
 
     /// For each class, its position in `labels`; `None` unless they name each class exactly once.
     pub fn positions_in(&self, labels: &[String]) -> Option<Vec<usize>> {
-        if labels.len() != self.names.len() {
-            return None;
-        }
-        let mut positions = vec![None; labels.len()];
+        self.positions_among(labels).filter(|found| found.len() == labels.len())
+    }
+
+    /// The same, where `labels` may name further classes.
+    pub fn positions_among(&self, labels: &[String]) -> Option<Vec<usize>> {
+        let mut positions = vec![None; self.names.len()];
         for (position, label) in labels.iter().enumerate() {
-            positions[self.find(label)?] = Some(position);
+            if let Some(class) = self.find(label)
+                && positions[class].replace(position).is_some()
+            {
+                return None;
+            }
         }
         positions.into_iter().collect()
     }

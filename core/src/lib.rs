@@ -49,6 +49,7 @@ pub mod conformance;
 mod context;
 mod error;
 pub mod folds;
+mod junk;
 mod loss;
 mod matrix;
 pub mod names;
@@ -67,13 +68,14 @@ pub use augmenter::{Augmenter, Preserves};
 pub use backbone::{
     Backbone, Example, Feature, Observer, Reading, Start, Step, Target, TokenCount,
 };
-pub use calibration::{Calibration, HeldBack, KnownModel};
+pub use calibration::{Calibration, HeldBack};
 pub use cancel::Cancel;
 pub use capabilities::{Capabilities, Checkpoint, Cost};
 pub use classes::Classes;
 pub use component::{BackboneComponent, Component, Entry, Kind, Origin};
 pub use context::{Context, Device, DeviceInfo, Downloader, ModelFiles, Repository};
 pub use error::{ErrorKind, OrKind};
+pub use junk::is_junk;
 pub use loss::{Label, Loss, LossInput, LossOutput};
 pub use matrix::{Matrix, argmax, log_softmax, sigmoid, softmax};
 pub use options::{NoOptions, Options};
@@ -81,7 +83,7 @@ pub use quantile::{nth_counted, nth_smallest};
 pub use registry::{Catalog, Linked, Registry};
 pub use row::Row;
 pub use task::{ReferenceSet, Task, TaskKind, TeacherSource};
-pub use task_spec::{LabelSet, TaskSpec};
+pub use task_spec::{LabelSet, OTHER, TaskSpec};
 
 #[doc(hidden)]
 pub use inventory;

@@ -34,6 +34,11 @@ pub trait Task: Send + Sync {
         None
     }
 
+    /// The class for rows that fit no other. Without one, it is a class called `other`, if any.
+    fn other_class(&self) -> Option<String> {
+        None
+    }
+
     /// Where the teacher comes from when the user names neither a teacher nor a reference set.
     fn teacher(&self) -> Option<TeacherSource> {
         None

@@ -10,6 +10,9 @@ use crate::{Classes, Preserves, Target, Task, TaskKind, TeacherSource};
 /// The classes of one row, by position and ascending: exactly one, unless the task is several-of-n.
 pub type LabelSet = Vec<usize>;
 
+/// The usual name of the class for rows that fit no other.
+pub const OTHER: &str = "other";
+
 /// Every answer of a [`Task`], whose methods describe the fields. Jobs and models hold a task in
 /// this form, and it crosses a plugin's border in it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +24,7 @@ pub struct TaskSpec {
     pub aliases: BTreeMap<String, String>,
     pub descriptions: BTreeMap<String, String>,
     pub good_class: Option<String>,
+    pub other_class: Option<String>,
     pub teacher: Option<TeacherSource>,
     pub needs: Preserves,
     pub recipe: Option<String>,
@@ -37,6 +41,7 @@ impl TaskSpec {
             aliases: BTreeMap::new(),
             descriptions: BTreeMap::new(),
             good_class: None,
+            other_class: None,
             teacher: None,
             needs: Preserves::MEANING,
             recipe: None,
@@ -53,6 +58,7 @@ impl TaskSpec {
             aliases: task.aliases(),
             descriptions: task.descriptions(),
             good_class: task.good_class(),
+            other_class: task.other_class(),
             teacher: task.teacher(),
             needs: task.needs(),
             recipe: task.recipe(),
@@ -66,6 +72,17 @@ impl TaskSpec {
             ensure!(!self.name.trim().is_empty(), "the task has a blank name");
             let classes = self.class_list()?;
             self.descriptions.keys().try_for_each(|class| classes.require(class).map(drop))?;
+            if let Some(name) = &self.other_class {
+                let other = classes.require(name).context("the class for other rows")?;
+                ensure!(
+                    classes.find(OTHER).is_none_or(|called| called == other),
+                    "both `{name}` and `{OTHER}` would be for the rows that fit no class; keep one"
+                );
+                ensure!(
+                    self.kind == TaskKind::One,
+                    "only a one-of-n task has a class for the rows that fit no other"
+                );
+            }
             let good = self.good_class.as_ref().map(|good| classes.require(good));
             good.transpose().context("the good class")
         };
@@ -84,6 +101,12 @@ impl TaskSpec {
     /// The position of the good class.
     pub fn good_position(&self) -> Option<usize> {
         self.good_class.as_ref().and_then(|good| self.classes.iter().position(|it| it == good))
+    }
+
+    /// The position of the class for rows that fit no other.
+    pub fn other_position(&self) -> Option<usize> {
+        let name = self.other_class.as_deref().unwrap_or(OTHER);
+        self.class_list().ok()?.find(name).filter(|_| self.kind == TaskKind::One)
     }
 
     /// Refuses a model of this `kind` if its logits do not mean what the task's must.
@@ -148,6 +171,10 @@ impl Task for TaskSpec {
 
     fn good_class(&self) -> Option<String> {
         self.good_class.clone()
+    }
+
+    fn other_class(&self) -> Option<String> {
+        self.other_class.clone()
     }
 
     fn teacher(&self) -> Option<TeacherSource> {

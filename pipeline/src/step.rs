@@ -21,6 +21,14 @@ pub struct Step {
     pub weight: Weight,
 }
 
+impl Step {
+    /// Whether it is a student that the run is better off without if it has not learned well.
+    pub fn may_be_set_aside(&self) -> bool {
+        matches!(self.source, Source::Student { .. })
+            && !matches!(self.reads, Gate::Ahead { keeps_budget: true, .. })
+    }
+}
+
 /// How an error begins that is about a finished model which the run could do without.
 pub fn optional(role: &str) -> String {
     format!("the {role} (`set={role}.weight=0` does without it)")
@@ -45,6 +53,25 @@ impl Source {
             Self::ClassNames(learner)
             | Self::Labelled { learner, .. }
             | Self::Student { learner, .. } => Some(learner),
+        }
+    }
+
+    /// About how many tokens it reads with every text, for a task of so many classes.
+    pub fn extra_tokens(&self, classes: usize) -> u64 {
+        let backbone = match self {
+            Self::Pretrained(model) => model.backbone(),
+            _ => self.learner().map(|learner| &learner.backbone),
+        };
+        backbone.map_or(0, |it| {
+            it.capabilities.extra_tokens + it.capabilities.extra_tokens_per_class * classes as u64
+        })
+    }
+
+    /// The most tokens that it reads of a text, if an option says.
+    pub fn token_limit(&self) -> Option<u64> {
+        match self {
+            Self::Pretrained(model) => model.token_limit(),
+            _ => self.learner()?.token_limit(),
         }
     }
 
@@ -77,6 +104,8 @@ pub enum Gate {
     /// All, and ahead of the models so far, which then read only this share: its own least sure.
     Ahead {
         unsure: f64,
+        /// Whether a budget depends on it, so that it is used however little it has learned.
+        keeps_budget: bool,
     },
 }
 
@@ -101,6 +130,11 @@ pub enum Weighing {
     Fixed(f32),
     /// What does best on held-back rows that both were calibrated on, or else what a trial earns.
     Tried,
+    /// It outweighs a teacher that had only the classes' names. At this temperature, if one is
+    /// known, its mean confidence is about the accuracy of the two.
+    Leading {
+        temperature: Option<f32>,
+    },
     /// Up to this much, as far as they follow those on the sample.
     Earned(f32),
 }

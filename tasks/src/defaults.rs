@@ -1,8 +1,11 @@
 //! The task, models and recipes that a job uses when the user names none. `docs/accuracy.md` has
 //! the measurements behind them.
 
-/// The task, unless labels or a model tell another.
+/// The task of a job that names none, but names a model or a recipe that has no task of its own.
 pub const TASK: &str = "sentiment";
+
+/// The task of any other job that names none. It goes by the name of [`TASK`].
+pub const TASK_WITH_NEUTRAL: &str = "sentiment3";
 
 /// What a model that is trained starts from.
 pub const BACKBONE: &str = "distilbert/distilbert-base-uncased";
@@ -14,11 +17,27 @@ pub const FEW_SHOT_BACKBONE: &str = "encoder";
 /// With fewer labelled rows, two epochs are too few steps to fine-tune a transformer.
 pub const ENOUGH_TO_FINE_TUNE: usize = 1000;
 
-/// The model that gives a second opinion.
+/// The best model that needs no labels: the teacher of [`ZERO_SHOT_RECIPE`], and the adviser of others.
 pub const ADVISER: &str = "google/flan-t5-base";
 
 /// The languages in which it is asked by default.
 pub const ADVISER_LANGUAGES: [&str; 1] = ["eng"];
+
+/// The temperature at which its mean confidence is about the accuracy of a run on class names.
+pub const ADVISER_TEMPERATURE: f32 = 1.4;
+
+/// How far the accuracy lies from the mean confidence, on nearly all public sets, for a model that
+/// was calibrated on other domains.
+pub const MARGIN_ACROSS_DOMAINS: f64 = 0.145;
+
+/// The recipe for the classes that [`ADVISER`] ships with a head for.
+pub const ZERO_SHOT_RECIPE: &str = "zero-shot";
+
+/// What stands in for it where rows are in other languages.
+pub const MULTILINGUAL_RECIPE: &str = "multilingual";
+
+/// The recipe that has an adviser, and no teacher of its own.
+pub const ADVISED_RECIPE: &str = "advised";
 
 /// The recipe in which a costly teacher reads only part of a corpus.
 pub const LARGE_CORPUS_RECIPE: &str = "cascade";
@@ -48,12 +67,12 @@ pub fn recipe(teacher: Teacher) -> &'static str {
     match teacher {
         Teacher::Trained => "fast",
         Teacher::FewShot => "teacher",
-        Teacher::ClassNames => "advised",
+        Teacher::ClassNames => ADVISED_RECIPE,
     }
 }
 
 /// What stands in for a task's recipe when the user brings a model or labels, which may well know
-/// the corpus better than an adviser does.
+/// the corpus better than [`ADVISER`] does.
 pub fn recipe_for_own_teacher(recipe: &str) -> &str {
-    if recipe == "advised" { "balanced" } else { recipe }
+    if [ADVISED_RECIPE, ZERO_SHOT_RECIPE].contains(&recipe) { "balanced" } else { recipe }
 }

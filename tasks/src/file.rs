@@ -19,6 +19,7 @@ pub struct TaskFile {
     #[serde(default)]
     descriptions: BTreeMap<String, String>,
     good: Option<String>,
+    other: Option<String>,
     needs: Option<Vec<Need>>,
     recipe: Option<String>,
     gpu_recipe: Option<String>,
@@ -64,6 +65,7 @@ impl TaskFile {
             aliases: self.aliases,
             descriptions: self.descriptions,
             good_class: self.good,
+            other_class: self.other,
             teacher: self.teacher.map(TeacherSource::Model).or(reference),
             needs: self.needs.map_or(plain.needs, |needs| Preserves {
                 meaning: needs.contains(&Need::Meaning),

@@ -12,10 +12,11 @@
 mod builtin;
 pub mod defaults;
 mod file;
+mod known;
 
 use std::path::Path;
 
-pub use builtin::known_models;
+pub use known::{KnownModel, known_model, publisher_options};
 use textassay_core::{Context, ErrorKind, Options, OrKind, Registry, Result, TaskSpec};
 
 use crate::file::TaskFile;

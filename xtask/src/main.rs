@@ -8,6 +8,7 @@ mod licences;
 mod new_plugin;
 mod python;
 mod scale;
+mod sets;
 mod shell;
 mod test;
 
@@ -44,7 +45,7 @@ enum Job {
     },
     /// Write a plugin crate that builds, and passes `textassay check`
     NewPlugin(new_plugin::NewPlugin),
-    /// Measure recipes on the labelled sets in a folder
+    /// Measure the default, its models alone and other recipes on labelled sets
     Eval(eval::Eval),
     /// Measure how time and memory grow with the rows
     Scale(scale::Scale),
@@ -54,7 +55,7 @@ enum Job {
     Licences(licences::Licences),
     /// Build the CUDA feature, and see that the binary starts
     CheckCuda(cuda::Check),
-    /// Refit the calibration that ships with the sentiment teacher and its adviser
+    /// Refit the heads and calibrations that ship for sentiment
     Calibrate(calibrate::Calibrate),
 }
 

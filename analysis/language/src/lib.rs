@@ -75,6 +75,12 @@ impl Languages {
         others as f64 <= NOTABLE_SHARE * self.rows as f64
     }
 
+    /// The share of the rows that could be told which are in one of `known`; 1 if none could be.
+    pub fn share_in(&self, known: &[impl AsRef<str>]) -> f64 {
+        let others: usize = self.besides(known).iter().map(|(_, rows)| rows).sum();
+        1.0 - others as f64 / self.counts.values().sum::<usize>().max(1) as f64
+    }
+
     /// The languages that a model learns from the rows; none, if too few rows could be told.
     pub fn learned(&self) -> Vec<String> {
         let told: usize = self.counts.values().sum();

@@ -17,7 +17,8 @@ pub fn logit_correlation(left: &Matrix, right: &Matrix) -> f64 {
     ratio(dot(&left, &right), (dot(&left, &left) * dot(&right, &right)).sqrt())
 }
 
-fn centred(logits: &Matrix) -> Vec<f64> {
+/// The logits, row after row, less each row's mean and then each class's.
+pub fn centred(logits: &Matrix) -> Vec<f64> {
     let classes = logits.columns();
     let mut values: Vec<f64> = logits.values().iter().copied().map(f64::from).collect();
     for row in values.chunks_mut(classes) {
@@ -41,6 +42,12 @@ pub fn lead(logits: &[f32]) -> f32 {
 pub fn lead_of(logits: &[f32], class: usize) -> f32 {
     let others = logits.iter().enumerate().filter(|&(other, _)| other != class);
     logits[class] - others.map(|(_, &logit)| logit).fold(f32::NEG_INFINITY, f32::max)
+}
+
+/// The root mean square of the logits, once each row's and each class's mean is taken off.
+pub fn logit_spread(logits: &Matrix) -> f64 {
+    let values = centred(logits);
+    ratio(values.iter().map(|value| value * value).sum(), values.len() as f64).sqrt()
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Temperatures that make confidence match accuracy.
 
-use textassay_core::Matrix;
+use textassay_core::{Matrix, softmax};
 
 use crate::ratio;
 
@@ -24,6 +24,17 @@ pub fn fit_temperature(logits: &Matrix, gold: &[usize]) -> f32 {
     });
     let wanted: f64 = wanted.sum();
     // The slope of the loss in 1 / temperature. The loss is convex there, so it has one zero.
+    solve(logits, wanted, |spread| [spread.mean, spread.variance])
+}
+
+/// The temperature at which `logits` come nearest, in log loss, to the probabilities that `targets`
+/// stand for.
+pub fn temperature_to_match(logits: &Matrix, targets: &Matrix) -> f32 {
+    let expected = |(row, target): (&[f32], &[f32])| {
+        let margins = row.iter().map(|logit| logit - highest(row));
+        f64::from(margins.zip(softmax(target)).map(|(margin, p)| margin * p).sum::<f32>())
+    };
+    let wanted = logits.rows().zip(targets.rows()).map(expected).sum();
     solve(logits, wanted, |spread| [spread.mean, spread.variance])
 }
 
@@ -141,6 +152,13 @@ mod tests {
         assert_eq!(fit_temperature(&binary(&[]), &[]), 1.0);
         assert_eq!(fit_temperature(&Matrix::zeros(2, 1), &[0, 0]), 1.0);
         assert_eq!(temperature_for_confidence(&binary(&[0.0, 0.0]), 0.9), 1.0);
+    }
+
+    #[test]
+    fn matched_logits_are_as_sure_as_their_targets_are_on_average() {
+        let targets = binary(&[9f32.ln(), 0.0]);
+        let temperature = temperature_to_match(&binary(&[5.0, 5.0]), &targets);
+        assert_near(mean_confidence(&binary(&[5.0]), temperature), 0.7, 1e-5);
     }
 
     #[test]

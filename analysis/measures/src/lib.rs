@@ -21,8 +21,10 @@ pub mod prevalence;
 mod ranking;
 mod reliability;
 
-pub use agreement::{lead, lead_of, logit_correlation};
-pub use calibration::{fit_temperature, log_loss, mean_confidence, temperature_for_confidence};
+pub use agreement::{centred, lead, lead_of, logit_correlation, logit_spread};
+pub use calibration::{
+    fit_temperature, log_loss, mean_confidence, temperature_for_confidence, temperature_to_match,
+};
 pub use confusion::{ClassCounts, ClassScores, Confusion};
 pub use estimate::accuracy_threshold;
 pub use intervals::{bootstrap, wilson};

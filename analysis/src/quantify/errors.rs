@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use textassay_core::{Classes, ErrorContext, Result, ensure, names};
 use textassay_disk::{RunFolder, read_json};
-use textassay_measures::prevalence::Quantifier;
+use textassay_measures::prevalence::{Quantifier, trust_in_adjustment};
 use textassay_pipeline::ModelConfig;
 
 use super::part::Part;
@@ -18,8 +18,10 @@ pub struct KnownErrors {
     pub quantifier: Quantifier,
     /// What the model was calibrated on; `None` if it is uncalibrated.
     pub calibrated_on: Option<String>,
-    /// Whether those rows came with a built-in teacher, and so are of another domain than the corpus.
-    pub is_built_in: bool,
+    /// Whether those rows are from public sets, and so of other domains than the corpus.
+    pub is_public: bool,
+    /// If they are the user's own: the share of an adjustment that they are enough for.
+    pub trust: Option<f64>,
     /// Whether it was adapted to a corpus by a version that kept nothing for `quantify`.
     is_outdated: bool,
     /// If it was found and not named: its rows by class, which must be the file's.
@@ -38,12 +40,11 @@ impl KnownErrors {
             *prior = positions.iter().map(|&at| prior[at]).collect();
         }
         let calibrated_on = calibration.as_ref().map(|it| it.fitted_on.clone());
-        let shipped = textassay_tasks::known_models()?;
+        let own = model.evidence.filter(|evidence| !evidence.is_public);
         Ok(Self {
             quantifier: Quantifier::new(calibration.as_ref(), &priors),
-            is_built_in: shipped
-                .iter()
-                .any(|it| Some(&it.calibration.fitted_on) == calibrated_on.as_ref()),
+            is_public: model.is_from_public_sets(),
+            trust: own.map(|it| trust_in_adjustment(it.accuracy, it.rows, positions.len())),
             is_outdated: priors.is_empty() && calibration.is_some_and(|it| it.held_back.is_empty()),
             calibrated_on,
             counts: None,

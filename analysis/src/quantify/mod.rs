@@ -53,6 +53,9 @@ pub struct Quantified {
     pub whole: Shares,
     /// Where `prevalence` comes from; `None` if from an audit.
     pub method: Option<Method>,
+    /// If that method was not named and rests on the user's labels: how far `prevalence` lies from
+    /// the count towards its estimate, from 0 to 1.
+    pub adjustment: Option<f64>,
     /// The model's classes, and then `missing_classes`.
     pub classes: Vec<String>,
     /// Classes that the audit found and the model lacks.
@@ -129,8 +132,10 @@ fn run(corpus: &Corpus, options: &QuantifyOptions, job: &Job) -> Result<Quantifi
         .then(|| lack(&overall, errors.as_ref(), &whole, is_several));
     let method = options.method.unwrap_or_else(|| best(&overall, &model, is_several));
     ensure!(overall.contains_key(&method), "{}", lack.unwrap_or_default());
+    let adjustment = model.trust.filter(|_| options.method.is_none() && method > Method::Pcc);
     let shares = |part: &Part, methods: BTreeMap<Method, ByClass<f64>>| Shares {
-        prevalence: methods.get(&method).cloned(),
+        prevalence: (methods.get(&method))
+            .map(|shares| part_way(&methods[&Method::Cc], shares, adjustment.unwrap_or(1.0))),
         interval: None,
         accuracy: None,
         rows: part.rows,
@@ -142,6 +147,7 @@ fn run(corpus: &Corpus, options: &QuantifyOptions, job: &Job) -> Result<Quantifi
     let mut result = Quantified {
         whole: shares(&whole, overall),
         method: Some(method),
+        adjustment,
         classes: known.to_vec(),
         missing_classes: Vec::new(),
         blank: corpus.len() - whole.rows,
@@ -188,6 +194,11 @@ fn gather(
     Ok((whole, groups))
 }
 
+/// The shares that lie this `part` of the way from one estimate to another.
+fn part_way(from: &ByClass<f64>, to: &ByClass<f64>, part: f64) -> ByClass<f64> {
+    to.iter().map(|(class, to)| (class.clone(), part * to + (1.0 - part) * from[class])).collect()
+}
+
 fn gap(methods: &BTreeMap<Method, ByClass<f64>>, class: &str) -> f64 {
     let shares = || methods.values().map(|shares| shares[class]);
     shares().fold(0.0, f64::max) - shares().fold(1.0, f64::min)
@@ -196,15 +207,16 @@ fn gap(methods: &BTreeMap<Method, ByClass<f64>>, class: &str) -> f64 {
 /// The default method; `docs/questions.md` has the measurements. Error rates from the user's own
 /// labels are worth adjusting by, and those from another domain less so.
 fn best(found: &BTreeMap<Method, ByClass<f64>>, model: &KnownErrors, is_several: bool) -> Method {
+    let has_two_classes = found[&Method::Cc].len() == 2;
     let best = if is_several {
         Method::Pcc
-    } else if model.is_built_in || !model.quantifier.knows(Method::Pacc) {
-        Method::Emq
-    } else if found.get(&Method::Pacc).is_some_and(|shares| shares.len() == 2) {
+    } else if model.is_public || !model.quantifier.knows(Method::Pacc) {
+        // With more classes, expectation maximisation can give nearly every row to a vague one.
+        if has_two_classes { Method::Emq } else { Method::Cc }
+    } else if has_two_classes && found.contains_key(&Method::Pacc) {
         Method::Ms
     } else {
-        // Median sweep takes the other classes for one, and their mixture shifts too. And unlike
-        // it, this gives nothing for a model that was seen to guess.
+        // Median sweep takes the other classes for one, and their mixture shifts too.
         Method::Pacc
     };
     if found.contains_key(&best) { best } else { Method::Cc }
@@ -228,7 +240,7 @@ fn lack<T>(
             "the model is uncalibrated; score with `calibrate=`".to_owned()
         }
         Some(model) if missing().any(|method| model.quantifier.knows(method)) => {
-            "the model does not tell the classes apart, so the data cannot tell".to_owned()
+            "the model cannot tell the classes apart better than by chance".to_owned()
         }
         Some(_) => format!(
             "the model's errors were not measured on {MIN_OF_A_CLASS} rows of each class; score with \
@@ -258,7 +270,7 @@ impl Quantified {
             self.order = auditor.rank(groups);
         }
         self.missing_classes = classes[self.classes.len()..].to_vec();
-        (self.classes, self.method) = (classes, None);
+        (self.classes, self.method, self.adjustment) = (classes, None, None);
 
         if !self.missing_classes.is_empty() {
             job.warn(format!(

@@ -90,7 +90,7 @@ pub fn destination(path: &Path, json: bool) -> Result<Destination> {
 /// What is asked.
 #[derive(Args)]
 pub struct TaskFlags {
-    /// A task's name or a TOML file [default: that of the labels or the model given, else sentiment]
+    /// A task's name or a TOML file [default: that of the labels or the model given, else negative, neutral or positive]
     #[arg(long)]
     task: Option<String>,
     /// The classes of a task of your own

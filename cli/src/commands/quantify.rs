@@ -42,6 +42,9 @@ pub struct Quantify {
     /// Whose estimate to give [default: the best that the model allows]
     #[arg(long, conflicts_with = "audit", ignore_case = true, value_parser = PossibleValuesParser::new(Method::ALL.map(Method::name)).try_map(|name| serde_json::from_value::<Method>(name.to_lowercase().into())))]
     method: Option<Method>,
+    /// Show every method's estimate too
+    #[arg(long)]
+    verbose: bool,
     /// Print the answer as JSON
     #[arg(long)]
     json: bool,
@@ -65,14 +68,13 @@ impl Quantify {
             scored,
         };
         let result = quantify(corpus, &options, &runtime)?;
-        account::print(self.json, &result, || describe(&result))
+        account::print(self.json, &result, || describe(&result, self.verbose))
     }
 }
 
-fn describe(result: &Quantified) -> String {
-    let whole = &result.whole;
+fn describe(result: &Quantified, verbose: bool) -> String {
     let mut parts = match result.method {
-        Some(method) => unaudited(result, method),
+        Some(method) => unaudited(result, method, verbose),
         None => audited(result),
     };
     if !result.groups.is_empty() {
@@ -82,12 +84,13 @@ fn describe(result: &Quantified) -> String {
     let order = |class: &String| Some(ranking(class, result.order.get(class)?));
     let order: Vec<String> = result.classes.iter().filter_map(order).collect();
     parts.extend((!order.is_empty()).then(|| order.join("\n")));
-    if whole.interval.is_none() {
+    if result.method.is_some() {
+        let basis = match (&result.calibrated_on, result.adjustment) {
+            (Some(rows), Some(_)) => format!("Corrected for the model's errors on {rows}."),
+            _ => "Estimated from the model's answers alone.".to_owned(),
+        };
         parts.push(format!(
-            "The methods differ by up to {}. The error can be far larger: all of them take the\n\
-             model to know these rows and to have every class. For intervals, and for the order of\n\
-             groups, label a sheet from `textassay sample` and pass it with --audit.",
-            points(whole.disagreement)
+            "{basis} It can be far off.\nTo check it, label a sheet from `textassay sample` and pass it with --audit."
         ));
     }
     parts.extend(account::count(result.blank, "blank, and not counted"));
@@ -95,22 +98,22 @@ fn describe(result: &Quantified) -> String {
     parts.join("\n\n")
 }
 
-fn unaudited(result: &Quantified, method: Method) -> Vec<String> {
+fn unaudited(result: &Quantified, method: Method, verbose: bool) -> Vec<String> {
     let Shares { rows, methods, .. } = &result.whole;
-    let heading = ["", "share"].into_iter().chain(methods.keys().map(|it| it.name()));
+    let shown = || methods.iter().filter(|_| verbose);
+    let heading = ["", "share"].into_iter().chain(shown().map(|(method, _)| method.name()));
     let row = |class: &String| {
-        let each = methods.values().map(|shares| percent(shares[class]));
+        let each = shown().map(|(_, shares)| percent(shares[class]));
         [class.clone(), cell(&result.whole, class)].into_iter().chain(each).collect()
     };
-    let assumed = result
-        .calibrated_on
-        .as_ref()
-        .filter(|_| method > Method::Pcc)
-        .map(|source| format!(", which takes each class's rows to be like those of {source}"));
-    vec![
-        format!("{rows} rows, estimated by {}{}.", method.name(), assumed.unwrap_or_default()),
-        headed(heading, result.classes.iter().map(row)),
-    ]
+    let how = match (verbose, result.adjustment) {
+        (false, _) => String::new(),
+        (true, None) => format!(", estimated by {}", method.name()),
+        (true, Some(part)) => {
+            format!(", estimated {:.0}% of the way from cc to {}", 100.0 * part, method.name())
+        }
+    };
+    vec![format!("{rows} rows{how}."), headed(heading, result.classes.iter().map(row))]
 }
 
 fn audited(result: &Quantified) -> Vec<String> {
@@ -140,17 +143,12 @@ fn groups(result: &Quantified, classes: &[String]) -> String {
     groups.sort_by(|a, b| share(b.1).total_cmp(&share(a.1)));
     let is_audited = result.method.is_none();
     let row = |(name, shares): (&String, &Shares)| {
-        let last =
-            if is_audited { shares.labelled.to_string() } else { points(shares.disagreement) };
+        let last = is_audited.then(|| shares.labelled.to_string());
         let cells = classes.iter().map(|class| cell(shares, class));
-        [group_title(name), shares.rows.to_string()]
-            .into_iter()
-            .chain(cells)
-            .chain([last])
-            .collect()
+        [group_title(name), shares.rows.to_string()].into_iter().chain(cells).chain(last).collect()
     };
-    let last = if is_audited { "audited" } else { "methods differ by" };
-    let heading = ["", "rows"].into_iter().chain(classes.iter().map(String::as_str)).chain([last]);
+    let last = is_audited.then_some("audited");
+    let heading = ["", "rows"].into_iter().chain(classes.iter().map(String::as_str)).chain(last);
     headed(heading, groups.into_iter().map(row))
 }
 
@@ -174,10 +172,6 @@ fn cell(shares: &Shares, class: &str) -> String {
         (Some(shares), None) => percent(shares[class]),
         (None, _) => "too few".to_owned(),
     }
-}
-
-fn points(gap: f64) -> String {
-    format!("{:.1} points", 100.0 * gap)
 }
 
 fn within(share: f64, [low, high]: [f64; 2]) -> String {

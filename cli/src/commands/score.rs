@@ -20,6 +20,9 @@ pub struct Score {
     corpus: Vec<PathBuf>,
     #[command(flatten)]
     task: TaskFlags,
+    /// The class for rows that fit no other [default: a class called other, if there is one]
+    #[arg(long, value_name = "NAME")]
+    other: Option<String>,
     /// Labelled rows to fine-tune a teacher on
     #[arg(long, value_name = "FILE")]
     reference: Option<PathBuf>,
@@ -78,6 +81,7 @@ impl Score {
         };
         let options = ScoreOptions {
             task: self.task.choice(),
+            other: self.other,
             columns: self.columns.into(),
             reference: self.reference.map(open).transpose().context("--reference")?,
             calibrate: self.calibrate.map(open).transpose().context("--calibrate")?,

@@ -88,7 +88,7 @@ impl ProfileReport<'_> {
         let of_model = |value: fn(&ModelProfile) -> Option<f64>| model.as_ref().and_then(value);
         let needs = |note| if model.is_some() { note } else { "needs --model" };
         let calibration = (model.as_ref().and_then(|model| model.calibrated_on.as_ref()))
-            .map_or("mean, uncalibrated".to_owned(), |rows| format!("mean, calibrated on {rows}"));
+            .map_or("mean, uncalibrated".to_owned(), |rows| format!("mean, fitted on {rows}"));
         let fit = match of_model(|model| model.fit) {
             Some(_) => "rows that it is sure of, over the same on held-back rows",
             None => "the model has no held-back rows to compare with",

@@ -89,40 +89,27 @@ fn verdict(summary: &Summary) -> String {
             format!("{}{}{more}", parts.join(", "), last.unwrap_or_default())
         }
     };
-    let labels = if summary.kind == TaskKind::Several {
-        "rows should have every class"
-    } else {
-        "labels should be"
-    };
-    let trust = match (summary.tally.estimated_accuracy, &summary.calibrated_on) {
-        (Some(estimate), _) => format!(
-            "About {:.0}% of the {labels} right, if the corpus is like the rows that the model was calibrated on.",
-            100.0 * estimate
-        ),
-        (None, Some(_)) => {
-            "There are too few rows to estimate how many labels are right.".to_owned()
-        }
-        (None, None) => {
-            "How many labels are right is not known, since the model is uncalibrated.".to_owned()
-        }
-    };
-    format!("{found}. {trust}")
+    let sentences = [format!("{found}.")].into_iter().chain(account::outside_classes(summary));
+    sentences.chain([account::accuracy(summary)]).collect::<Vec<_>>().join(" ")
 }
 
 fn figures(page: &mut Page, summary: &Summary) {
     let tally = &summary.tally;
     let blank = (tally.blank > 0).then(|| format!("{} of them blank", thousands(tally.blank)));
     page.figure("Rows", &thousands(tally.rows), &blank.unwrap_or_default());
-    match tally.estimated_accuracy {
-        Some(it) => page.figure(
-            "Expected accuracy",
-            &format!("{:.0}%", 100.0 * it),
-            "estimated, not measured",
-        ),
+    match tally.accuracy_range {
+        Some([low, high]) => {
+            let range = format!("{:.0}–{:.0}%", 100.0 * low, 100.0 * high);
+            page.figure("Expected accuracy", &range, "estimated, not measured");
+        }
         None => page.figure("Expected accuracy", "unknown", ""),
     }
     if let Some(mean) = tally.mean_confidence {
-        let note = if summary.calibrated_on.is_some() { "calibrated" } else { "uncalibrated" };
+        let note = match summary.calibrated_on {
+            _ if tally.is_from_public_sets() => "not checked on this corpus",
+            Some(_) => "calibrated",
+            None => "uncalibrated",
+        };
         page.figure("Mean confidence", &format!("{:.0}%", 100.0 * mean), note);
     }
     page.figure("Time", &duration(summary.stages.iter().map(|stage| stage.seconds).sum()), "");
@@ -156,6 +143,7 @@ fn assumptions(summary: &Summary) -> Vec<String> {
             _ => format!("Every row is taken to be {classes}. A row that fits no class still gets a label."),
         },
         match &summary.calibrated_on {
+            _ if tally.is_from_public_sets() => "The confidence was fitted on public data, and may be too high or too low here. Give labelled rows to `--calibrate` to correct it.".to_owned(),
             Some(source) => format!("The confidence was calibrated on {source}, and holds only as far as this corpus is like that."),
             None => "The confidence is the model's own, and is often too high. Give labelled rows to `--calibrate` to correct it.".to_owned(),
         },
@@ -164,6 +152,7 @@ fn assumptions(summary: &Summary) -> Vec<String> {
             .to_owned(),
     ];
     lines.extend(count(tally.cut, "longer than the model's window, and read in part"));
+    lines.extend(count(tally.junk, account::JUNK));
     let foreign = summary.other_languages.values().sum();
     lines.extend(count(foreign, "taken to be in a language that the model does not know"));
     lines

@@ -3,6 +3,7 @@
 use crate::desk::{Desk, SAMPLE, assert_close, reviews};
 
 const FLAN: &str = "google/flan-t5-base";
+const FITTED_ON: &str = "DynaSent, SEntFiN, Senti4SD and SST";
 
 /// News that tells of a gain or a loss with no word of praise or blame.
 fn news() -> String {
@@ -18,15 +19,15 @@ fn news() -> String {
 }
 
 #[test]
-fn the_default_recipe_corrects_what_the_teacher_misreads() {
+fn an_adviser_corrects_what_the_teacher_misreads() {
     let desk = Desk::new();
     desk.write("news.csv", news());
     desk.ok("score news.csv --set adviser.weight=0 -o alone.csv");
-    let summary = desk.json("score news.csv -o advised.csv");
+    let summary = desk.json("score news.csv --recipe advised -o advised.csv");
     assert!(desk.accuracy("alone.csv") < 0.8 && desk.accuracy("advised.csv") > 0.9, "{summary}");
     assert_eq!(
         (&summary["adviser"]["read"], &summary["calibrated_on"]),
-        (&60.into(), &"SST-2".into())
+        (&60.into(), &FITTED_ON.into())
     );
     assert!(desk.read("advised.csv.run/report.html").contains("flan-t5-base) read 60 rows"));
 }
@@ -63,13 +64,15 @@ fn a_t5_is_a_teacher_for_any_classes_and_calibrated_only_for_its_own_question() 
         "My card never came in the post.\nThe fee on my statement is too high.\n",
     );
     let line = format!("predict texts.txt --model {FLAN} --precision f32 -o out.jsonl");
-    let summary = desk.json(&format!("{line} --classes card_fee,card_delivery,card,weather"));
+    let mut named = desk.command(&format!("{line} --classes card_fee,card_delivery,card,weather"));
+    let question = "--set=question=Choose the label for this text. OPTIONS: {classes}";
+    let said = crate::desk::succeed(named.arg(question));
     // PyTorch's chances, with a softmax wherever the names' tokens part.
     assert_close(&desk.numbers("out.jsonl", "task_p_card_delivery"), &[0.43564, 0.00116]);
     assert_close(&desk.numbers("out.jsonl", "task_p_weather"), &[0.00034, 0.0]);
-    assert!(summary["calibrated_on"].is_null());
+    assert!(said.err.contains("uncalibrated"));
 
-    assert_eq!(desk.json(&line)["calibrated_on"], "SST-2");
+    assert_eq!(desk.json(&line)["calibrated_on"], FITTED_ON);
     assert!(desk.json(&format!("{line} --set question=Sentiment?"))["calibrated_on"].is_null());
     // PyTorch's log odds of `positive` over `negative`, after each text and that question.
     let odds =
@@ -77,6 +80,7 @@ fn a_t5_is_a_teacher_for_any_classes_and_calibrated_only_for_its_own_question() 
     assert_close(&odds.collect::<Vec<_>>(), &[-2.79046, -3.14269]);
 
     desk.refuses(&format!("{line} --classes 好,坏"), &["cannot tell the name `好` from `坏`"]);
+    desk.refuses(&format!("{line} --set question={{aspect}}?"), &["`question` has {aspect}"]);
     desk.refuses(&format!("{line} --set window=5"), &["`window` is 5"]);
 }
 
@@ -123,19 +127,17 @@ fn the_budget_is_not_spent_on_repeated_texts() {
 #[test]
 fn no_adviser_is_fetched_where_none_is_of_use() {
     let desk = Desk::with_teacher();
-    desk.write("few.csv", reviews(0..30));
     let command = |line: &str| {
         let mut command = desk.command(&format!("score {line} --teacher teacher --recipe advised"));
         command.env("HF_HOME", desk.path("empty")).env("HF_HUB_OFFLINE", "1");
         command
     };
-    assert!(crate::desk::succeed(&mut command("few.csv")).err.contains("under 40 rows"));
     crate::desk::succeed(&mut command("reviews.csv --set adviser.weight=0"));
     desk.refuses_command(
         &mut command("reviews.csv"),
         &["--set adviser.weight=0 does without it", FLAN],
     );
-    desk.refuses_command(&mut command("few.csv --set adviser.wieght=0"), &["`adviser.wieght`"]);
+    desk.refuses_command(&mut command("reviews.csv --set adviser.wieght=0"), &["`adviser.wieght`"]);
     desk.refuses_command(
         &mut command("reviews.csv --set adviser.model=teacher"),
         &["must be a Hugging Face"],

@@ -146,6 +146,11 @@ pub fn succeed(command: &mut Command) -> Said {
     said
 }
 
+#[track_caller]
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
+}
+
 pub fn assert_close(left: &[f64], right: &[f64]) {
     assert_eq!(left.len(), right.len());
     for (row, (left, right)) in left.iter().zip(right).enumerate() {

@@ -130,6 +130,6 @@ fn every_built_in_is_listed_in_order() {
          embedding-substitute swap tfidf-insert tfidf-substitute"
     );
     assert_eq!(names("losses"), "annealing consistency cross-entropy");
-    assert_eq!(names("recipes"), "advised balanced cascade classic fast full teacher");
+    assert_eq!(names("recipes"), "advised balanced cascade classic fast full multilingual teacher zero-shot");
     assert!(names("devices").contains("cpu"));
 }

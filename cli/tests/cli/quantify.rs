@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use textassay::random::derive;
 
-use crate::desk::{Desk, reviews};
+use crate::desk::{Desk, number, reviews};
 
 /// A scored file of two shops: `big` has 900 rows, of which a fifth are positive, and `small` 100,
 /// of which nine tenths are. The model calls every third positive row negative.
@@ -42,10 +42,6 @@ fn fill(desk: &Desk, label: impl Fn(usize, &str) -> &str) {
 
 fn audit(desk: &Desk) -> Value {
     desk.json("quantify scored.csv --audit filled.csv")
-}
-
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
 }
 
 fn width(interval: &Value) -> f64 {

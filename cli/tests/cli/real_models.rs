@@ -6,17 +6,14 @@ use crate::desk::{Desk, SAMPLE, assert_close};
 fn the_readme_command_scores_the_sample() {
     let desk = Desk::new();
     desk.write("reviews.csv", std::fs::read(SAMPLE).unwrap());
-    let summary = desk.json("score reviews.csv --task sentiment -o scored.csv");
-    assert_eq!(
-        (&summary["recipe"], &summary["calibrated_on"]),
-        (&"advised".into(), &"SST-2".into())
-    );
-    assert_eq!([&summary["adviser"]["read"], &summary["students"][0]["examples"]], [400, 400]);
+    let summary = desk.json("score reviews.csv -o scored.csv");
+    assert_eq!(summary["recipe"], "zero-shot");
+    assert_eq!(summary["students"][0]["examples"], 400);
     assert!(
         (summary["estimated_accuracy"].as_f64().unwrap() - desk.accuracy("scored.csv")).abs() < 0.1
     );
-    assert!(desk.accuracy("scored.csv") > 0.9);
-    let header = "id,topic,text,gold,sentiment_label,sentiment_confidence,sentiment_score,sentiment_p_negative,sentiment_p_positive";
+    assert!(desk.accuracy("scored.csv") > 0.85);
+    let header = "id,topic,text,gold,sentiment_label,sentiment_confidence,sentiment_score,sentiment_p_negative,sentiment_p_neutral,sentiment_p_positive";
     assert_eq!(desk.read("scored.csv").lines().next(), Some(header));
 
     // The run holds all that it needs: no cache, and no network.

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::desk::{Desk, assert_close, reviews};
+use crate::desk::{Desk, assert_close, number, reviews};
 
 const SCORE: &str = "score reviews.csv --teacher teacher --recipe fast -o out.csv";
 const TEACHER: &str = "score reviews.csv --teacher teacher --recipe teacher -o out.csv";
@@ -110,7 +110,7 @@ fn a_damaged_or_later_scorer_is_refused() {
     let card = desk.read("teacher/scorer.json");
     for (from, to, word) in [
         (r#""folder": "teacher""#, r#""folder": "../teacher""#, "damaged"),
-        (r#""format": 2"#, r#""format": 99"#, "upgrade"),
+        (r#""format": 3"#, r#""format": 99"#, "upgrade"),
     ] {
         desk.write("teacher/scorer.json", card.replace(from, to));
         desk.refuses("predict reviews.csv --model teacher", &["scorer.json", word]);
@@ -119,7 +119,8 @@ fn a_damaged_or_later_scorer_is_refused() {
 
 /// Format 1 is a tiny transformer with an `encoder` and a `linear` student, and format 2 a funnel
 /// with a student. The third has a tiny T5 as an adviser whose budget ran out, and the fourth a
-/// linear head of format 2.
+/// linear head of format 2. Format 3 has a sentence encoder with modules, and a T5 with offsets whose
+/// question surrounds the text.
 #[test]
 fn a_run_of_each_format_opens_and_gives_what_it_gave() {
     for (format, task, flags) in [
@@ -127,6 +128,7 @@ fn a_run_of_each_format_opens_and_gives_what_it_gave() {
         ("2", "task", "--language lang"),
         ("2-adviser", "sentiment", ""),
         ("2-head-2", "sentiment", ""),
+        ("3", "task", ""),
     ] {
         let desk = Desk::new();
         let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
@@ -148,5 +150,9 @@ fn a_run_of_each_format_opens_and_gives_what_it_gave() {
         }
         let summary: serde_json::Value = serde_json::from_str(&said.out).unwrap();
         assert!(summary["calibrated_on"].is_string(), "format {format}: {summary}");
+        if summary["rows"].as_u64() >= Some(20) {
+            let width = number(&summary["accuracy_range"][1]) - number(&summary["accuracy_range"][0]);
+            assert!((0.01..0.7).contains(&width), "format {format}: {summary}");
+        }
     }
 }

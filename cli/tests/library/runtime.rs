@@ -191,7 +191,7 @@ fn work_is_kept_only_under_a_fingerprint() -> Result<()> {
 fn the_default_runtime_has_the_shipped_calibrations_and_starts_no_global_pool() -> Result<()> {
     let (runtime, rows) = (Runtime::new()?, texts(&reviews(0..120)));
     let Scored { summary, model, .. } = score(&rows, &ScoreOptions::default(), &runtime)?;
-    assert_eq!(summary.calibrated_on.as_deref(), Some("SST-2"));
+    assert_eq!(summary.calibrated_on.as_deref(), Some("DynaSent, SEntFiN, Senti4SD and SST"));
     assert!(summary.adviser.is_some() && summary.tally.estimated_accuracy.is_some());
     assert_eq!(model.predict(&["What a lovely evening."])?[0].labels, ["positive"]);
     profile(&rows, &ProfileOptions { model: Some(&model), ..Default::default() }, &runtime)?;

@@ -54,6 +54,7 @@ impl Names {
 pub(crate) struct Tally {
     filled: usize,
     prose: usize,
+    pub bytes: u64,
     pub kind: Kind,
     /// Where the first cell is that a workbook has no room for.
     pub overlong: Option<String>,
@@ -64,6 +65,7 @@ impl Tally {
         let kind = Kind::of(cell);
         self.filled += usize::from(!text.trim().is_empty());
         self.prose += usize::from(kind == Kind::Text && is_prose(text));
+        self.bytes += text.len() as u64;
         self.kind = self.kind.join(kind);
         if self.overlong.is_none() && !xlsx::holds(text) {
             self.overlong = Some(record.place());
@@ -73,6 +75,7 @@ impl Tally {
     fn add(&mut self, other: &Self) {
         self.filled += other.filled;
         self.prose += other.prose;
+        self.bytes += other.bytes;
         self.kind = self.kind.join(other.kind);
         self.overlong = self.overlong.take().or_else(|| other.overlong.clone());
     }

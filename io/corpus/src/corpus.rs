@@ -21,7 +21,6 @@ pub struct Corpus {
     /// The files that have rows: at least one.
     pub(crate) parts: Arc<[Part]>,
     pub(crate) columns: Arc<Columns>,
-    bytes: u64,
     digest: String,
     /// Whether this is the first row of a [`crate::Feed`], whose rows are answered one by one.
     pub(crate) is_fed: bool,
@@ -67,7 +66,7 @@ impl Corpus {
     }
 
     pub(crate) fn of(paths: &[PathBuf], inputs: Vec<Opened>) -> Result<Self> {
-        let (mut columns, mut digest, mut bytes) = (Columns::default(), Digest::default(), 0);
+        let (mut columns, mut digest) = (Columns::default(), Digest::default());
         let (mut parts, mut empty) = (Vec::new(), Vec::new());
         for (source, input) in inputs {
             let headings = input.headings();
@@ -78,9 +77,7 @@ impl Corpus {
                 tallies.resize(names.list.len(), Tally::default());
                 digest.add(&record, &names);
                 for (column, cell) in &record.cells {
-                    let text = cell.text();
-                    tallies[*column].count(cell, &text, &record);
-                    bytes += text.len() as u64;
+                    tallies[*column].count(cell, &cell.text(), &record);
                 }
                 rows += 1;
             }
@@ -108,7 +105,6 @@ impl Corpus {
             paths: paths.to_vec(),
             parts: parts.into(),
             columns: columns.into(),
-            bytes,
             digest,
             is_fed: false,
             language: None,
@@ -149,7 +145,7 @@ impl Corpus {
 
     /// The summed size of all cells.
     pub fn bytes(&self) -> u64 {
-        self.bytes
+        self.columns.tallies.iter().map(|tally| tally.bytes).sum()
     }
 
     /// The columns' distinct names. A column without one is named by its position, from 0.

@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashSet};
 
 use textassay_core::{
-    Classes, ErrorContext, ErrorKind, LabelSet, OrKind, Result, Row, TaskKind, TaskSpec, bail,
-    ensure,
+    Classes, Error, ErrorContext, ErrorKind, LabelSet, OrKind, Result, Row, TaskKind, TaskSpec,
+    bail, ensure,
 };
 use textassay_disk::digest;
 
@@ -114,15 +114,26 @@ impl Labelled {
 
     /// The rows that have both a text and a label, with their classes. `warn` hears of the others.
     pub fn read(&self, task: &TaskSpec, warn: impl FnOnce(String)) -> Result<Vec<(Row, LabelSet)>> {
+        self.read_with(task, warn, |_, error| Err(error))
+    }
+
+    /// The same, where `unknown` says what becomes of a label that is none of the classes.
+    pub fn read_with(
+        &self,
+        task: &TaskSpec,
+        warn: impl FnOnce(String),
+        mut unknown: impl FnMut(&str, Error) -> Result<LabelSet>,
+    ) -> Result<Vec<(Row, LabelSet)>> {
         let (corpus, classes) = (&self.texts.corpus, task.class_list()?);
-        let read = || {
+        let mut read = || {
             let mut rows = Vec::new();
             for record in corpus.records()? {
                 let record = record?;
                 let row = self.texts.row(&record);
                 if let Some(names) = self.names(&record, task.kind).filter(|_| !row.is_blank()) {
-                    let label = classes.read_list(&record.cell(self.label), &names);
-                    rows.push((row, label.with_context(|| record.place())?));
+                    let cell = record.cell(self.label);
+                    let label = classes.read_list(&cell, &names).with_context(|| record.place());
+                    rows.push((row, label.or_else(|error| unknown(&cell, error))?));
                 }
             }
             ensure!(!rows.is_empty(), "{}: no row has both a text and a label", corpus.name());

@@ -139,10 +139,15 @@ impl Texts {
         if chunk.rows.is_empty() { Ok(()) } else { visit(chunk) }
     }
 
+    /// The summed size of the texts. Columns that are not read do not count.
+    pub fn bytes(&self) -> u64 {
+        self.text.iter().map(|&column| self.corpus.columns.tallies[column].bytes).sum()
+    }
+
     /// A random draw of about `most` rows, or of all if there are no more.
     pub fn draw(&self, most: usize, seed: u64) -> Draw {
         let by_rows = most as f64 / self.corpus.len() as f64;
-        Draw { seed, share: by_rows.min(SAMPLE_BYTES as f64 / self.corpus.bytes() as f64) }
+        Draw { seed, share: by_rows.min(SAMPLE_BYTES as f64 / self.bytes() as f64) }
     }
 
     /// The drawn rows that are not blank, with their positions and in order.
@@ -177,5 +182,25 @@ impl Draw {
     pub fn has(self, position: usize) -> bool {
         random::derive(self.seed, "sample", &[position as u64]) as f64
             <= self.share * u64::MAX as f64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Rows, Table};
+
+    #[test]
+    fn only_the_columns_that_are_read_limit_a_sample() {
+        let mut table = Table::new(&["text", "page"]);
+        for _ in 0..20 {
+            table.push(["a short text".to_owned(), "x".repeat(SAMPLE_BYTES as usize / 16)]);
+        }
+        let corpus = table.open().unwrap();
+        let share = |column: &str| {
+            let columns = TextColumns { text: vec![column.to_owned()], language: None };
+            Texts::new(corpus.clone(), &columns, &[]).unwrap().draw(20, 0).share
+        };
+        assert_eq!([share("text"), share("page")], [1.0, 0.8]);
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use textassay_core::folds::Folds;
 use textassay_core::options::within;
-use textassay_core::{Capabilities, Result, Row, random};
+use textassay_core::{Capabilities, Result, Row, ensure, random};
 
 use crate::sparse::{self, Entry};
 
@@ -66,6 +66,24 @@ impl Head {
             (width, weights) => (0..width).for_each(|class| weights[class * (width + 1)] = 1.0),
         }
         head
+    }
+
+    /// A head that was fitted elsewhere. `coefficients` are laid out as in `head.safetensors`: for
+    /// each feature and then for the intercepts, a number for each class (or one, for two classes).
+    pub fn fitted(
+        classes: Vec<String>,
+        features: usize,
+        seed: u64,
+        coefficients: &[f32],
+    ) -> Result<Self> {
+        let mut head = Self::untrained(classes, features, seed);
+        let (given, wanted) = (coefficients.len(), head.weights[0].len());
+        ensure!(
+            given == wanted,
+            "`coefficients` has {given} numbers, and this head takes {wanted}"
+        );
+        head.weights[0].copy_from_slice(coefficients);
+        Ok(head)
     }
 
     /// The class names.

@@ -9,10 +9,10 @@ use textassay_core::{
     TokenCount, bail, ensure, register,
 };
 use textassay_linear::{Head, HeadOptions};
-use textassay_transformers::{Precision, SentenceEncoder};
+use textassay_transformers::{Overrides, Precision, SentenceEncoder, Truncate};
 
 use crate::Frozen;
-use crate::vectors::{Embedder, Vectors};
+use crate::vectors::{Embedder, Identity, Vectors};
 
 const ENGLISH_ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";
 const MULTILINGUAL_ENCODER: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
@@ -20,10 +20,16 @@ const MULTILINGUAL_ENCODER: &str = "sentence-transformers/paraphrase-multilingua
 /// What a recipe can set.
 #[derive(Serialize, Deserialize)]
 pub struct EncoderOptions {
-    /// The most tokens read from a text; 256 if unset.
+    /// The most tokens read from a text; the checkpoint's own length, if unset.
     pub window: Option<usize>,
+    /// Which tokens of a longer text are read; as the checkpoint defines, if unset.
+    pub truncate: Option<Truncate>,
+    /// What is put before each text; the checkpoint's own prompt, if unset.
+    pub prompt: Option<String>,
     /// The arithmetic of the encoder.
     pub precision: Precision,
+    /// The head that it answers with until it has learned: see [`Head::fitted`].
+    pub coefficients: Option<Vec<f32>>,
     /// How the head learns.
     #[serde(flatten)]
     pub head: HeadOptions,
@@ -31,7 +37,14 @@ pub struct EncoderOptions {
 
 impl Default for EncoderOptions {
     fn default() -> Self {
-        Self { window: None, precision: Precision::Auto, head: HeadOptions::default() }
+        Self {
+            window: None,
+            truncate: None,
+            prompt: None,
+            precision: Precision::Auto,
+            coefficients: None,
+            head: HeadOptions::default(),
+        }
     }
 }
 
@@ -47,22 +60,22 @@ impl BackboneComponent for Encoder {
     type Options = EncoderOptions;
 
     fn build(options: EncoderOptions, start: &Start, context: &Context) -> Result<Self> {
-        options.window.map_or(Ok(()), |window| within("window", window, 3..=1 << 20))?;
-        let load =
-            |files| SentenceEncoder::load(&files, options.window, options.precision, context);
+        let EncoderOptions { window, truncate, prompt, precision, coefficients, head: learning } =
+            options;
+        window.map_or(Ok(()), |window| within("window", window, 3..=1 << 20))?;
+        let overrides = Overrides { window, truncate, prompt };
+        let load = |files| SentenceEncoder::load(&files, &overrides, precision, context);
         let (vectors, head) = match start {
             Start::Untrained { classes, checkpoint, seed } => {
                 ensure!(!classes.is_empty(), "there are no classes to learn");
                 let name = checkpoint.as_deref().unwrap_or(ENGLISH_ENCODER);
-                let identity = (
-                    vec![name.to_owned()],
-                    options.window,
-                    options.precision,
-                    context.device,
-                    context.cancel.clone(),
-                );
+                let identity = Identity::new((name, &overrides, precision), context);
                 let vectors = Vectors::shared(identity, || load(context.model_files(name)?))?;
-                let head = Head::untrained(classes.clone(), vectors.model.width(), *seed);
+                let (classes, width) = (classes.clone(), vectors.model.width());
+                let head = match coefficients {
+                    Some(coefficients) => Head::fitted(classes, width, *seed, &coefficients)?,
+                    None => Head::untrained(classes, width, *seed),
+                };
                 (vectors, head)
             }
             Start::Saved(folder) => {
@@ -70,7 +83,7 @@ impl BackboneComponent for Encoder {
             }
             Start::Checkpoint(name) => bail!("`{name}` has no head for it; train one"),
         };
-        Self::new(vectors, head, options.head)
+        Self::new(vectors, head, learning)
     }
 
     fn capabilities() -> Capabilities {
@@ -81,6 +94,7 @@ impl BackboneComponent for Encoder {
                 Checkpoint::new(MULTILINGUAL_ENCODER, &[]),
             ],
             window_option: Some("window".to_owned()),
+            prompt_options: ["prompt", "coefficients"].map(String::from).into(),
             ..HeadOptions::capabilities()
         }
     }

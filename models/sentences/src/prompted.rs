@@ -4,27 +4,35 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use textassay_core::{
-    BackboneComponent, Capabilities, Checkpoint, Context, Matrix, ModelFiles, Result, Start,
-    TokenCount, bail, ensure, register,
+    BackboneComponent, Capabilities, Checkpoint, Context, ErrorKind, Matrix, ModelFiles, Result,
+    Start, TokenCount, anyhow, bail, ensure, register,
 };
 use textassay_linear::{Head, HeadOptions};
-use textassay_transformers::Precision;
-use textassay_transformers::generate::ZeroShotT5;
+use textassay_transformers::generate::{Question, ZeroShotT5};
+use textassay_transformers::{Precision, Truncate};
 
 use crate::Frozen;
-use crate::vectors::{Embedder, Vectors};
+use crate::vectors::{Embedder, Identity, Vectors};
 
 const DEFAULT_CHECKPOINT: &str = "google/flan-t5-base";
+
+const CLASSES: &str = "{classes}";
+const TEXT: &str = "{text}";
 
 /// What a recipe can set.
 #[derive(Serialize, Deserialize)]
 pub struct PromptedOptions {
-    /// What is asked after each text. `{classes}` stands for their names, as in `a, b or c`.
+    /// What is asked. `{classes}` stands for their names, as in `a, b or c`, and `{text}` for the
+    /// text, which otherwise comes first.
     pub question: String,
     /// The most tokens read, the question's included; 512 if unset.
     pub window: Option<usize>,
+    /// Which tokens of a longer text are read.
+    pub truncate: Truncate,
     /// The arithmetic of the model.
     pub precision: Precision,
+    /// The head that it answers with until it has learned: see [`Head::fitted`].
+    pub coefficients: Option<Vec<f32>>,
     /// How the head learns.
     #[serde(flatten)]
     pub head: HeadOptions,
@@ -33,9 +41,11 @@ pub struct PromptedOptions {
 impl Default for PromptedOptions {
     fn default() -> Self {
         Self {
-            question: "Choose the label for this text. OPTIONS: {classes}".to_owned(),
+            question: "Classify the text as {classes}. Text: {text} Class:".to_owned(),
             window: None,
+            truncate: Truncate::HeadTail,
             precision: Precision::Auto,
+            coefficients: None,
             head: HeadOptions::default(),
         }
     }
@@ -52,24 +62,36 @@ impl BackboneComponent for Prompted {
     type Options = PromptedOptions;
 
     fn build(options: PromptedOptions, start: &Start, context: &Context) -> Result<Self> {
-        let PromptedOptions { question, window, precision, head: learning } = options;
-        let load = |files, classes: &[String]| {
-            let (question, answers) = worded(&question, classes)?;
-            ZeroShotT5::load(&files, &question, &answers, window, precision, context)
+        let PromptedOptions { question, window, truncate, precision, coefficients, head: learning } =
+            options;
+        let load = |files, question, answers: &[String]| {
+            ZeroShotT5::load(&files, question, answers, (window, truncate), precision, context)
         };
         let (vectors, head) = match start {
             Start::Untrained { classes, checkpoint, seed } => {
                 let name = checkpoint.as_deref().unwrap_or(DEFAULT_CHECKPOINT);
-                let words = [&[name.to_owned(), question.clone()], &classes[..]].concat();
-                let identity = (words, window, precision, context.device, context.cancel.clone());
-                let vectors =
-                    Vectors::shared(identity, || load(context.model_files(name)?, classes))?;
-                let head = Head::passing_on(classes.clone(), vectors.model.width(), *seed);
+                let answers = answers(classes)?;
+                let question = worded(&question, &answers)?;
+                let settings = (name, &question, &answers, window, truncate, precision);
+                let vectors = Vectors::shared(Identity::new(settings, context), || {
+                    load(context.model_files(name)?, question, &answers)
+                })?;
+                let (classes, width) = (classes.clone(), vectors.model.width());
+                let head = match coefficients {
+                    Some(coefficients) => Head::fitted(classes, width, *seed, &coefficients)?,
+                    None => Head::passing_on(classes, width, *seed),
+                };
                 (vectors, head)
             }
             Start::Saved(folder) => {
                 let head = Head::load(folder)?;
-                (Vectors::new(load(ModelFiles::folder(folder), head.classes())?), head)
+                let answers = answers(head.classes())?;
+                // In scorer format 2 the whole question follows the text, whatever braces it has.
+                let question = Question::saved_in(folder)?.unwrap_or_else(|| Question {
+                    before: String::new(),
+                    after: question.replace(CLASSES, &listed(&answers)),
+                });
+                (Vectors::new(load(ModelFiles::folder(folder), question, &answers)?), head)
             }
             Start::Checkpoint(name) => bail!("`{name}` has no classes of its own; give it a task"),
         };
@@ -84,19 +106,36 @@ impl BackboneComponent for Prompted {
             extra_tokens: 12,
             extra_tokens_per_class: 2,
             window_option: Some("window".to_owned()),
-            prompt_options: vec!["question".to_owned()],
+            prompt_options: ["question", "coefficients"].map(String::from).into(),
             ..HeadOptions::capabilities()
         }
     }
 }
 
-/// The question, and the answer that stands for each class.
-fn worded(question: &str, classes: &[String]) -> Result<(String, Vec<String>)> {
+/// The answer that stands for each class.
+fn answers(classes: &[String]) -> Result<Vec<String>> {
     ensure!(classes.len() > 1, "a classifier needs at least two classes");
-    let answers: Vec<String> = classes.iter().map(|name| name.replace('_', " ")).collect();
+    Ok(classes.iter().map(|name| name.replace('_', " ")).collect())
+}
+
+fn listed(answers: &[String]) -> String {
     let (others, last) = answers.split_at(answers.len() - 1);
-    let listed = format!("{} or {}", others.join(", "), last[0]);
-    Ok((question.replace("{classes}", &listed), answers))
+    format!("{} or {}", others.join(", "), last[0])
+}
+
+/// Fills in the placeholders. Any other would reach the model as it stands, so it is refused.
+fn worded(question: &str, answers: &[String]) -> Result<Question> {
+    let (before, after) = question.split_once(TEXT).unwrap_or(("", question));
+    let filled = |part: &str| {
+        let opened = part.split('{').skip(1).filter_map(|rest| rest.split_once('}'));
+        if let Some(name) = opened.map(|(name, _)| format!("{{{name}}}")).find(|it| it != CLASSES) {
+            return Err(ErrorKind::Usage.tag(anyhow!(
+                "`question` has {name}, and can only hold {CLASSES} and one {TEXT}; to have a column read, add it to `text=`"
+            )));
+        }
+        Ok(part.trim().replace(CLASSES, &listed(answers)))
+    };
+    Ok(Question { before: filled(before)?, after: filled(after)? })
 }
 
 impl Embedder for ZeroShotT5 {
@@ -115,11 +154,28 @@ impl Embedder for ZeroShotT5 {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    fn asked(question: &str) -> Result<[String; 2]> {
+        let answers = answers(&["billing", "lost_card", "{text}"].map(String::from))?;
+        worded(question, &answers).map(|it| [it.before, it.after])
+    }
+
     #[test]
-    fn the_question_lists_the_classes_as_words() {
-        let classes = ["billing", "lost_card", "other"].map(String::from);
-        let (question, answers) = super::worded("Is it {classes}?", &classes).unwrap();
-        assert_eq!(question, "Is it billing, lost card or other?");
-        assert_eq!(answers, ["billing", "lost card", "other"]);
+    fn the_question_lists_the_classes_as_words_on_either_side_of_the_text() {
+        let listed = "Is it billing, lost card or {text}?";
+        assert_eq!(asked("Is it {classes}?").unwrap(), ["", listed]);
+        assert_eq!(asked("Is it {classes}? {text} Class:").unwrap(), [listed, "Class:"]);
+    }
+
+    #[test]
+    fn no_other_placeholder_reaches_the_model() {
+        for (question, name) in [
+            ("How is the {aspect}?", "{aspect}"),
+            ("{Classes}? {text}", "{Classes}"),
+            ("{text} or {text}?", "has {text}"),
+        ] {
+            assert!(asked(question).unwrap_err().to_string().contains(name), "{question}");
+        }
     }
 }

@@ -1,11 +1,11 @@
 //! A frozen model that remembers its vectors, since nearly all the time goes into those.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt::Debug;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use textassay_core::{Cancel, Device, ErrorContext, Matrix, Result, TokenCount, random};
-use textassay_transformers::Precision;
+use textassay_core::{Cancel, Context, Device, ErrorContext, Matrix, Result, TokenCount, random};
 
 /// The most vectors that are kept of texts that were only read.
 const REMEMBERED: usize = 20_000;
@@ -13,9 +13,17 @@ const REMEMBERED: usize = 20_000;
 /// A text's vector and its token counts.
 pub type Encoded = (Arc<[f32]>, TokenCount);
 
-/// What makes two models give the same vectors: the checkpoint and what it is asked, window,
-/// precision and device. The switch that cancels it keeps the models of two runtimes apart.
-pub type Identity = (Vec<String>, Option<usize>, Precision, Device, Cancel);
+/// What makes two models give the same vectors. The switch that cancels it keeps the models of two
+/// runtimes apart.
+#[derive(PartialEq)]
+pub struct Identity(String, Device, Cancel);
+
+impl Identity {
+    /// `settings` are the checkpoint, and all that is set for it.
+    pub fn new(settings: impl Debug, context: &Context) -> Self {
+        Self(format!("{settings:?}"), context.device, context.cancel.clone())
+    }
+}
 
 /// What turns texts into vectors.
 pub trait Embedder: Send + Sync + 'static {
@@ -110,18 +118,18 @@ impl Vectors {
 #[cfg(test)]
 mod tests {
     use tempfile::TempDir;
-    use textassay_core::{Context, ModelFiles};
-    use textassay_transformers::SentenceEncoder;
+    use textassay_core::ModelFiles;
     use textassay_transformers::testing::write_tiny_checkpoint;
+    use textassay_transformers::{Overrides, Precision, SentenceEncoder};
 
     use super::*;
 
     fn shared(folder: &TempDir, window: Option<usize>) -> Arc<Vectors> {
         let files = ModelFiles::folder(folder.path());
         static CONTEXT: std::sync::LazyLock<Context> = std::sync::LazyLock::new(Context::offline);
-        let load = || SentenceEncoder::load(&files, window, Precision::F32, &CONTEXT);
-        let (name, cancel) = (vec![files.name().into()], CONTEXT.cancel.clone());
-        Vectors::shared((name, window, Precision::F32, Device::Cpu, cancel), load).unwrap()
+        let overrides = Overrides { window, ..Overrides::default() };
+        let load = || SentenceEncoder::load(&files, &overrides, Precision::F32, &CONTEXT);
+        Vectors::shared(Identity::new((files.name(), window), &CONTEXT), load).unwrap()
     }
 
     fn checkpoint() -> TempDir {

@@ -56,12 +56,15 @@ impl BackboneComponent for Transformer {
         let mut config = Config::load(&files)?;
         if untrained.is_some() {
             config.set_several(false);
+        } else {
+            config.check_head().with_context(name)?;
         }
         within("frozen_layers", options.frozen_layers, 0..=config.layers)?;
         let plan = Plan::new(options.precision, &device, &config)?;
         let window =
             Window::new(load_tokenizer(&files)?, &config, options.window, options.truncate);
-        let window = window.with_context(name)?;
+        let mut window = window.with_context(name)?;
+        window.masks_handles = options.mask_handles;
         let weights = Weights::open(&files, config.family.prefix())?;
 
         let [hidden, output] = head_names(config.family).map(|layer| format!("{layer}.weight"));

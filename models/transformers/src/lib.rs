@@ -37,4 +37,4 @@ mod window;
 pub use backbone::{DEFAULT_CHECKPOINT, Transformer};
 pub use device::{choose_device, devices};
 pub use options::{Precision, TransformerOptions, Truncate};
-pub use sentences::SentenceEncoder;
+pub use sentences::{Overrides, SentenceEncoder};

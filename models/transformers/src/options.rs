@@ -11,6 +11,8 @@ pub struct TransformerOptions {
     pub window: Option<usize>,
     /// Which tokens of a longer text are read.
     pub truncate: Truncate,
+    /// Whether handles are read as `@user` and links as `http`, as models of tweets expect.
+    pub mask_handles: bool,
     /// Passes over the examples.
     pub epochs: usize,
     /// The examples in a step.
@@ -58,6 +60,7 @@ impl Default for TransformerOptions {
         Self {
             window: None,
             truncate: Truncate::HeadTail,
+            mask_handles: false,
             epochs: 2,
             batch: 32,
             learning_rate: 4e-5,

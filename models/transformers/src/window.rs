@@ -21,6 +21,8 @@ pub struct Window {
     /// The most tokens of text in a sequence.
     room: usize,
     truncate: Truncate,
+    /// Whether handles are read as `@user` and links as `http`.
+    pub masks_handles: bool,
     /// The tokens that open and close a sequence.
     frame: [Vec<u32>; 2],
     unknown: Option<u32>,
@@ -37,6 +39,16 @@ fn special(tokenizer: &Tokenizer, names: [&str; 2]) -> Result<(String, u32)> {
     let found =
         names.iter().find_map(|&name| Some((name.to_owned(), tokenizer.token_to_id(name)?)));
     found.with_context(|| format!("the vocabulary has neither {} nor {}", names[0], names[1]))
+}
+
+/// The preprocessing that cardiffnlp's model cards give, which goes by single spaces.
+fn with_handles_masked(text: &str) -> String {
+    let masked = text.split(' ').map(|word| match word {
+        _ if word.len() > 1 && word.starts_with('@') => "@user",
+        _ if word.starts_with("http") => "http",
+        _ => word,
+    });
+    masked.collect::<Vec<_>>().join(" ")
 }
 
 impl Window {
@@ -73,12 +85,24 @@ impl Window {
             .map(|(id, token)| (id, token.content.chars().filter_map(letter).collect()))
             .collect();
         let room = size - taken;
-        Ok(Self { tokenizer, room, truncate, frame, unknown, spelled, most, vocabulary })
+        let masks_handles = false;
+        Ok(Self {
+            tokenizer,
+            room,
+            truncate,
+            masks_handles,
+            frame,
+            unknown,
+            spelled,
+            most,
+            vocabulary,
+        })
     }
 
     /// The sequence for `text`, special tokens included, and its counts.
     pub fn encode(&self, text: &str) -> Result<(Vec<u32>, TokenCount)> {
-        let (tokens, share) = self.tokens_at_ends(text)?;
+        let masked = self.masks_handles.then(|| with_handles_masked(text));
+        let (tokens, share) = self.tokens_at_ends(masked.as_deref().unwrap_or(text))?;
         let kept = tokens.len().min(self.room);
         let head = if self.truncate == Truncate::Head { kept } else { kept / 4 };
         let (head, tail) = (&tokens[..head], &tokens[tokens.len() - (kept - head)..]);

@@ -5,14 +5,14 @@ use std::ops::Range;
 use serde::Serialize;
 use textassay_core::{ErrorContext, HeldBack, Matrix, Result};
 use textassay_corpus::Draw;
-use textassay_measures::{fit_temperature, lead, mean_confidence, temperature_for_confidence};
+use textassay_measures::{fit_temperature, lead};
 
 use crate::fit::inputs::Inputs;
 use crate::fit::pass::Pass;
 use crate::model::Model;
 use crate::model::calibrate::HeldOut;
 use crate::model::config::ModelConfig;
-use crate::model::decide::{Decider, questions};
+use crate::model::decide::Decider;
 use crate::model::mix::Mix;
 use crate::model::predictor::Answer;
 
@@ -65,7 +65,9 @@ impl Ensemble {
     ) -> Result<Pass> {
         let Inputs { texts, stages, job, task, .. } = inputs;
         let so_far = matches!(rows, Coverage::Below(_)).then_some(&self.model.config);
-        let stage = stages.path(activity, job, || Ok((identity, texts.digest()?, rows, so_far)))?;
+        let offsets = Vec::from_iter(model.config.members.iter().map(|member| &member.offsets));
+        let stage = stages
+            .path(activity, job, || Ok((identity, offsets, texts.digest()?, rows, so_far)))?;
         let skip = |is_read: bool| (!is_read).then(|| Answer::unread(task.classes.len()));
         let skipped = |span: Range<usize>| {
             Ok(match rows {
@@ -107,8 +109,8 @@ impl Ensemble {
         Ok(())
     }
 
-    /// Takes in a model and its pass, and recalibrates. `so_far` and `own` are the two's logits for
-    /// the sample. It gives the number of rows whose label has changed.
+    /// Takes in a model and its pass, and recalibrates. The result of `mix` must need no temperature.
+    /// `so_far` and `own` are the two's logits for the sample. It gives the number of rows whose label has changed.
     pub fn join(
         &mut self,
         model: Model,
@@ -126,15 +128,16 @@ impl Ensemble {
         }
         let (rule, shared) =
             (self.model.config.decider(), SharedRows::between(&self.model.config, &model.config));
-        let mix = match &shared {
-            Some(shared) => shared.calibrated(mix),
-            None if inputs.is_calibrated => no_surer(mix, &rule, so_far, own),
-            None => mix,
-        };
         self.read_rest(Some((&pass, mix)), inputs)?;
         self.model.join(model, mix);
         match shared {
-            Some(shared) => self.model.config.refit(&shared.mixed(mix), shared.prior),
+            Some(shared) => {
+                let is_public = self.model.config.is_from_public_sets();
+                self.model.config.refit(&shared.mixed(mix.of_both()), shared.prior);
+                if is_public {
+                    self.model.config.mark_public();
+                }
+            }
             None => self.model.config.inherit_calibration(so_far, &mix.of(so_far, own)),
         }
         let (new_rule, mut changed) = (self.model.config.decider(), 0);
@@ -147,13 +150,6 @@ impl Ensemble {
         self.first = self.first.take().or(before.zip(Some(rule)));
         Ok(changed)
     }
-}
-
-/// `mix`, scaled so that it leaves the mean confidence as it is on the sample. Two models that share
-/// their errors would else look surer than they are.
-fn no_surer(mix: Mix, rule: &Decider, so_far: &Matrix, own: &Matrix) -> Mix {
-    let goal = mean_confidence(&questions(rule.kind, so_far), rule.temperature);
-    mix.scaled(1.0 / temperature_for_confidence(&questions(rule.kind, &mix.of(so_far, own)), goal))
 }
 
 /// The labelled rows that two models were both calibrated on, with each one's logits.
@@ -187,13 +183,8 @@ impl SharedRows {
         }
     }
 
-    /// `mix`, scaled so that its result needs no temperature. The rows that it spares the second
-    /// model have the first one's logits, which are calibrated already.
-    pub fn calibrated(&self, mix: Mix) -> Mix {
-        let both = Mix { spared: None, ..mix };
-        Mix {
-            spared: mix.spared,
-            ..both.scaled(1.0 / fit_temperature(&self.mixed(both).logits, &self.gold))
-        }
+    /// The temperature that the result of `mix` needs.
+    pub fn temperature(&self, mix: Mix) -> f32 {
+        fit_temperature(&self.mixed(mix).logits, &self.gold)
     }
 }

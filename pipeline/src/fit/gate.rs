@@ -8,7 +8,7 @@ use textassay_measures::lead;
 
 use crate::fit::ensemble::{Coverage, Ensemble};
 use crate::fit::inputs::Inputs;
-use crate::step::{Gate, Source, Step};
+use crate::step::{Gate, Step};
 use crate::training::examples::Sample;
 
 /// `None` if the step's budget covers no row.
@@ -26,14 +26,7 @@ pub fn rows(
         }
         Gate::Unsure { max_tokens } => *max_tokens,
     };
-    let backbone = match &step.source {
-        Source::Pretrained(model) => model.backbone(),
-        source => source.learner().map(|learner| &learner.backbone),
-    };
-    let classes = inputs.task.classes.len() as u64;
-    let extra = backbone.map_or(0, |it| {
-        it.capabilities.extra_tokens + it.capabilities.extra_tokens_per_class * classes
-    });
+    let extra = step.source.extra_tokens(inputs.task.classes.len());
     // A repeated text is read once.
     let mut met = HashSet::new();
     let distinct = sample

@@ -7,14 +7,17 @@ pub mod inputs;
 mod pace;
 pub mod pass;
 mod sample;
+mod scale;
 pub mod source;
+pub mod trial;
 pub mod weigh;
 
 use textassay_core::Result;
 
-use crate::fit::ensemble::Ensemble;
+use crate::fit::ensemble::{Coverage, Ensemble};
 use crate::fit::inputs::Inputs;
 use crate::fit::source::{Candidate, Provenance};
+use crate::fit::trial::Trial;
 use crate::fit::weigh::Contribution;
 use crate::step::{Gate, Step};
 
@@ -44,21 +47,32 @@ fn run(
     inputs: &Inputs,
 ) -> Result<Option<(Provenance, Contribution)>> {
     let Some(mut sample) = sample::draw(step, ensemble, inputs)? else { return Ok(None) };
-    let Candidate { model, identity, provenance } = match opened {
+    let Candidate { mut model, identity, provenance } = match opened {
         Some(candidate) => candidate,
         None => source::train(step, &mut sample, ensemble, inputs)?,
     };
     let Some(rows) = gate::rows(step, &sample, ensemble, inputs)? else { return Ok(None) };
-    let Some(rule) = weigh::settle(step, &model, ensemble, inputs)? else { return Ok(None) };
+    let is_tried = matches!(rows, Coverage::Below(_)) || weigh::needs_trial(step, &model, ensemble);
+    let mut trial = is_tried.then(|| Trial::read(&model, ensemble, inputs)).transpose()?;
+    let Some(terms) = weigh::settle(step, &mut model, trial.as_mut(), ensemble, inputs.job) else {
+        return Ok(None);
+    };
 
     let pass = ensemble.read(step.pass, (&model, &identity), rows, inputs)?;
     let own = pass.logits(&sample.positions)?;
-    let (mix, mut contribution) = weigh::mix(step, rule, rows, [&sample.logits, &own], ensemble);
+    let sampled = [&sample.logits, &own];
+    let (mix, mut contribution) = weigh::mix(step, terms.rule, rows, sampled, ensemble);
     contribution.read = pass.count_read()?;
-    if weigh::is_sound(step, mix, [&sample.logits, &own], ensemble, inputs.job) {
+    if weigh::is_sound(step, mix, sampled, ensemble, inputs.job) {
         contribution.weight = mix.weight;
-        contribution.changed =
-            ensemble.join(model, (pass, rows), mix, [&sample.logits, &own], inputs)?;
+        // A budget may have kept it from rows of the sample, but not from those of the trial.
+        let both_read = trial.as_ref().map_or(sampled, |trial| [&trial.so_far, &trial.own]);
+        let confidence = terms.confidence.filter(|_| inputs.is_calibrated);
+        let mix = scale::scaled(mix, &ensemble.model, &model, both_read, confidence, inputs);
+        contribution.changed = ensemble.join(model, (pass, rows), mix, sampled, inputs)?;
+        if confidence.is_some() {
+            ensemble.model.config.trust_confidence(&mix.of(&sample.logits, &own));
+        }
         ensemble.discount *= step.weight.discount;
     }
     Ok(Some((provenance, contribution)))

@@ -8,7 +8,6 @@ use crate::fit::ensemble::Ensemble;
 use crate::fit::inputs::Inputs;
 use crate::step::Step;
 use crate::training::examples::Sample;
-use crate::training::learner::Learner;
 
 /// A class with fewer rows than this shows nothing.
 const MIN_CLASS_ROWS: usize = 5;
@@ -24,7 +23,7 @@ pub fn draw(step: &Step, ensemble: &Ensemble, inputs: &Inputs) -> Result<Option<
     let (mut positions, mut rows) = inputs.texts.sample(draw)?;
     draw.share = draw.share.min(1.0);
     if let Some(budget) = select.max_tokens {
-        let limit = step.source.learner().and_then(Learner::token_limit).unwrap_or(u64::MAX);
+        let limit = step.source.token_limit().unwrap_or(u64::MAX);
         let tokens: u64 = pass.at(&positions)?.iter().map(|it| it.tokens.read().min(limit)).sum();
         draw.share *= (budget as f64 / tokens as f64).min(1.0);
         (positions, rows) = positions.into_iter().zip(rows).filter(|&(at, _)| draw.has(at)).unzip();
@@ -38,7 +37,9 @@ pub fn draw(step: &Step, ensemble: &Ensemble, inputs: &Inputs) -> Result<Option<
     }
     let reason = if distinct.len() < select.min_rows {
         format!("it takes {} distinct texts, and there were {}", select.min_rows, distinct.len())
-    } else if counts.values().filter(|&&rows| rows >= MIN_CLASS_ROWS).count() < 2 {
+    } else if step.may_be_set_aside()
+        && counts.values().filter(|&&rows| rows >= MIN_CLASS_ROWS).count() < 2
+    {
         "the teacher puts nearly every row in one class".to_owned()
     } else {
         return Ok(Some(Sample { positions, rows, logits, share: draw.share }));

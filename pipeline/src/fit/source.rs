@@ -109,8 +109,11 @@ pub fn train(
             ))?;
             let train =
                 || Reference::read(labelled, task, *seed, job)?.fine_tune(learner, *held_back, job);
-            let (model, report) =
+            let (mut model, report) =
                 load_or_train(role, shared_path(&identity, job)?.as_deref(), job, train)?;
+            if set.as_ref().is_some_and(|set| set.dataset.is_some()) {
+                model.config.mark_public();
+            }
             (model, identity, Provenance::Taught(Some(report)))
         }
         (Source::Student { learner, augment }, Some(select)) => {

@@ -3,25 +3,29 @@
 use std::ops::Range;
 
 use serde::Serialize;
-use textassay_core::{Matrix, Result, argmax, nth_smallest};
-use textassay_measures::{Confusion, fit_temperature, lead, log_loss, logit_correlation};
+use textassay_core::{Matrix, argmax, nth_smallest};
+use textassay_measures::{
+    Confusion, lead, log_loss, logit_correlation, logit_spread, mean_confidence,
+};
 
 use crate::fit::ensemble::{Coverage, Ensemble, SharedRows};
-use crate::fit::inputs::Inputs;
+use crate::fit::trial::Trial;
 use crate::job::Job;
 use crate::model::Model;
 use crate::model::decide::Decider;
 use crate::model::mix::{Cutoff, Mix};
-use crate::step::{Gate, Source, Step, Weighing};
+use crate::step::{Gate, Step, Weighing};
 
-/// On a trial of so many rows, a weight rises from nothing to [`TRIED_WEIGHT`] as the correlation of
-/// the logits crosses [`TRIED`]. Below that, the model has not understood the classes.
-const TRIAL_ROWS: usize = 200;
+/// On a trial, a weight rises from nothing to this as the correlation of the logits crosses
+/// [`TRIED`]. Below that, the model has not understood the classes.
 const TRIED_WEIGHT: f32 = 0.5;
 const TRIED: Range<f64> = 0.3..0.5;
 
 /// The weights among which held-back rows choose.
-const WEIGHTS: [f32; 6] = [0.125, 0.25, 0.5, 1.0, 2.0, 4.0];
+const WEIGHTS: [f32; 8] = [0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0];
+
+/// How much more a leading model counts than the teacher, each at the same spread.
+const LEAD: f32 = 2.0;
 
 /// An earned weight rises from nothing as the correlation crosses this range. A model that cannot
 /// follow its teacher on unseen rows is mostly noise: the corpus is small, or the teacher goes by
@@ -62,41 +66,71 @@ fn earned(correlation: f64, rows: usize) -> f32 {
     crossed(correlation, EARNED) * (rows as f32 / ENOUGH_ROWS).min(1.0)
 }
 
-/// The step's rule, with any trial done, which saves a useless model its pass. `None` if it is one.
+/// How a model will join.
+pub struct Terms {
+    pub rule: Weighing,
+    /// The mean confidence that the result should have, if the model tells its accuracy.
+    pub confidence: Option<f64>,
+}
+
+/// Whether [`settle`] needs one.
+pub fn needs_trial(step: &Step, model: &Model, ensemble: &Ensemble) -> bool {
+    match step.weight.rule {
+        Weighing::Tried => SharedRows::between(&ensemble.model.config, &model.config).is_none(),
+        Weighing::Leading { .. } => true,
+        Weighing::Alone | Weighing::Fixed(_) | Weighing::Earned(_) => false,
+    }
+}
+
+/// Settles a weight that depends on the evidence before the model's pass, which a useless one is
+/// then spared. `None` if it is one.
 pub fn settle(
     step: &Step,
-    model: &Model,
+    model: &mut Model,
+    trial: Option<&mut Trial>,
     ensemble: &Ensemble,
-    inputs: &Inputs,
-) -> Result<Option<Weighing>> {
-    if step.weight.rule != Weighing::Tried {
-        return Ok(Some(step.weight.rule));
-    }
-    let (Inputs { texts, .. }, so_far) = (inputs, &ensemble.model.config);
-    if let Some(shared) = SharedRows::between(so_far, &model.config) {
-        return Ok(Some(Weighing::Fixed(best_weight(&shared, so_far.decider().temperature))));
-    }
-    let (positions, rows) = texts.sample(texts.draw(TRIAL_ROWS, inputs.seed))?;
-    let taught = ensemble.pass()?.logits(&positions)?;
-    let own = Matrix::of_rows(
-        taught.columns(),
-        model.predictor().read(&rows)?.into_iter().map(|it| it.logits),
-    );
-    let weight = TRIED_WEIGHT * crossed(logit_correlation(&taught, &own), TRIED);
+    job: &Job,
+) -> Option<Terms> {
+    let so_far = &ensemble.model.config;
+    let (shared, temperature) =
+        (SharedRows::between(so_far, &model.config), so_far.decider().temperature);
+    let (weight, confidence) = match (step.weight.rule, shared, trial) {
+        (Weighing::Tried, Some(shared), _) => (best_weight(&shared, temperature), None),
+        (Weighing::Tried, None, Some(Trial { so_far, own })) => {
+            (TRIED_WEIGHT * crossed(logit_correlation(so_far, own), TRIED), None)
+        }
+        (Weighing::Leading { temperature: for_names }, _, Some(trial)) => {
+            // A head that was fitted to these classes has no liking for their names.
+            let fitted = model.config.calibration.as_ref().map(|it| it.temperature);
+            if fitted.is_none() {
+                trial.remove_name_bias(model);
+            }
+            let confidence = fitted.or(for_names).map(|it| mean_confidence(&trial.own, it));
+            (leading_weight(trial) / temperature, confidence)
+        }
+        (rule, ..) => return Some(Terms { rule, confidence: None }),
+    };
     if weight == 0.0 {
         let (role, name) = (&step.role, step.source.name());
-        inputs.job.warn(format!(
+        job.warn(format!(
             "the {role} ({name}) does not follow the teacher on these classes, and was set aside"
         ));
     }
-    Ok((weight > 0.0).then_some(Weighing::Fixed(weight)))
+    (weight > 0.0).then_some(Terms { rule: Weighing::Fixed(weight), confidence })
+}
+
+/// The weight at which a model's logits spread [`LEAD`] times as far as those so far.
+fn leading_weight(Trial { so_far, own }: &Trial) -> f32 {
+    let ratio = (logit_spread(so_far) / logit_spread(own)) as f32;
+    // Rows that are all alike have no spread.
+    LEAD * if ratio.is_normal() { ratio } else { 1.0 }
 }
 
 /// The weight with the least log loss, beside logits of this `temperature`.
 fn best_weight(shared: &SharedRows, temperature: f32) -> f32 {
     let likelihoods = WEIGHTS.map(|weight| {
-        let mix = shared.calibrated(Mix { before: 1.0 / temperature, weight, ..Mix::ONLY });
-        -log_loss(&shared.mixed(mix).logits, &shared.gold, 1.0) as f32
+        let mix = Mix { before: 1.0 / temperature, weight, ..Mix::ONLY };
+        -log_loss(&shared.mixed(mix).logits, &shared.gold, shared.temperature(mix)) as f32
     });
     WEIGHTS[argmax(&likelihoods)]
 }
@@ -126,21 +160,17 @@ pub fn mix(
     );
 
     match weighing {
-        Weighing::Alone | Weighing::Tried => mix = Mix::ONLY,
+        Weighing::Alone | Weighing::Tried | Weighing::Leading { .. } => mix = Mix::ONLY,
         Weighing::Fixed(weight) => mix.weight = weight * ensemble.discount,
         Weighing::Earned(most) => {
             mix.weight = most * ensemble.discount * earned(correlation, own.len())
         }
     }
     // Nothing is saved once the models so far have read every row.
-    if let (Gate::Ahead { unsure }, true) = (&step.reads, ensemble.covered.share < 1.0) {
-        // Where it answers alone, it is as sure as it is likely to match them.
+    if let (Gate::Ahead { unsure, .. }, true) = (&step.reads, ensemble.covered.share < 1.0) {
         let lead = nth_smallest(own.rows().map(lead), (unsure * own.len() as f64) as usize);
-        let labels: Vec<usize> = so_far.rows().map(argmax).collect();
-        mix.alone = (mix.weight > 0.0).then(|| Cutoff {
-            lead: lead.unwrap_or(f32::MAX),
-            weight: 1.0 / fit_temperature(own, &labels),
-        });
+        let lead = lead.unwrap_or(f32::MAX);
+        mix.alone = (mix.weight > 0.0).then_some(Cutoff { lead, weight: 1.0 });
     }
     (mix, Contribution { agreement, correlation, ..Contribution::default() })
 }
@@ -154,7 +184,7 @@ pub fn is_sound(
     ensemble: &Ensemble,
     job: &Job,
 ) -> bool {
-    if let Source::Student { .. } = step.source {
+    if step.may_be_set_aside() {
         let (rule, logits) = (ensemble.model.config.decider(), mix.of(so_far, own));
         if let Some(fault) =
             fault(&rule.margins(so_far), &rule.carried_over(so_far, &logits).margins(&logits))

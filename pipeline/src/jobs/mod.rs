@@ -3,6 +3,7 @@
 pub mod augment;
 mod output;
 pub mod predict;
+mod recalibrate;
 pub mod score;
 pub mod summary;
 pub mod train;

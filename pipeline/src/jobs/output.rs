@@ -79,6 +79,7 @@ impl<'a> Writer<'a> {
         job.lap(stage);
         let evidence = config
             .evidence
+            .filter(|it| !it.is_public)
             .filter(|it| tally.labelled() >= 100 && tally.sure_share() < it.accuracy - UNFAMILIAR);
         if let Some(evidence) = evidence {
             job.warn(format!(

@@ -1,6 +1,5 @@
 //! A model adapted to a corpus, and its answer for every row.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use textassay_core::{ErrorContext, ErrorKind, OrKind, Result, TaskSpec, ensure};
@@ -15,23 +14,22 @@ use crate::findings::Collector;
 use crate::fit::ensemble::Ensemble;
 use crate::fit::inputs::Inputs;
 use crate::fit::source::Provenance;
-use crate::fit::{Reports, fit};
+use crate::fit::{Reports, fit, trial};
 use crate::job::Job;
 use crate::jobs::output::{self, Writer};
+use crate::jobs::recalibrate::{recalibrate, unseen_labels};
 use crate::jobs::summary::{AdviserSummary, StudentSummary, Summary};
 use crate::model::Model;
-use crate::model::calibrate::MIN_HELD_BACK;
 use crate::model::predictor::Prediction;
 use crate::model::pretrained::Pretrained;
 use crate::model::task::TaskChoice;
+use crate::recipe::choice;
 use crate::recipe::plan::{Plan, Request};
 use crate::recipe::sections::Recipe;
 use crate::runtime::Runtime;
 use crate::setting::Setting;
 use crate::step::Gate;
 use crate::training::data::Data;
-use crate::training::fine_tune::examine;
-use crate::training::split::{LabelledRows, text_key};
 
 /// More text than this takes a large model hours on a laptop.
 const HOURS_OF_TEXT: u64 = 200 << 20;
@@ -41,6 +39,8 @@ const HOURS_OF_TEXT: u64 = 200 << 20;
 pub struct ScoreOptions {
     /// What is asked.
     pub task: TaskChoice,
+    /// The class for rows that fit no other. It is added to the task's, if they lack it.
+    pub other: Option<String>,
     /// Which columns are read.
     pub columns: TextColumns,
     /// Labelled rows for the teacher to learn from.
@@ -94,14 +94,15 @@ fn run(corpus: Corpus, options: &ScoreOptions, job: &Job) -> Result<Scored> {
     let reference = options.labelled(&options.reference, job).context("`reference=`")?;
     let calibrate = options.labelled(&options.calibrate, job).context("`calibrate=`")?;
     let data = &Data::new(Some(texts), reference.as_ref());
-    let (task, name, Plan { recipe, steps }) = options.plan(data, job).or_kind(ErrorKind::Usage)?;
+    let (task, name, Plan { recipe, steps }) =
+        options.plan(data, calibrate.as_ref(), job).or_kind(ErrorKind::Usage)?;
     let output =
         Output::create(&texts.corpus, &options.output, &output::columns(&task, &options.prefix))?;
     let labels =
         calibrate.as_ref().map(|rows| unseen_labels(rows, data, &task, job)).transpose()?;
     let mut folder =
         options.run.as_deref().map(RunFolder::open).transpose().or_kind(ErrorKind::Usage)?;
-    if texts.corpus.bytes() > HOURS_OF_TEXT && matches!(steps[0].reads, Gate::All) {
+    if texts.bytes() > HOURS_OF_TEXT && matches!(steps[0].reads, Gate::All) {
         job.say(&format!("the teacher may take hours over this much text; with `recipe={LARGE_CORPUS_RECIPE}` it reads under a third"));
     }
     job.lap("task");
@@ -145,7 +146,12 @@ impl ScoreOptions {
     }
 
     /// The task, the recipe's name, and its steps.
-    fn plan(&self, data: &Data, job: &Job) -> Result<(TaskSpec, String, Plan)> {
+    fn plan(
+        &self,
+        data: &Data,
+        calibrate: Option<&Labelled>,
+        job: &Job,
+    ) -> Result<(TaskSpec, String, Plan)> {
         ensure!(
             self.run.is_none() || self.run.as_deref() != self.output.path(),
             "`output=` and `run=` name the same path"
@@ -174,39 +180,21 @@ impl ScoreOptions {
             .teacher;
         let model = teacher.model.filter(|_| data.reference.is_none());
         let model = model.map(|name| Pretrained::find(&name, teacher.classes, job)).transpose()?;
-        let task = self.task.settle(data.reference, model.as_ref(), job)?;
+        let recipe = named.as_ref().map(|it| &it.1);
+        let implied = || choice::implied_task(recipe, settings, (data, calibrate), job);
+        let settle = |task: &TaskChoice| task.settle(data.reference, model.as_ref(), &implied, job);
+        let task = match &self.other {
+            Some(other) => self.task.with_other(other.trim(), settle)?,
+            None => settle(&self.task)?,
+        };
 
         let request = Request { settings, task: &task, data, job };
         let (name, recipe) = named.map_or_else(|| request.default_recipe(), Ok)?;
-        let (plan, name) =
+        let (mut plan, name) =
             (request.plan(&recipe, &format!("the recipe `{name}`"))?, name.to_owned());
+        plan.recipe.task = choice::recorded_task(&task, job)?;
         Ok((task, name, plan))
     }
-}
-
-/// The rows to calibrate on, without those of the reference set: a model is right on what it learned
-/// far too often. They are read before the long stages, so that a bad label fails early.
-fn unseen_labels(set: &Labelled, data: &Data, task: &TaskSpec, job: &Job) -> Result<LabelledRows> {
-    let read = |set: &Labelled| set.read(task, |warning| job.warn(warning));
-    let (mut rows, learned) =
-        (read(set)?, data.reference.map(read).transpose()?.unwrap_or_default());
-    let learned: HashSet<u64> = learned.iter().map(|(row, _)| text_key(row, 0)).collect();
-    rows.retain(|(row, _)| !learned.contains(&text_key(row, 0)));
-    let beyond = if learned.is_empty() { "" } else { " that are not in the reference set" };
-    let (name, count) = (set.name(), rows.len());
-    let too_few = || {
-        format!("{name} has {count} labelled rows{beyond}, and `calibrate=` needs {MIN_HELD_BACK}")
-    };
-    (count >= MIN_HELD_BACK).then_some(rows).with_context(too_few).or_kind(ErrorKind::Input)
-}
-
-/// Refits the temperature and any thresholds, and with them the estimate of accuracy.
-fn recalibrate(model: &mut Model, rows: &LabelledRows, name: &str, job: &Job) -> Result<()> {
-    let held_out = examine(model, rows, format!("{} rows of {name}", rows.len()), job)?;
-    let prior = model.config.calibration.as_ref().map(|calibration| calibration.prior.clone());
-    let prior = prior.unwrap_or_else(|| model.task().shares(&held_out.gold));
-    model.config.refit(&held_out, prior);
-    Ok(())
 }
 
 /// Writes every row, and looks it over for the report.
@@ -242,9 +230,11 @@ fn write(
         writer.write(&chunk, predictions)
     })?;
     let features = ensemble.model.strongest_features()?;
+    // A model that had a trial remembers those rows.
+    let outside = ensemble.model.shares_outside(|| Ok(trial::rows(texts, inputs.seed)?.1))?;
     let Outcome { rows, mut summary } = writer.finish("writing", job)?;
-    (summary.findings, summary.read_by_teacher) =
-        (collector.finish(features), ensemble.read_by_first);
+    (summary.findings, summary.read_by_teacher, summary.outside_classes) =
+        (collector.finish(features), ensemble.read_by_first, outside);
     for (at, (provenance, contribution)) in reports.into_iter().enumerate() {
         match provenance {
             Provenance::Pretrained(model) => {

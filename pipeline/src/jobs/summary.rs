@@ -27,11 +27,14 @@ pub struct Summary {
     /// The counts.
     #[serde(flatten)]
     pub tally: Tally,
+    /// For a `score` whose model knows classes that the task lacks: the share of a sample of the
+    /// rows that look like each. They have one of the task's labels all the same.
+    pub outside_classes: BTreeMap<String, f64>,
     /// Rows that are surely in a language that the model does not know, by its English name.
     pub other_languages: BTreeMap<String, usize>,
     /// Cells that were given a leading apostrophe, so that a spreadsheet does not run them.
     pub escaped: usize,
-    /// What the confidence was calibrated on; `None` if it is uncalibrated.
+    /// The labelled rows that the confidence was fitted on, which may be public sets of other domains.
     pub calibrated_on: Option<String>,
     /// How the teacher was fine-tuned, if it was.
     pub teacher: Option<FineTuning>,

@@ -138,7 +138,8 @@ impl TrainOptions {
             self.folds.is_none() || !self.is_chosen("held_back"),
             "`folds=` learns from every row; leave out `held_back`"
         );
-        let mut task = self.task.settle(Some(labelled), None, job)?;
+        let mut task =
+            self.task.settle(Some(labelled), None, &|| bail!("there is no task"), job)?;
         if let Some(class) = &self.against_rest {
             task = against_rest(task, class)?;
         }
@@ -200,6 +201,7 @@ fn against_rest(mut task: TaskSpec, class: &str) -> Result<TaskSpec> {
     Ok(TaskSpec {
         aliases,
         good_class: Some(sides[1].clone()),
+        other_class: None,
         classes: sides,
         kind: TaskKind::One,
         ..task

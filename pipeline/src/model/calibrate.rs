@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use textassay_core::{Calibration, HeldBack, LabelSet, Matrix, TaskKind, nth_smallest};
+use textassay_core::{Calibration, HeldBack, LabelSet, Matrix, TaskKind, argmax, nth_smallest};
 use textassay_measures::fit_temperature;
 use textassay_measures::prevalence::Quantifier;
 
-use crate::model::config::{Evidence, ModelConfig};
+use crate::model::config::ModelConfig;
 use crate::model::decide::{Decider, Decision, answers, questions};
+use crate::model::evidence::Evidence;
 use crate::model::thresholds;
 
 /// Fewer labelled rows say nothing of a temperature or an accuracy.
@@ -19,6 +20,7 @@ const KEPT_LOGITS: usize = 100_000;
 /// A model's logits for labelled rows that it did not learn from.
 pub struct HeldOut {
     pub logits: Matrix,
+    /// Unless the task is several-of-n, an empty one is a label that is none of the classes.
     pub gold: Vec<LabelSet>,
     /// Completes the sentence "calibrated on …".
     pub source: String,
@@ -48,8 +50,15 @@ impl ModelConfig {
     /// The same for a finished model. Its costs undo the shares that it was trained on, so they stay.
     pub(crate) fn refit(&mut self, HeldOut { logits, gold, source }: &HeldOut, prior: Vec<f32>) {
         let (kind, classes) = (self.task.kind, logits.columns());
-        let temperature = fit_temperature(&questions(kind, logits), &answers(kind, gold, classes));
-        let held_back = (gold.iter().zip(logits.rows()).filter(|_| kind != TaskKind::Several))
+        // A row of no class is an error whatever the model says, as if its second choice were right.
+        let is_outside = |gold: &LabelSet| gold.is_empty() && kind != TaskKind::Several;
+        let targets = Vec::from_iter(gold.iter().zip(logits.rows()).map(|(gold, logits)| {
+            if is_outside(gold) { vec![second_choice(logits)] } else { gold.clone() }
+        }));
+        let temperature =
+            fit_temperature(&questions(kind, logits), &answers(kind, &targets, classes));
+        let held_back = (gold.iter().zip(logits.rows()))
+            .filter(|(gold, _)| kind != TaskKind::Several && !is_outside(gold))
             .step_by(logits.values().len().div_ceil(KEPT_LOGITS).max(1))
             .map(|(gold, logits)| HeldBack(gold[0], logits.to_vec()))
             .collect();
@@ -61,6 +70,12 @@ impl ModelConfig {
             self.tuning.thresholds = thresholds::tune(&probabilities, gold, classes);
         }
         self.evidence = Some(Evidence::of(&self.decider().decide_all(logits), gold));
+    }
+
+    /// Takes the accuracy to be the mean confidence, as it was on public sets. `logits` are the
+    /// model's for some rows.
+    pub(crate) fn trust_confidence(&mut self, logits: &Matrix) {
+        self.evidence = Some(Evidence::of_confidence(&self.decider().decide_all(logits)));
     }
 
     /// Hands the calibration on to a member that has just joined. On some rows the model gave the
@@ -84,6 +99,12 @@ impl ModelConfig {
         self.calibration =
             Some(Calibration { temperature: 1.0, prior, held_back: Vec::new(), ..calibration });
     }
+}
+
+fn second_choice(logits: &[f32]) -> usize {
+    let mut rest = logits.to_vec();
+    rest[argmax(logits)] = f32::NEG_INFINITY;
+    argmax(&rest)
 }
 
 /// The evidence for a blend, which has no held-back rows and whose confidences spread otherwise than
@@ -111,16 +132,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_estimate_falls_in_full_and_rises_by_half() {
-        let evidence = Evidence { accuracy: 0.75, threshold: 0.7 };
-        assert_eq!([0.5, 0.75, 1.0].map(|sure| evidence.estimate(sure)), [0.5, 0.75, 0.875]);
-    }
-
-    #[test]
     fn a_blend_is_credited_with_the_labels_that_it_is_sure_to_have_corrected() {
         let rule = Decider { kind: TaskKind::One, temperature: 1.0, tuning: Default::default() };
         let rows = |positive: [f32; 4]| positive.map(|p| rule.decide(&[(1.0 - p).ln(), p.ln()]));
-        let teacher = (Evidence { accuracy: 0.9, threshold: 0.7 }, rows([0.4, 0.6, 0.8, 0.9]));
+        let evidence = Evidence { accuracy: 0.9, threshold: 0.7, rows: 100, is_public: false };
+        let teacher = (evidence, rows([0.4, 0.6, 0.8, 0.9]));
         let threshold =
             |blend| carried_over(teacher.0, &teacher.1, &rows(blend), &rule, 1.0).threshold;
         // Two rows are taken to be wrong, and then one.

@@ -5,18 +5,19 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use textassay_core::{
-    Calibration, ErrorContext, ErrorKind, HeldBack, LabelSet, Options, OrKind, Preserves, Result,
-    TaskKind, TaskSpec, TeacherSource, ensure, names,
+    Calibration, ErrorContext, ErrorKind, HeldBack, Options, OrKind, Preserves, Result, TaskKind,
+    TaskSpec, TeacherSource, ensure, names,
 };
 use textassay_disk::{RunFolder, check_format, read_json};
-use textassay_measures::accuracy_threshold;
 use textassay_measures::prevalence::Priors;
 
-use crate::model::decide::{Decider, Decision, Tuning};
+use crate::model::decide::{Decider, Tuning};
+use crate::model::evidence::Evidence;
 use crate::model::mix::Mix;
 
-/// Format 2 added the kind of the task, the tuning, and evidence for every calibrated model.
-const FORMAT: u32 = 2;
+/// Format 2 added the kind of the task, the tuning, and evidence for every calibrated model. Format
+/// 3 added members' offsets and further classes, and the evidence's rows and origin.
+const FORMAT: u32 = 3;
 const MOST_MEMBERS: usize = 256;
 pub const FILE: &str = "scorer.json";
 
@@ -57,6 +58,8 @@ struct StoredTask {
     aliases: BTreeMap<String, String>,
     #[serde(rename = "good")]
     good_class: Option<String>,
+    #[serde(rename = "other", default)]
+    other_class: Option<String>,
     #[serde(skip)]
     descriptions: BTreeMap<String, String>,
     #[serde(skip)]
@@ -76,36 +79,12 @@ pub struct Member {
     /// The backbone's registered name.
     pub backbone: String,
     pub options: Options,
-    /// The class that each of its logits stands for.
+    /// The class that each of its logits stands for. The task may lack some.
     pub classes: Vec<String>,
+    /// What is added to each of its logits, if anything.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub offsets: Vec<f32>,
     pub mix: Mix,
-}
-
-/// What held-back rows show of a model.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Evidence {
-    /// The share of them that it labels rightly.
-    pub accuracy: f64,
-    /// The share of rows at or above this confidence estimates the accuracy.
-    pub threshold: f32,
-}
-
-impl Evidence {
-    pub(crate) fn of(decisions: &[Decision], gold: &[LabelSet]) -> Self {
-        let confidence: Vec<f32> = decisions.iter().map(|row| row.confidence).collect();
-        let right: Vec<bool> =
-            decisions.iter().zip(gold).map(|(row, gold)| row.label == *gold).collect();
-        Self {
-            accuracy: right.iter().filter(|&&right| right).count() as f64 / right.len() as f64,
-            threshold: accuracy_threshold(&confidence, &right),
-        }
-    }
-
-    /// The accuracy on rows of which the share `sure` reach the threshold. A model grows surer on
-    /// easy or familiar text faster than it grows right, so a rise over the held-back rows counts half.
-    pub fn estimate(self, sure: f64) -> f64 {
-        sure.min(sure.midpoint(self.accuracy))
-    }
 }
 
 impl ModelConfig {
@@ -140,12 +119,26 @@ impl ModelConfig {
             let damaged = || format!("{} is damaged", path.display());
             config.task = config.task.checked().with_context(damaged)?;
             config.check().with_context(damaged)?;
-            if std::mem::replace(&mut config.format, FORMAT) == 1 {
-                config.weigh_held_back();
-            }
+            config.migrate();
             Ok(config)
         };
         read().or_kind(ErrorKind::Model)
+    }
+
+    /// Fills in what earlier formats did not store.
+    fn migrate(&mut self) {
+        let format = std::mem::replace(&mut self.format, FORMAT);
+        if format < 2 {
+            self.weigh_held_back();
+        }
+        if let (..3, Some(evidence), Some(calibration)) =
+            (format, &mut self.evidence, &self.calibration)
+        {
+            // One calibration shipped, and the name of any other begins with its number of rows.
+            let counted = calibration.fitted_on.split(' ').next().and_then(|it| it.parse().ok());
+            evidence.rows = counted.unwrap_or(calibration.held_back.len());
+            evidence.is_public = calibration.fitted_on == "SST-2";
+        }
     }
 
     fn check(&self) -> Result<()> {
@@ -166,6 +159,13 @@ impl ModelConfig {
                 member.folder
             );
             ensure!(member.mix.is_finite(), "the weight of `{}` is not a number", member.folder);
+            let fits = member.offsets.len() == member.classes.len()
+                && member.offsets.iter().all(|offset| offset.is_finite());
+            ensure!(
+                member.offsets.is_empty() || fits,
+                "the offsets of `{}` do not fit its classes",
+                member.folder
+            );
         }
         for numbers in [&self.tuning.thresholds, &self.tuning.costs] {
             let fits =
@@ -176,6 +176,8 @@ impl ModelConfig {
             let fits = prior.len() == classes && prior.iter().all(|x| (0.0..=1.0).contains(x));
             ensure!(fits, "a prior does not fit {classes} classes");
         }
+        let accuracy = self.evidence.map_or(0.0, |evidence| evidence.accuracy);
+        ensure!((0.0..=1.0).contains(&accuracy), "its accuracy is not a share");
         if let Some(calibration) = &self.calibration {
             ensure!(
                 calibration.temperature.is_normal() && calibration.temperature > 0.0,
@@ -211,12 +213,24 @@ impl ModelConfig {
             calibration.reorder(&positions);
         }
         for name in self.members.iter_mut().flat_map(|member| &mut member.classes) {
-            *name = task.classes[classes.require(name)?].clone();
+            if let Some(class) = classes.find(name) {
+                name.clone_from(&task.classes[class]);
+            }
         }
         if std::mem::replace(&mut self.task, task.clone()).kind != task.kind {
             self.weigh_held_back();
         }
         Ok(())
+    }
+
+    /// Whether its confidence was fitted on public sets, and not on the user's own labels.
+    pub fn is_from_public_sets(&self) -> bool {
+        self.evidence.is_some_and(|evidence| evidence.is_public)
+    }
+
+    /// Notes that the rows which it was calibrated on are from public sets.
+    pub(crate) fn mark_public(&mut self) {
+        self.evidence.iter_mut().for_each(|evidence| evidence.is_public = true);
     }
 
     /// The rule for the model's logits.
@@ -227,12 +241,12 @@ impl ModelConfig {
 
     /// Takes the evidence from the calibration's own held-back rows, if it has any.
     pub(crate) fn weigh_held_back(&mut self) {
-        let rule = self.decider();
+        let (rule, is_public) = (self.decider(), self.is_from_public_sets());
         let rows = self.calibration.iter().flat_map(|calibration| &calibration.held_back);
         let (decisions, gold): (Vec<_>, Vec<_>) =
             rows.map(|HeldBack(class, logits)| (rule.decide(logits), vec![*class])).unzip();
         if !gold.is_empty() {
-            self.evidence = Some(Evidence::of(&decisions, &gold));
+            self.evidence = Some(Evidence { is_public, ..Evidence::of(&decisions, &gold) });
         }
     }
 

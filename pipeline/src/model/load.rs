@@ -5,10 +5,11 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::json;
 use textassay_core::{ErrorContext, ErrorKind, Options, OrKind, Result};
+use textassay_tasks::defaults;
 
 use crate::model::Model;
 use crate::model::pretrained::Pretrained;
-use crate::model::task::TaskChoice;
+use crate::model::task::{self, TaskChoice};
 use crate::runtime::Runtime;
 use crate::setting::Setting;
 
@@ -61,7 +62,8 @@ fn load(name: &str, options: &LoadOptions, runtime: &Runtime) -> Result<Model> {
         teacher.get("classes").map(Vec::deserialize).transpose().context("`set=classes`")?;
 
     let mut found = Pretrained::find(name, classes, runtime)?;
-    let task = options.task.settle(None, Some(&found), runtime)?;
+    let fallback = || task::find(defaults::TASK, runtime);
+    let task = options.task.settle(None, Some(&found), &fallback, runtime)?;
     let known = found.configure(&task, [&teacher, &every], runtime)?;
     let mut used = Options::from_iter([
         ("every".to_owned(), json!(known)),

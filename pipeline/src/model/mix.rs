@@ -28,6 +28,12 @@ pub struct Cutoff {
     pub weight: f32,
 }
 
+impl Cutoff {
+    pub fn is_reached(self, logits: &[f32]) -> bool {
+        lead(logits) >= self.lead
+    }
+}
+
 impl Mix {
     /// The member's logits as they are.
     pub const ONLY: Self =
@@ -40,6 +46,11 @@ impl Mix {
         Self { before: self.before * factor, weight: self.weight * factor, alone, spared, ..self }
     }
 
+    /// The same, where both sides read every row.
+    pub fn of_both(self) -> Self {
+        Self { alone: None, spared: None, ..self }
+    }
+
     pub fn is_finite(&self) -> bool {
         let alone =
             self.alone.iter().chain(&self.spared).flat_map(|alone| [alone.lead, alone.weight]);
@@ -48,12 +59,12 @@ impl Mix {
 
     /// Whether the result for a row on which the member says `own` depends on the logits so far.
     pub fn needs_before(&self, own: &[f32]) -> bool {
-        self.before != 0.0 && self.alone.is_none_or(|alone| lead(own) < alone.lead)
+        self.before != 0.0 && self.alone.is_none_or(|alone| !alone.is_reached(own))
     }
 
     /// Whether the result for a row that has the logits `so_far` depends on the member's.
     pub fn needs_own(&self, so_far: &[f32]) -> bool {
-        self.spared.is_none_or(|spared| lead(so_far) < spared.lead)
+        self.spared.is_none_or(|spared| !spared.is_reached(so_far))
     }
 
     /// The result for many rows.

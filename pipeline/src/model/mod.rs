@@ -1,8 +1,10 @@
 //! A finished model: member backbones, their blend and its calibration.
 
 pub mod calibrate;
+mod classifier;
 pub mod config;
 pub mod decide;
+pub mod evidence;
 pub mod load;
 pub mod location;
 pub mod mix;
@@ -12,12 +14,13 @@ pub mod tally;
 pub mod task;
 mod thresholds;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Serialize;
 use textassay_core::{
     Backbone, ErrorContext, ErrorKind, Feature, Matrix, Reading, Result, Row, Start, TaskSpec,
-    TokenCount, anyhow,
+    TokenCount, anyhow, argmax,
 };
 use textassay_disk::{RunFolder, folder, write_json};
 
@@ -92,10 +95,10 @@ impl Model {
         Self { config: ModelConfig::new(task), backbones: Vec::new(), runtime: runtime.clone() }
     }
 
-    /// Adds a member, whose classes must be the task's.
+    /// Adds a member, which must have all of the task's classes.
     pub(crate) fn with(mut self, member: Member, backbone: Box<dyn Backbone>) -> Result<Self> {
-        let positions = self.config.task.class_list()?.positions_in(&member.classes);
-        let positions = (positions.filter(|found| found.len() == backbone.classes().len()))
+        let positions = self.config.task.class_list()?.positions_among(&member.classes);
+        let positions = (positions.filter(|_| member.classes.len() == backbone.classes().len()))
             .with_context(|| format!("the classes of `{}` are not the task's", member.folder))?;
         self.config.members.push(member);
         self.backbones.push((backbone, positions));
@@ -134,6 +137,16 @@ impl Model {
         self.backbones[last].0.as_mut()
     }
 
+    /// Has the last member add `offsets`, which are in the task's order, to its logits.
+    pub(crate) fn set_offsets(&mut self, offsets: &[f32]) {
+        let last = self.backbones.len() - 1;
+        let member = &mut self.config.members[last];
+        member.offsets = vec![0.0; member.classes.len()];
+        for (&at, &offset) in self.backbones[last].1.iter().zip(offsets) {
+            member.offsets[at] = offset;
+        }
+    }
+
     /// The members' mixed logits, in the task's order and before the temperature. The token counts
     /// are the first member's, and zero for a row that it was spared.
     pub(crate) fn read(&self, rows: &[Row]) -> Result<Reading> {
@@ -164,8 +177,35 @@ impl Model {
     fn read_member(&self, member: usize, rows: &[Row]) -> Result<Reading> {
         let (backbone, positions) = &self.backbones[member];
         let Reading { logits, tokens } = backbone.read(rows)?;
-        let ordered = logits.rows().flat_map(|row| positions.iter().map(|&at| row[at]));
+        let offset = |at: usize| self.config.members[member].offsets.get(at).unwrap_or(&0.0);
+        let ordered =
+            logits.rows().flat_map(|row| positions.iter().map(|&at| row[at] + offset(at)));
         Ok(Reading { logits: Matrix::new(positions.len(), ordered.collect())?, tokens })
+    }
+
+    /// For each class that a member has and the task lacks, the share of some `rows` that the last
+    /// such member puts in it.
+    pub(crate) fn shares_outside(
+        &self,
+        rows: impl FnOnce() -> Result<Vec<Row>>,
+    ) -> Result<BTreeMap<String, f64>> {
+        let mut members = self.config.members.iter().zip(&self.backbones);
+        let wider =
+            members.rfind(|(member, (_, positions))| member.classes.len() > positions.len());
+        let Some((member, (backbone, positions))) = wider else { return Ok(BTreeMap::new()) };
+        let rows = Vec::from_iter(rows()?.iter().map(markup::render));
+        let labels = Vec::from_iter(backbone.read(&rows)?.logits.rows().map(argmax));
+        let share = |(at, class): (usize, &String)| {
+            let given = labels.iter().filter(|&&label| label == at).count();
+            (class.clone(), given as f64 / labels.len().max(1) as f64)
+        };
+        Ok(member
+            .classes
+            .iter()
+            .enumerate()
+            .filter(|it| !positions.contains(&it.0))
+            .map(share)
+            .collect())
     }
 
     /// What speaks most for each class, in the last member that can tell.

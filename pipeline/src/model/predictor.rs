@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use textassay_core::{Result, Row, TaskKind, TaskSpec, TokenCount};
+use textassay_core::{Result, Row, TaskKind, TaskSpec, TokenCount, is_junk};
 use textassay_corpus::Value;
 
 use crate::markup;
@@ -19,8 +19,11 @@ pub struct Prediction {
     pub labels: Vec<String>,
     /// The probability that the label is right.
     pub confidence: f32,
-    /// The quality: the good class's probability if the task has one, else the confidence.
+    /// The quality: the good class's probability if the task has one, else the confidence. For
+    /// junk it is 0.
     pub score: f32,
+    /// Whether the text has no real words.
+    pub is_junk: bool,
     /// One for each of the task's classes, in their order.
     pub probabilities: Vec<f32>,
     /// How the model saw the text.
@@ -45,13 +48,14 @@ impl Prediction {
         if row.is_blank() {
             return Self::default();
         }
-        let decision = rule.decide(&answer.logits);
+        let (decision, is_junk) = (rule.decide(&answer.logits), is_junk(&row.text));
+        let score =
+            task.good_position().map_or(decision.confidence, |at| decision.probabilities[at]);
         Self {
             labels: decision.label.iter().map(|&class| task.classes[class].clone()).collect(),
             confidence: decision.confidence,
-            score: task
-                .good_position()
-                .map_or(decision.confidence, |at| decision.probabilities[at]),
+            score: if is_junk { 0.0 } else { score },
+            is_junk,
             probabilities: decision.probabilities,
             tokens: answer.tokens,
         }

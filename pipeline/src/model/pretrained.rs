@@ -1,18 +1,18 @@
 //! A finished model that has been found, and is not loaded yet.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use textassay_core::options::overlay;
 use textassay_core::{
-    Backbone, Entry, ErrorContext, ErrorKind, Options, OrKind, Result, Start, TaskKind, TaskSpec,
-    bail, ensure, names,
+    Backbone, Entry, ErrorContext, ErrorKind, Options, OrKind, Result, Start, TaskSpec, bail,
+    ensure,
 };
 use textassay_disk::digest;
 
 use crate::model::Model;
-use crate::model::config::{FILE, Member, ModelConfig};
+use crate::model::classifier::Classifier;
+use crate::model::config::{FILE, ModelConfig};
 use crate::model::location::{Location, revision};
-use crate::model::mix::Mix;
 use crate::runtime::Runtime;
 
 /// A saved model or a checkpoint, with its options as a job sets them.
@@ -25,14 +25,6 @@ pub struct Pretrained {
 enum Form {
     Saved(PathBuf, Box<ModelConfig>),
     Checkpoint(Box<Classifier>),
-}
-
-struct Classifier {
-    backbone: Entry<dyn Backbone>,
-    options: Options,
-    kind: TaskKind,
-    /// What its outputs stand for, in place of its own names for them.
-    classes: Option<Vec<String>>,
 }
 
 /// The folder of a step's member: `teacher`, `teacher-2`, and so on.
@@ -52,11 +44,7 @@ impl Pretrained {
                 Form::Saved(folder, config)
             }
             Location::Checkpoint { backbone, kind } => {
-                let backbone = runtime.registry.backbones.get(&backbone)?.clone();
-                let options = backbone.options(&Options::new())?;
-                // A zero-shot model's outputs are the task's classes.
-                let classes = classes.filter(|_| !backbone.capabilities.is_zero_shot);
-                Form::Checkpoint(Classifier { backbone, options, kind, classes }.into())
+                Form::Checkpoint(Classifier::new(name, &backbone, kind, classes, runtime)?.into())
             }
         };
         Ok(Self { name: name.to_owned(), form })
@@ -65,6 +53,12 @@ impl Pretrained {
     /// Its backbone, if it is a checkpoint.
     pub fn backbone(&self) -> Option<&Entry<dyn Backbone>> {
         if let Form::Checkpoint(it) = &self.form { Some(&it.backbone) } else { None }
+    }
+
+    /// The most tokens that it reads of a text, if it is a checkpoint and an option says.
+    pub fn token_limit(&self) -> Option<u64> {
+        let Form::Checkpoint(it) = &self.form else { return None };
+        it.options.get(it.backbone.capabilities.window_option.as_ref()?)?.as_u64()
     }
 
     /// The `classes` that it was found with, if it has a use for them.
@@ -82,14 +76,15 @@ impl Pretrained {
         Ok(Some(match &self.form {
             Form::Saved(_, config) => {
                 // A registered task adds what is not stored, such as its recipe.
-                let TaskSpec { name, classes, kind, aliases, good_class, .. } = config.task.clone();
+                let TaskSpec { name, classes, kind, aliases, good_class, other_class, .. } =
+                    config.task.clone();
                 let known = match runtime.registry.tasks.find(&name) {
                     Some(_) => textassay_tasks::find(&name, &runtime.registry, &runtime.context)?,
                     None => TaskSpec::new(Vec::new(), kind),
                 };
-                TaskSpec { name, classes, kind, aliases, good_class, ..known }
+                TaskSpec { name, classes, kind, aliases, good_class, other_class, ..known }
             }
-            Form::Checkpoint(it) if it.backbone.capabilities.is_zero_shot => return Ok(None),
+            Form::Checkpoint(it) if it.is_headless() => return Ok(None),
             Form::Checkpoint(it) => {
                 let start = Start::Checkpoint(self.name.clone());
                 let open = || it.backbone.build(&it.options, &start, &runtime.context);
@@ -113,7 +108,7 @@ impl Pretrained {
         let config = match &mut self.form {
             Form::Saved(_, config) => config,
             Form::Checkpoint(it) => {
-                it.options = it.backbone.options(&laid(&it.options))?;
+                it.options = it.backbone.options(&laid(&it.options_for(task)))?;
                 return Ok(it.options.clone());
             }
         };
@@ -164,72 +159,5 @@ impl Pretrained {
             member.folder = numbered(role, number);
         }
         Ok(model)
-    }
-}
-
-impl Classifier {
-    fn load(&self, name: &str, role: &str, task: &TaskSpec, runtime: &Runtime) -> Result<Model> {
-        let start = match self.backbone.capabilities.is_zero_shot {
-            true => Start::Untrained {
-                classes: task.classes.clone(),
-                checkpoint: Some(name.into()),
-                seed: 0,
-            },
-            false => Start::Checkpoint(name.to_owned()),
-        };
-        let backbone = self.backbone.build(&self.options, &start, &runtime.context)?;
-        let (own, wanted) = (backbone.classes(), names::list(&task.classes));
-        ensure!(
-            own.len() == task.classes.len(),
-            "`{name}` has {} classes ({}), and the task `{}` has {} ({wanted})",
-            own.len(),
-            names::list(&own),
-            task.name,
-            task.classes.len()
-        );
-        task.check_kind(self.kind).with_context(|| {
-            format!("`{name}` cannot be used, by the `problem_type` in its config.json")
-        })?;
-        let (classes, labels) = (task.class_list()?, self.classes.as_ref().unwrap_or(&own));
-        ensure!(
-            classes.positions_in(labels).is_some(),
-            "the classes of `{name}` ({}) are not those of the task `{}` ({wanted}); say what its outputs \
-             mean, in its order, with `set={role}.classes=[A,B]`",
-            names::list(labels),
-            task.name
-        );
-        let spelt = labels.iter().map(|label| Ok(task.classes[classes.require(label)?].clone()));
-        let member = Member {
-            folder: role.to_owned(),
-            backbone: self.backbone.name.clone(),
-            options: self.options.clone(),
-            classes: spelt.collect::<Result<_>>()?,
-            mix: Mix::ONLY,
-        };
-        let mut model = Model::empty(task, runtime).with(member, backbone)?;
-        self.add_shipped_calibration(name, &mut model.config)?;
-        Ok(model)
-    }
-
-    fn add_shipped_calibration(&self, name: &str, config: &mut ModelConfig) -> Result<()> {
-        // The hub also answers to an id without its owner.
-        let is_named =
-            |id: &str| id == name || id.split_once('/').is_some_and(|(_, bare)| bare == name);
-        let known =
-            textassay_tasks::known_models()?.into_iter().find(|known| is_named(&known.model));
-        let Some(mut known) = known.filter(|_| !Path::new(name).is_dir()) else { return Ok(()) };
-        config.languages = known.languages;
-        // What a prompted model answers depends on every word that it is given.
-        let (declared, defaults) =
-            (&self.backbone.capabilities, self.backbone.options(&Options::new())?);
-        let is_reworded = declared.is_zero_shot && config.task.classes != known.classes
-            || declared.prompt_options.iter().any(|key| self.options.get(key) != defaults.get(key));
-        let positions = config.task.class_list()?.positions_in(&known.classes);
-        if let Some(positions) = positions.filter(|_| self.classes.is_none() && !is_reworded) {
-            known.calibration.reorder(&positions);
-            config.calibration = Some(known.calibration);
-            config.weigh_held_back();
-        }
-        Ok(())
     }
 }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use textassay_core::{TaskKind, TaskSpec};
 
 use crate::model::calibrate::MIN_HELD_BACK;
-use crate::model::config::{Evidence, ModelConfig};
+use crate::model::config::ModelConfig;
+use crate::model::evidence::{Answers, Evidence};
 use crate::model::predictor::Prediction;
 
 const BINS: usize = 20;
@@ -52,6 +53,8 @@ pub struct Tally {
     pub rows: usize,
     /// Rows with no text, which have no label.
     pub blank: usize,
+    /// Rows with no real words, whose score is 0.
+    pub junk: usize,
     /// Rows that were longer than the model's window.
     pub cut: usize,
     /// The tokens of all texts.
@@ -65,6 +68,8 @@ pub struct Tally {
     /// The share of labels that are right, estimated from how sure the model is here and was on
     /// held-back rows. `None` if it is uncalibrated, or the rows are too few.
     pub estimated_accuracy: Option<f64>,
+    /// The least and the most that this share is likely to be.
+    pub accuracy_range: Option<[f64; 2]>,
     /// The rows by confidence.
     #[serde(skip)]
     pub confidences: Histogram,
@@ -75,13 +80,18 @@ pub struct Tally {
     /// The rows that reach the evidence's threshold.
     #[serde(skip)]
     sure: usize,
+    /// The accuracy of guessing.
+    #[serde(skip)]
+    chance: f64,
 }
 
 impl Tally {
     /// One of no rows yet.
     pub fn new(config: &ModelConfig) -> Self {
         let labels = config.task.classes.iter().map(|class| (class.clone(), 0)).collect();
-        Self { labels, evidence: config.evidence, ..Self::default() }
+        let TaskSpec { classes, kind, .. } = &config.task;
+        let chance = if *kind == TaskKind::Several { 0.0 } else { 1.0 / classes.len() as f64 };
+        Self { labels, evidence: config.evidence, chance, ..Self::default() }
     }
 
     /// Counts a row.
@@ -93,15 +103,24 @@ impl Tally {
             return;
         }
         labels.iter().for_each(|name| *self.labels.entry(name.clone()).or_default() += 1);
+        self.junk += usize::from(prediction.is_junk);
         self.cut += usize::from(tokens.cut > 0);
         self.tokens += u64::from(tokens.all);
         self.unknown_tokens += u64::from(tokens.unknown);
         self.confidences.add(confidence, &[]);
         self.confidence += f64::from(confidence);
         self.sure += usize::from(self.evidence.is_some_and(|it| confidence >= it.threshold));
-        self.mean_confidence = Some(self.confidence / self.labelled() as f64);
-        let evidence = self.evidence.filter(|_| self.labelled() >= MIN_HELD_BACK);
-        self.estimated_accuracy = evidence.map(|evidence| evidence.estimate(self.sure_share()));
+        let (rows, sure) = (self.labelled(), self.sure_share());
+        let mean_confidence = *self.mean_confidence.insert(self.confidence / rows as f64);
+        let answers = Answers { rows, mean_confidence, sure, chance: self.chance };
+        let evidence = self.evidence.filter(|_| rows >= MIN_HELD_BACK);
+        (self.estimated_accuracy, self.accuracy_range) =
+            evidence.map(|evidence| evidence.estimate(answers)).unzip();
+    }
+
+    /// Whether the confidence was fitted on public sets, and not on the user's own labels.
+    pub fn is_from_public_sets(&self) -> bool {
+        self.evidence.is_some_and(|evidence| evidence.is_public)
     }
 
     /// The rows that are not blank.

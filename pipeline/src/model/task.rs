@@ -11,7 +11,7 @@ use crate::runtime::Runtime;
 #[derive(Clone, Debug, Default)]
 pub enum TaskChoice {
     /// The classes are those of the labels, or else of the model that is named. If there is
-    /// neither, or that model's classes are the default task's, it is the default task.
+    /// neither, the task is sentiment: with a neutral class, unless the job's other options leave it out.
     #[default]
     Default,
     /// A registered task, or a TOML file.
@@ -20,6 +20,11 @@ pub enum TaskChoice {
     Classes(Vec<String>, Option<TaskKind>),
     /// A task that is given whole.
     Custom(Box<TaskSpec>),
+}
+
+/// A registered task, or the one in a TOML file.
+pub fn find(name: &str, runtime: &Runtime) -> Result<TaskSpec> {
+    textassay_tasks::find(name, &runtime.registry, &runtime.context)
 }
 
 impl TaskChoice {
@@ -33,14 +38,37 @@ impl TaskChoice {
         Self::Classes(names.iter().map(|name| name.as_ref().to_owned()).collect(), None)
     }
 
-    /// The task, for a job with these labelled rows and this finished model.
+    /// The task that `settle` finds, with `other` as its class for the rows that fit no other.
+    pub(crate) fn with_other(
+        &self,
+        other: &str,
+        settle: impl Fn(&Self) -> Result<TaskSpec>,
+    ) -> Result<TaskSpec> {
+        let mut choice = self.clone();
+        // One listed class is too few for a task until this one has joined it.
+        if let Self::Classes(listed, _) = &mut choice
+            && let [only] = &listed[..]
+            && Classes::key(only) != Classes::key(other)
+        {
+            listed.push(other.to_owned());
+        }
+        let mut task = settle(&choice)?;
+        if task.class_list()?.find(other).is_none() {
+            task.classes.push(other.to_owned());
+        }
+        TaskSpec { other_class: Some(other.to_owned()), ..task }.checked()
+    }
+
+    /// The task, for a job with these labelled rows and this finished model. `fallback` gives the
+    /// one for a job that tells none.
     pub(crate) fn settle(
         &self,
         reference: Option<&Labelled>,
         model: Option<&Pretrained>,
+        fallback: &dyn Fn() -> Result<TaskSpec>,
         runtime: &Runtime,
     ) -> Result<TaskSpec> {
-        let find = |name: &str| textassay_tasks::find(name, &runtime.registry, &runtime.context);
+        let find = |name: &str| find(name, runtime);
         let (listed, kind) = match self {
             Self::Named(name) => return find(name),
             Self::Custom(task) => return task.clone().checked().or_kind(ErrorKind::Usage),
@@ -75,7 +103,7 @@ impl TaskChoice {
                 Ok(if is_same && own.kind == default.kind { default } else { own })
             }
             (None, Some(own)) => Ok(TaskSpec { kind: kind.unwrap_or(own.kind), ..own }),
-            (None, None) if kind.is_none() => find(defaults::TASK),
+            (None, None) if kind.is_none() => fallback(),
             (None, None) => {
                 bail!("`kind=` is for a task of your own; name its classes with `classes=`")
             }

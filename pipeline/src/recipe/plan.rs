@@ -7,6 +7,7 @@ use textassay_core::{Device, ErrorContext, Options, Result, TaskKind, TaskSpec, 
 use textassay_tasks::defaults::{self, Teacher};
 
 use crate::job::Job;
+use crate::recipe::choice;
 use crate::recipe::planner::Planner;
 use crate::recipe::sections::{Recipe, Round, built_in_recipes};
 use crate::recipe::spelling;
@@ -70,25 +71,27 @@ impl<'a> Request<'a> {
             .gpu_recipe
             .as_ref()
             .filter(|_| matches!(job.context.device, Device::Wgpu | Device::Cuda));
-        let wants_adviser = settings.iter().any(|setting| setting.key.starts_with("adviser."));
         let has_own_teacher = data.reference.is_some()
             || is_set(settings, "teacher.model")
             || is_set(settings, "encoder");
+        let wants_adviser = choice::sets_adviser(settings);
         if let Some(name) = on_gpu.or(task.recipe.as_ref()) {
-            return Ok(if has_own_teacher && !wants_adviser {
-                defaults::recipe_for_own_teacher(name)
-            } else {
-                name
+            return Ok(match (has_own_teacher, wants_adviser) {
+                (true, false) => defaults::recipe_for_own_teacher(name),
+                _ if name != defaults::ZERO_SHOT_RECIPE => name,
+                (true, true) => defaults::ADVISED_RECIPE,
+                (false, _) => choice::without_labels(task, data, settings)?,
             });
         }
         let planner = self.planner(Recipe::default().with(self.settings_without_rounds())?);
-        Ok(defaults::recipe(if planner.teacher_source().is_some() || !planner.suits_few_shot()? {
-            Teacher::Trained
-        } else if wants_adviser || planner.names_suit_adviser()? {
-            Teacher::ClassNames
-        } else {
-            Teacher::FewShot
-        }))
+        if planner.teacher_source().is_some() || !planner.suits_few_shot()? {
+            return Ok(defaults::recipe(Teacher::Trained));
+        }
+        if planner.has_only_names() && choice::has_shipped_head(task) {
+            return choice::without_labels(task, data, settings);
+        }
+        let is_advised = wants_adviser || planner.names_suit_adviser()?;
+        Ok(defaults::recipe(if is_advised { Teacher::ClassNames } else { Teacher::FewShot }))
     }
 
     /// For a look ahead, when it is not yet known how many rounds there are to be set.

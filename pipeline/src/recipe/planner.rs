@@ -11,6 +11,7 @@ use textassay_tasks::defaults::{self, FEW_SHOT_BACKBONE};
 use crate::job::Job;
 use crate::model::location::starting_point;
 use crate::model::pretrained::{Pretrained, numbered};
+use crate::recipe::budget;
 use crate::recipe::sections::{Adviser, Recipe, Round, Student};
 use crate::step::{Gate, Source, Step, Weighing, Weight, optional};
 use crate::training::data::Data;
@@ -18,8 +19,6 @@ use crate::training::examples::Augment;
 use crate::training::learner::{Learner, LossChoice};
 use crate::training::selection::{Rule, Select};
 
-/// A smaller corpus cannot show whether an adviser understands the task, nor is it worth a download.
-const MIN_ADVISED_ROWS: usize = 40;
 /// An adviser reads every row with the names of all the classes, and gets confused by more.
 const MOST_ADVISED_CLASSES: usize = 20;
 
@@ -59,6 +58,7 @@ impl<'a> Planner<'a> {
             cascade.is_none() || self.given.adviser.is_none(),
             "a cascade cannot have an adviser"
         );
+        let is_cascade = cascade.is_some();
         let mut steps = vec![Step {
             role: "teacher".to_owned(),
             pass: "first pass",
@@ -69,17 +69,53 @@ impl<'a> Planner<'a> {
             weight: Weight::ALONE,
         }];
         if let Some(adviser) = self.given.adviser.clone() {
-            steps.extend(self.adviser(adviser)?);
+            let adviser = self.adviser(adviser, &steps[0])?;
+            steps.extend(adviser);
         }
-        let last = rounds.len();
-        for (number, round) in (1..).zip(rounds) {
-            steps.push(self.student(
-                numbered("student", number),
-                round,
-                chosen && number == last,
-            )?);
+        let (last, mut rounds) = (rounds.len(), (1..).zip(rounds));
+        if let Some(max_tokens) = self.given.teacher.max_tokens {
+            let (_, round) = (rounds.next().filter(|_| !is_cascade && self.given.adviser.is_none())).context(
+                "`teacher.max_tokens` needs a student for the rows beyond it, with no adviser and no `blend.unsure`",
+            )?;
+            let student =
+                self.student_beyond(max_tokens, &mut steps[0], round, chosen && last == 1)?;
+            steps.extend(student);
+        }
+        for (number, round) in rounds {
+            let students =
+                steps.iter().filter(|step| matches!(step.source, Source::Student { .. }));
+            let role = numbered("student", students.count() + 1);
+            steps.push(self.student(role, round, chosen && number == last)?);
         }
         Ok(steps)
+    }
+
+    /// The student that keeps the `teacher` within its budget; `None` if that covers the corpus.
+    fn student_beyond(
+        &mut self,
+        max_tokens: u64,
+        teacher: &mut Step,
+        round: Round,
+        chosen: bool,
+    ) -> Result<Option<Step>> {
+        self.used.teacher.max_tokens = Some(max_tokens);
+        let backbone = self.used.backbone.clone();
+        let mut student = self.student(numbered("student", 1), round, chosen)?;
+        let texts = self.data.corpus.context("`teacher.max_tokens` is for scoring a corpus")?;
+        let Step { source, .. } = &teacher;
+        let cost = (source.extra_tokens(self.task.classes.len()), source.token_limit());
+        let share = budget::share_covered(max_tokens, cost, texts, self.given.seed)?;
+        if share >= 1.0 {
+            self.used.backbone = backbone;
+            return Ok(None);
+        }
+        budget::make_cascade(teacher, &mut student, share, texts.corpus.len());
+        self.notices.push(format!(
+            "the teacher's budget covers about {:.0}% of the rows, and a student ({}) answers for the rest; `set=teacher.max_tokens=N` changes it",
+            (100.0 * share).ceil(),
+            student.source.name()
+        ));
+        Ok(Some(student))
     }
 
     /// The teacher that the recipe or the task names, unless the user's labels take its place.
@@ -168,35 +204,42 @@ impl<'a> Planner<'a> {
 
     /// Whether the classes' names are all that the teacher has, and the adviser can read them and the corpus.
     pub fn names_suit_adviser(&self) -> Result<bool> {
+        let (task, other) = (self.task, self.task.other_position());
+        let is_word = |(class, name): (usize, &String)| {
+            name.is_ascii() && name.contains(char::is_alphabetic) || Some(class) == other
+        };
+        Ok(self.has_only_names()
+            && task.classes.len() <= MOST_ADVISED_CLASSES
+            && task.classes.iter().enumerate().all(is_word)
+            && task.kind == TaskKind::One
+            && self.data.is_in(&defaults::ADVISER_LANGUAGES)?)
+    }
+
+    /// Whether nothing is given but the classes' names, not even how a teacher is to learn from them.
+    pub fn has_only_names(&self) -> bool {
         let Self { given, task, data, .. } = self;
-        let is_word = |name: &String| name.is_ascii() && name.contains(char::is_alphabetic);
-        Ok(data.reference.is_none()
+        data.reference.is_none()
             && task.descriptions.is_empty()
             && given.backbone.as_deref().is_none_or(|name| !self.is_few_shot(name))
             && given.encoder.is_none()
             && given.loss.is_none()
-            && task.classes.iter().all(is_word)
-            && task.kind == TaskKind::One
-            && self.against_adviser().is_none()
-            && data.is_in(&defaults::ADVISER_LANGUAGES)?)
     }
 
-    /// Why an adviser would be of no use, if it would not.
-    fn against_adviser(&self) -> Option<String> {
-        if self.data.corpus.is_none_or(|texts| texts.corpus.len() < MIN_ADVISED_ROWS) {
-            return Some(format!("there are under {MIN_ADVISED_ROWS} rows"));
-        }
-        (self.task.classes.len() > MOST_ADVISED_CLASSES)
-            .then(|| format!("there are over {MOST_ADVISED_CLASSES} classes"))
-    }
-
-    fn adviser(&mut self, given: Adviser) -> Result<Option<Step>> {
+    fn adviser(&mut self, given: Adviser, teacher: &Step) -> Result<Option<Step>> {
         self.used.adviser = Some(given.clone());
         if given.weight == Some(0.0) {
             return Ok(None);
         }
-        if let Some(reason) = self.against_adviser() {
-            self.warnings.push(format!("{reason}, so the adviser was not asked"));
+        if self.task.classes.len() > MOST_ADVISED_CLASSES {
+            let many = format!("there are over {MOST_ADVISED_CLASSES} classes");
+            self.warnings.push(format!("{many}, so the adviser was not asked"));
+            return Ok(None);
+        }
+        if !given.languages.is_empty() && self.data.share_in(&given.languages)? < 0.5 {
+            self.notices.push(
+                "most rows are in languages that the adviser does not read, so it is not asked"
+                    .to_owned(),
+            );
             return Ok(None);
         }
         let found = self.pretrained(&given.model, given.classes.clone(), &given.options);
@@ -207,23 +250,33 @@ impl<'a> Planner<'a> {
             given.model
         );
         self.used.adviser = Some(Adviser { options, classes: model.classes(), ..given.clone() });
-        let rule = given.weight.map_or(Weighing::Tried, Weighing::Fixed);
+        let is_zero_shot = model.backbone().is_some_and(|it| it.capabilities.is_zero_shot);
+        let is_from_names = matches!(teacher.source, Source::ClassNames(_))
+            && self.data.reference.is_none()
+            && self.task.descriptions.is_empty();
+        let rule = match given.weight {
+            Some(weight) => Weighing::Fixed(weight),
+            None if is_zero_shot && is_from_names => {
+                let is_measured = given.model == defaults::ADVISER;
+                Weighing::Leading {
+                    temperature: is_measured.then_some(defaults::ADVISER_TEMPERATURE),
+                }
+            }
+            None => Weighing::Tried,
+        };
         Ok(Some(Step {
             role: "adviser".to_owned(),
             pass: "second opinion",
             source: Source::Pretrained(model),
-            sample: Some(Select {
-                max_rows: 20_000,
-                min_rows: MIN_ADVISED_ROWS,
-                ..Select::default()
-            }),
+            sample: Some(Select { max_rows: 20_000, min_rows: 1, ..Select::default() }),
             reads: Gate::Unsure { max_tokens: given.max_tokens },
             weight: Weight { rule, agreement: 1.0, discount: given.students },
         }))
     }
 
     fn student(&mut self, role: String, round: Round, chosen: bool) -> Result<Step> {
-        let reads = round.unsure().map_or(Gate::All, |unsure| Gate::Ahead { unsure });
+        let reads =
+            round.unsure().map_or(Gate::All, |unsure| Gate::Ahead { unsure, keeps_budget: false });
         let Round { select, augment, student, loss, mut blend } = round;
         let start = student
             .backbone
@@ -367,8 +420,7 @@ impl<'a> Planner<'a> {
             return Ok(true);
         }
         // A student cannot learn a language from a teacher that does not know it.
-        let mut known = textassay_tasks::known_models()?.into_iter();
-        let teacher = known.find(|known| self.used.teacher.model.as_ref() == Some(&known.model));
+        let teacher = self.used.teacher.model.as_deref().and_then(textassay_tasks::known_model);
         Ok(teacher.is_some_and(|teacher| teacher.languages == languages)
             || self.data.is_in(languages)?)
     }

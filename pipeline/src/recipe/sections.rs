@@ -27,6 +27,8 @@ pub fn built_in_recipes() -> Result<Vec<(&'static str, String)>> {
 #[serde(default, deny_unknown_fields)]
 pub struct Recipe {
     pub about: String,
+    /// The task of a run that tells none, in place of the two-class default.
+    pub task: Option<String>,
     pub seed: u64,
     /// What any model trained in the run starts from.
     pub backbone: Option<String>,
@@ -63,6 +65,9 @@ pub struct Teacher {
     /// The share of a reference set that is kept for calibration.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held_back: Option<f64>,
+    /// About how much it reads. The first round is then for a corpus beyond that, and a cascade.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_tokens: Option<u64>,
     #[serde(flatten)]
     pub options: Options,
 }
@@ -79,14 +84,23 @@ pub struct Adviser {
     pub max_tokens: u64,
     /// What the students' weights are multiplied by once it has joined, since less is left to fix.
     pub students: f32,
+    /// It is asked only if most rows are in these languages. None stand for any.
+    pub languages: Vec<String>,
     #[serde(flatten)]
     pub options: Options,
 }
 
 impl Default for Adviser {
     fn default() -> Self {
-        let (model, options) = (defaults::ADVISER.to_owned(), Options::new());
-        Self { model, classes: None, weight: None, max_tokens: 2_000_000, students: 0.4, options }
+        Self {
+            model: defaults::ADVISER.to_owned(),
+            classes: None,
+            weight: None,
+            max_tokens: 2_000_000,
+            students: 0.4,
+            languages: Vec::new(),
+            options: Options::new(),
+        }
     }
 }
 
@@ -186,6 +200,7 @@ impl Recipe {
     pub fn check_ranges(&self) -> Result<()> {
         within("seed", self.seed, 0..=i64::MAX as u64)?;
         within("teacher.held_back", self.teacher.held_back.unwrap_or(0.0), 0.0..=0.5)?;
+        within("teacher.max_tokens", self.teacher.max_tokens.unwrap_or(1), 1..=i64::MAX as u64)?;
         if let Some(adviser) = &self.adviser {
             within("adviser.weight", adviser.weight.unwrap_or(0.0), 0.0..=100.0)?;
             within("adviser.students", adviser.students, 0.0..=1.0)?;
@@ -203,7 +218,9 @@ impl Recipe {
                 && round.augment.iter().all(|it| it.target == CopyTarget::Teacher)
                 && round.unsure().is_none()
         };
-        self.adviser.is_none() && self.rounds().iter().all(serves)
+        self.adviser.is_none()
+            && self.teacher.max_tokens.is_none()
+            && self.rounds().iter().all(serves)
     }
 
     /// The earlier rounds, and then the last.

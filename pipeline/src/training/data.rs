@@ -18,13 +18,23 @@ impl<'a> Data<'a> {
         Self { corpus, reference, languages: OnceLock::new() }
     }
 
-    /// Whether a sample of each is in these languages.
-    pub fn is_in(&self, languages: &[impl AsRef<str>]) -> Result<bool> {
+    /// Those of a sample of each.
+    fn languages(&self) -> Result<impl Iterator<Item = &Languages>> {
         if self.languages.get().is_none() {
             let all = self.corpus.into_iter().chain(self.reference.map(|set| &set.texts));
             let detect = |texts: &Texts| Ok(Languages::of(&texts.sample(texts.draw(1000, 0))?.1));
             drop(self.languages.set(all.map(detect).collect::<Result<_>>()?));
         }
-        Ok(self.languages.get().into_iter().flatten().all(|found| found.are_among(languages)))
+        Ok(self.languages.get().into_iter().flatten())
+    }
+
+    /// Whether too few rows are in other languages than these to matter.
+    pub fn is_in(&self, languages: &[impl AsRef<str>]) -> Result<bool> {
+        Ok(self.languages()?.all(|found| found.are_among(languages)))
+    }
+
+    /// The share of the rows whose language can be told that are in one of these.
+    pub fn share_in(&self, languages: &[impl AsRef<str>]) -> Result<f64> {
+        Ok(self.languages()?.map(|found| found.share_in(languages)).fold(1.0, f64::min))
     }
 }

@@ -4,7 +4,7 @@
 use textassay_core::folds::Folds;
 use textassay_core::{Example, Matrix, Result, Row, Target, TaskSpec, argmax, bail, ensure};
 use textassay_language::Languages;
-use textassay_measures::temperature_for_confidence;
+use textassay_measures::{centred, temperature_for_confidence};
 
 use crate::job::Job;
 use crate::markup;
@@ -22,6 +22,8 @@ const SAMPLE: usize = 5000;
 const SURE_SHARE: f64 = 0.5;
 /// The share for a class that has no labelled row, which is likely to be a rare one.
 const STAND_IN_SHARE: f64 = 0.1;
+/// With no labels, the share of the corpus that the class for other rows first learns from.
+const OTHER_SHARE: f64 = 0.3;
 
 /// The mean weight of an example. It is low, so that the penalty keeps the head near the classes'
 /// centres and it does not learn its own mistakes. On descriptions alone, it finds the nearest one.
@@ -99,6 +101,11 @@ fn descriptions(task: &TaskSpec, labelled: &[Seed]) -> Result<Vec<Seed>> {
     let mut found = Vec::new();
     for (class, name) in classes.names().iter().enumerate() {
         let described = task.descriptions.iter().find(|(key, _)| classes.find(key) == Some(class));
+        if described.is_none() && task.other_position() == Some(class) {
+            // Its name says nothing of its rows. The empty text is as near to one topic as to another.
+            found.push((Row::default(), class));
+            continue;
+        }
         let text =
             described.map_or_else(|| name.replace(['_', '-'], " "), |(_, text)| text.clone());
         if text.chars().any(char::is_alphabetic) {
@@ -113,13 +120,46 @@ fn descriptions(task: &TaskSpec, labelled: &[Seed]) -> Result<Vec<Seed>> {
     Ok(found)
 }
 
+/// The class `other` for the `other_share` of the rows in which no named class stands out, and of the
+/// rest, the surest `share` of each named class.
+fn labels_with_other(
+    logits: &Matrix,
+    other: usize,
+    share: f64,
+    other_share: f64,
+) -> Vec<Option<usize>> {
+    let best_named = |row: &[f64]| {
+        let named = row.iter().enumerate().filter(|&(class, _)| class != other);
+        named.map(|(_, &logit)| logit).fold(f64::MIN, f64::max)
+    };
+    let fit = Vec::from_iter(centred(logits).chunks(logits.columns()).map(best_named));
+    let mut order = Vec::from_iter(0..logits.len());
+    order.sort_by(|&a, &b| fit[a].total_cmp(&fit[b]));
+    let (worst, rest) = order.split_at((other_share * order.len() as f64) as usize);
+
+    let mut named = Matrix::of_rows(logits.columns(), rest.iter().map(|&row| logits.row(row)));
+    for row in named.rows_mut() {
+        // Far below the rest, but so that a lone named class still has a lead to be ranked by.
+        row[other] -= 100.0;
+    }
+    let mut labels = vec![None; logits.len()];
+    worst.iter().for_each(|&row| labels[row] = Some(other));
+    rest.iter()
+        .zip(sure_labels(&named, Rule::PerClass, share))
+        .for_each(|(&row, it)| labels[row] = it);
+    labels
+}
+
 impl SelfTraining<'_> {
     /// Trains the model. Also returns the labels that its first form gave the corpus.
     fn train(&mut self, labelled: &[Seed]) -> Result<(Training, Vec<usize>)> {
         // True labels are worth more than guesses, which repeated rounds would bury them under.
-        let (weight, rounds) =
-            if labelled.is_empty() { (WEIGHT_OF_DESCRIPTIONS_ALONE, 3) } else { (WEIGHT, 1) };
         let stand_ins = self.stand_ins(labelled)?;
+        let (weight, rounds) = match (labelled.is_empty(), stand_ins.is_empty()) {
+            (true, true) => (WEIGHT_OF_DESCRIPTIONS_ALONE, 3),
+            (true, false) => (WEIGHT, 2),
+            (false, _) => (WEIGHT, 1),
+        };
         let mut training = self.fit(labelled, 1.0, &stand_ins, weight)?;
         let first_labels = self.model.read(&self.corpus)?.logits.rows().map(argmax).collect();
         for _ in 0..if self.corpus.is_empty() { 0 } else { rounds } {
@@ -131,23 +171,34 @@ impl SelfTraining<'_> {
     /// The corpus rows that the model is surest of, with its labels for them.
     fn guesses(&self, share: f64) -> Result<Vec<Seed>> {
         let labels = sure_labels(&self.model.read(&self.corpus)?.logits, Rule::PerClass, share);
-        Ok(self
-            .corpus
-            .iter()
-            .zip(labels)
-            .filter_map(|(row, class)| Some((row.clone(), class?)))
-            .collect())
+        Ok(self.seeds(labels))
+    }
+
+    /// The corpus rows that have one of these labels.
+    fn seeds(&self, labels: Vec<Option<usize>>) -> Vec<Seed> {
+        self.corpus.iter().zip(labels).filter_map(|(row, it)| Some((row.clone(), it?))).collect()
     }
 
     /// Guessed rows for the classes that have no labelled one. Real rows resemble each other more
     /// than any description, so a class with nothing else would lose all its rows to the others.
     fn stand_ins(&mut self, labelled: &[Seed]) -> Result<Vec<Seed>> {
-        let is_bare = |(_, class): &Seed| labelled.iter().all(|row| row.1 != *class);
-        if labelled.is_empty() || !self.descriptions.iter().any(is_bare) {
+        let is_bare = |class: usize| labelled.iter().all(|row| row.1 != class);
+        let other = self.model.task().other_position().filter(|&class| is_bare(class));
+        let any_bare = self.descriptions.iter().any(|seed| is_bare(seed.1));
+        if other.is_none() && (labelled.is_empty() || !any_bare) {
             return Ok(Vec::new());
         }
+        let (share, other_share) = match labelled.is_empty() {
+            true => (SURE_SHARE, OTHER_SHARE),
+            false => (STAND_IN_SHARE, STAND_IN_SHARE),
+        };
         self.fit(&[], 1.0, &[], WEIGHT_OF_DESCRIPTIONS_ALONE)?;
-        Ok(self.guesses(STAND_IN_SHARE)?.into_iter().filter(is_bare).collect())
+        let logits = self.model.read(&self.corpus)?.logits;
+        let labels = match other {
+            Some(other) => labels_with_other(&logits, other, share, other_share),
+            None => sure_labels(&logits, Rule::PerClass, share),
+        };
+        Ok(self.seeds(labels).into_iter().filter(|seed| is_bare(seed.1)).collect())
     }
 
     /// Every class weighs the same in all, or a common one would swallow its neighbours round by round.

@@ -88,6 +88,7 @@ impl Learner {
             backbone: self.backbone.name.clone(),
             options: self.options.clone(),
             classes: backbone.classes(),
+            offsets: Vec::new(),
             mix: Mix::ONLY,
         };
         Model::empty(task, job).with(member, backbone)

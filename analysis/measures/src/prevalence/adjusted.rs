@@ -9,6 +9,19 @@ use super::normalised;
 const MIN_PIVOT: f64 = 0.02;
 const MAX_STEPS: usize = 20_000;
 
+/// The summed squared error in the shares that counting typically makes: 7 points on each of two classes.
+const COUNTING_ERROR: f64 = 0.01;
+
+/// How much of an adjustment to keep, from 0 to 1, if it rests on a model's `accuracy` on so many
+/// labelled `rows`. Their noise is magnified the nearer that accuracy is to guessing, and is weighed
+/// against the error that the adjustment is there to remove.
+pub fn trust_in_adjustment(accuracy: f64, rows: usize, classes: usize) -> f64 {
+    let chance = 1.0 / classes as f64;
+    let skill = ((accuracy - chance) / (1.0 - chance)).max(0.0);
+    let noise = 2.0 * accuracy * (1.0 - accuracy) / rows.max(1) as f64;
+    crate::ratio(COUNTING_ERROR * skill.powi(2), COUNTING_ERROR * skill.powi(2) + noise)
+}
+
 /// The share of `rows` that has each class as its likeliest.
 pub fn count<'a>(rows: impl Iterator<Item = &'a [f32]>, classes: usize) -> Vec<f64> {
     let mut counts = vec![0.0; classes];
@@ -96,6 +109,14 @@ mod tests {
         assert_near(positives(0.8, 0.2, 0.35).unwrap(), 0.25, 1e-12);
         assert_eq!(positives(0.8, 0.2, 0.05), Some(0.0));
         assert_near(positives(0.8, 0.2, 0.95).unwrap(), 1.0, 1e-12);
+    }
+
+    #[test]
+    fn an_adjustment_is_trusted_less_with_fewer_rows_or_a_weaker_model() {
+        let trust = [(0.9, 1000), (0.9, 100), (0.6, 100), (0.3, 100)]
+            .map(|(accuracy, rows)| trust_in_adjustment(accuracy, rows, 3));
+        assert!(trust.is_sorted_by(|a, b| a > b), "{trust:?}");
+        assert!(trust[0] > 0.95 && trust[2] < 0.3 && trust[3] == 0.0, "{trust:?}");
     }
 
     #[test]

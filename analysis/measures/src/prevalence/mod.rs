@@ -11,6 +11,7 @@ mod matching;
 mod order;
 mod quantifier;
 
+pub use adjusted::trust_in_adjustment;
 pub use audit::{Audit, Estimate, MIN_LABELLED, Stratum};
 pub use order::Order;
 pub use quantifier::{MIN_OF_A_CLASS, Method, Priors, Quantifier};

@@ -192,6 +192,23 @@ impl Config {
         self.json.extend(several.then(|| (PROBLEM.to_owned(), json!(SEVERAL))));
     }
 
+    /// Refuses a head that does not classify whole texts. Its tensors may have the same names and
+    /// shapes as one that does.
+    pub fn check_head(&self) -> Result<()> {
+        let others = [
+            ("ForTokenClassification", "a token classifier, which labels each word"),
+            ("ForQuestionAnswering", "a question-answering model, which marks a span"),
+            ("ForMultipleChoice", "a multiple-choice model, which ranks answers"),
+        ];
+        let listed = self.json.get("architectures").and_then(Value::as_array);
+        for class in listed.into_iter().flatten().filter_map(Value::as_str) {
+            if let Some((_, what)) = others.iter().find(|(ending, _)| class.ends_with(ending)) {
+                bail!("it is {what} ({class}); choose a model that classifies whole texts");
+            }
+        }
+        Ok(())
+    }
+
     /// The class names of a finished classifier.
     pub fn classes(&self) -> Result<Vec<String>> {
         let problem = self.json.get(PROBLEM).and_then(Value::as_str);

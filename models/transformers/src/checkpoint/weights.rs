@@ -43,9 +43,15 @@ enum Format {
 impl Weights {
     /// A tensor whose name starts with `prefix`, such as `bert.`, is also looked for without it.
     pub fn open(files: &ModelFiles, prefix: &str) -> Result<Self> {
-        let path = files.require(&[SAFETENSORS, PYTORCH])?;
+        Self::open_in(files, "", prefix)
+    }
+
+    /// The same for the file in a `folder` of the checkpoint, whose name ends in a slash.
+    pub fn open_in(files: &ModelFiles, folder: &str, prefix: &str) -> Result<Self> {
+        let names = [SAFETENSORS, PYTORCH].map(|name| format!("{folder}{name}"));
+        let path = files.require(&names.each_ref().map(String::as_str))?;
         let name = if path.ends_with(PYTORCH) { PYTORCH } else { SAFETENSORS };
-        let label = format!("{name} of `{}`", files.name());
+        let label = format!("{folder}{name} of `{}`", files.name());
         textassay_disk::check_file(&path, u64::MAX)?;
         let open = || -> Result<_> {
             let file = Arc::new(File::open(&path)?);

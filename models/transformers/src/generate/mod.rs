@@ -18,5 +18,5 @@ mod vectors;
 pub use gpt2::{Gpt2, Opening};
 pub use masked::{Cloze, MaskedWords};
 pub use sampler::{Candidate, Sampling, draw};
-pub use t5::{Prompt, T5, ZeroShotT5};
+pub use t5::{Prompt, Question, T5, ZeroShotT5};
 pub use vectors::WordVectors;

@@ -106,6 +106,20 @@ fn a_missing_tensor_or_head_is_an_error_by_name() {
 }
 
 #[test]
+fn a_head_that_does_not_classify_whole_texts_is_refused_before_its_weights_are_read() {
+    for (class, expected) in [
+        ("BertForTokenClassification", "a token classifier"),
+        ("DistilBertForQuestionAnswering", "question-answering"),
+        ("RobertaForMultipleChoice", "multiple-choice"),
+    ] {
+        let folder = tiny(Some(&["O", "B-PER"]));
+        edit_config(folder.path(), "architectures", json!([class]));
+        std::fs::remove_file(folder.path().join("model.safetensors")).unwrap();
+        assert_refused(folder.path(), json!({}), expected);
+    }
+}
+
+#[test]
 fn a_configuration_that_does_not_fit_is_refused() {
     for (key, value, expected) in [
         ("vocab_size", json!(4_000_000_000u32), "but config.json calls for [4000000000, 32]"),

@@ -7,9 +7,11 @@ mod gradients;
 mod learning;
 mod memory;
 mod pretrained;
+mod sentences;
 mod texts;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -31,6 +33,10 @@ fn tiny(labels: Option<&[&str]>) -> TempDir {
 /// A checkpoint that `fixtures/make.py` wrote.
 fn fixture(family: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(family)
+}
+
+fn online() -> Context {
+    Context { downloader: Arc::new(textassay_hub::Hub::new(None)), ..Context::offline() }
 }
 
 fn build_in(context: &Context, start: &Start, given: Value) -> Result<Transformer> {

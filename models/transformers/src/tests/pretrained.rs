@@ -1,14 +1,8 @@
 //! Real checkpoints from the hub, against the numbers that PyTorch gives.
 
-use std::sync::Arc;
-
 use serde_json::json;
 
 use super::*;
-
-fn online() -> Context {
-    Context { downloader: Arc::new(textassay_hub::Hub::new(None)), ..Context::offline() }
-}
 
 fn teacher(precision: &str) -> Transformer {
     let start =

@@ -97,3 +97,13 @@ fn a_token_that_the_model_lacks_is_an_error() {
     let error = open(folder.path(), json!({})).unwrap().read(&[Row::new("zebra")]).unwrap_err();
     assert!(error.to_string().contains("the tokenizer has more tokens than the model's"));
 }
+
+#[test]
+fn handles_and_links_are_masked_on_request() {
+    let folder = tiny(Some(&["no", "yes"]));
+    let [plain, masking] =
+        [false, true].map(|masks| open(folder.path(), json!({"mask_handles": masks})).unwrap());
+    let tweet = "@ann so good https://a.b/c @ a@b";
+    assert_eq!(read(&masking, &[tweet]), read(&plain, &["@user so good http @ a@b"]));
+    assert_ne!(read(&masking, &[tweet]), read(&plain, &[tweet]));
+}

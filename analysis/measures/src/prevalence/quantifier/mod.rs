@@ -9,9 +9,13 @@ use super::adjusted::{count, mean, unmix};
 use super::likelihood::{maximise, prior_for};
 use super::matching::Scores;
 use super::normalised;
+use crate::auc;
 
 /// Fewer held-back rows of a class say too little of the errors made on it.
 pub const MIN_OF_A_CLASS: usize = 10;
+
+/// The standard errors by which a model must beat guessing before its errors are adjusted for.
+const MIN_Z: f64 = 2.5;
 
 /// A way to estimate shares without true labels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -52,6 +56,8 @@ pub type Priors = BTreeMap<Method, Vec<f32>>;
 pub struct Quantifier {
     /// The probabilities of each class's held-back rows; none unless every class has enough.
     held_back: Vec<Matrix>,
+    /// Whether chance could explain how well it ranks those.
+    may_be_guessing: bool,
     /// For the methods that come down to expectation maximisation.
     priors: BTreeMap<Method, Vec<f64>>,
 }
@@ -74,14 +80,15 @@ impl Quantifier {
         if held_back.is_empty() {
             priors.extend(inherited.iter().map(|(&method, prior)| (method, widened(prior))));
         }
-        Self { held_back: Vec::new(), priors }
+        Self { priors, ..Self::default() }
     }
 
     /// For a model that gave these probabilities to the labelled rows of each class. Their mean is
     /// the prior, since it says more of how the model leans than its training set does.
     pub fn of_held_back(by_class: Vec<Matrix>) -> Self {
         let prior = mean(by_class.iter().flat_map(Matrix::rows), by_class.len());
-        Self { held_back: by_class, priors: BTreeMap::from([(Method::Emq, prior)]) }
+        let priors = BTreeMap::from([(Method::Emq, prior)]);
+        Self { may_be_guessing: may_be_guessing(&by_class), held_back: by_class, priors }
     }
 
     /// Whether it knows enough of the model to try `method`.
@@ -92,7 +99,8 @@ impl Quantifier {
     /// The share of each class among rows with these probabilities. `None` if there are no rows, if
     /// too little is known of the model, or if it does not tell the classes apart.
     pub fn estimate(&self, method: Method, probabilities: &Matrix) -> Option<Vec<f64>> {
-        if probabilities.is_empty() || !self.knows(method) {
+        let is_noise = self.may_be_guessing && method > Method::Pcc && method != Method::Emq;
+        if probabilities.is_empty() || !self.knows(method) || is_noise {
             return None;
         }
         let classes = probabilities.columns();
@@ -150,6 +158,20 @@ impl Quantifier {
         let shares: Vec<f64> = (0..corpus.columns()).map(share).collect::<Option<_>>()?;
         shares.iter().any(|&share| share > 0.0).then(|| normalised(shares))
     }
+}
+
+/// A Mann–Whitney test of each class's probability on its own rows against the rest, on average.
+fn may_be_guessing(by_class: &[Matrix]) -> bool {
+    let z = |class: usize| {
+        let each = by_class.iter().enumerate();
+        let rows =
+            each.flat_map(|(own, rows)| rows.rows().map(move |row| (row[class], own == class)));
+        let (scores, is_own): (Vec<f32>, Vec<bool>) = rows.unzip();
+        let (all, own) = (scores.len() as f64, by_class[class].len() as f64);
+        let error = ((all + 1.0) / (12.0 * own * (all - own))).sqrt();
+        auc(&scores, &is_own).map_or(0.0, |area| (area - 0.5) / error)
+    };
+    (0..by_class.len()).map(z).sum::<f64>() < MIN_Z * by_class.len() as f64
 }
 
 #[cfg(test)]

@@ -76,3 +76,23 @@ fn a_method_is_tried_only_with_what_it_needs() {
     assert_eq!(given(with(20, 1.0)).len(), 7);
     assert_eq!(given(with(20, 0.0)), ["cc", "pcc", "emq"]);
 }
+
+#[test]
+fn nothing_is_adjusted_for_a_model_that_chance_could_explain() {
+    let corpus = Matrix::new(2, vec![0.9, 0.1, 0.2, 0.8]).unwrap();
+    // It is right on three rows of five.
+    let row = |row: usize| {
+        HeldBack(row % 2, vec![0.0, [-1.0, 1.0][(row + usize::from(row % 5 > 2)) % 2]])
+    };
+    for (rows, can_tell) in [(40, false), (100, false), (1000, true)] {
+        let quantifier =
+            Quantifier::new(Some(&calibration((0..rows).map(row).collect(), 2)), &Priors::new());
+        for method in [Method::Acc, Method::Pacc, Method::Hdy, Method::Ms] {
+            assert_eq!(
+                quantifier.estimate(method, &corpus).is_some(),
+                can_tell,
+                "{rows}: {method:?}"
+            );
+        }
+    }
+}

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use textassay_core::{
-    Cancel, Context, Matrix, ModelFiles, Result, TokenCount, bail, ensure, log_softmax,
+    Cancel, Context, ErrorContext, Matrix, ModelFiles, Result, TokenCount, bail, ensure,
+    log_softmax,
 };
 
 use super::{T5, WINDOW};
@@ -23,9 +25,29 @@ use textassay_kernels::vector::sum;
 /// batch would not pay for.
 const BATCH: usize = 1024;
 
-/// A frozen instruction-tuned T5 that is asked the same question after every text.
+/// What stands before and after every text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Question {
+    /// It may be empty.
+    pub before: String,
+    /// It may be empty too.
+    pub after: String,
+}
+
+impl Question {
+    const FILE: &str = "question.json";
+
+    /// The one that was saved with a model. Models of scorer format 2 have none.
+    pub fn saved_in(folder: &Path) -> Result<Option<Self>> {
+        let found = ModelFiles::folder(folder).find(&[Self::FILE])?;
+        found.map(|path| Self::deserialize(read_json(&path)?).context(Self::FILE)).transpose()
+    }
+}
+
+/// A frozen instruction-tuned T5 that is asked the same question about every text.
 pub struct ZeroShotT5 {
     model: T5,
+    question: Question,
     window: Window,
     forks: Vec<Fork>,
     answers: usize,
@@ -45,9 +67,9 @@ impl ZeroShotT5 {
     /// Reads the checkpoint. There must be two `answers` or more.
     pub fn load(
         files: &ModelFiles,
-        question: &str,
+        question: Question,
         answers: &[String],
-        window: Option<usize>,
+        (window, truncate): (Option<usize>, Truncate),
         precision: Precision,
         context: &Context,
     ) -> Result<Self> {
@@ -55,9 +77,9 @@ impl ZeroShotT5 {
         let close = model.tokens.special(&["</s>"])?;
         let closed = |text: &str| Ok([model.tokens.encode(text)?, vec![close]].concat());
         let spellings: Vec<Vec<u32>> = answers.iter().map(|x| closed(x)).collect::<Result<_>>()?;
-        let question = closed(question)?;
+        let frame = [model.tokens.encode(&question.before)?, closed(&question.after)?];
         ensure!(
-            spellings.iter().chain([&question]).all(|tokens| tokens.len() <= WINDOW / 2),
+            spellings.iter().chain([&frame.concat()]).all(|tokens| tokens.len() <= WINDOW / 2),
             "the question or an answer is over {} tokens long; set a shorter `question`",
             WINDOW / 2
         );
@@ -68,13 +90,13 @@ impl ZeroShotT5 {
             }
         }
         let (tokenizer, vocabulary) = (model.tokens.tokenizer.clone(), model.config.vocab_size);
-        let (frame, truncate) = ([Vec::new(), question], Truncate::HeadTail);
         Ok(Self {
             window: Window::framed(tokenizer, frame, vocabulary.get(), WINDOW, window, truncate)?,
             forks: forks(&spellings),
             answers: answers.len(),
             config: read_json(&files.require(&[CONFIG])?)?,
             cancel: context.cancel.clone(),
+            question,
             model,
         })
     }
@@ -135,6 +157,7 @@ impl ZeroShotT5 {
     /// Writes the checkpoint into `folder`, in the Hugging Face layout.
     pub fn save(&self, folder: &Path) -> Result<()> {
         write_file(&folder.join(CONFIG), serde_json::to_string_pretty(&self.config)?)?;
+        write_file(&folder.join(Question::FILE), serde_json::to_string_pretty(&self.question)?)?;
         self.window.save(folder)?;
         self.model.weights.copy_to(folder)
     }

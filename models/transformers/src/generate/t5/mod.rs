@@ -9,7 +9,7 @@ use burn::tensor::Tensor;
 use rayon::prelude::*;
 use textassay_core::{Device, ModelFiles, Result, ensure};
 
-pub use self::choice::ZeroShotT5;
+pub use self::choice::{Question, ZeroShotT5};
 use self::stack::{Config, REACH, Stack};
 use super::Sampling;
 use super::cache::{Rule, Sequence, Step};

@@ -1,0 +1,78 @@
+//! Texts that have no real words. The rules need no model and no word list, so they hold in every
+//! task and language, and they err towards calling a text real.
+
+/// What people and programs write for "no answer".
+const PLACEHOLDERS: [&str; 9] =
+    ["n/a", "n.a", "na", "nan", "nil", "none", "null", "tbd", "undefined"];
+
+const KEYBOARD_ROWS: [&str; 4] = ["qwertyuiop", "asdfghjkl", "zxcvbnm", "azertyuiop"];
+
+/// One word that stands alone this often is no longer emphasis.
+const REPEATS: usize = 8;
+
+/// Every row is asked, so the search ends once real words lead by this many.
+const ENOUGH_WORDS: usize = 4;
+
+/// Whether `text` is a placeholder, has no letters, is one word over and over, or is at least half
+/// made of strings that are no words.
+///
+/// ```
+/// assert!(textassay_core::is_junk("asdf qwer") && !textassay_core::is_junk("ok"));
+/// ```
+pub fn is_junk(text: &str) -> bool {
+    let bare = text.trim_matches(|c: char| !c.is_alphanumeric());
+    if PLACEHOLDERS.iter().any(|it| bare.eq_ignore_ascii_case(it)) {
+        return true;
+    }
+    let mut words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    let Some(first) = words.next() else { return true };
+    let (mut count, mut mash, mut is_varied) = (1, usize::from(is_mash(first)), false);
+    for word in words {
+        (count, mash) = (count + 1, mash + usize::from(is_mash(word)));
+        is_varied |= !word.eq_ignore_ascii_case(first);
+        if is_varied && count >= 2 * mash + ENOUGH_WORDS {
+            return false;
+        }
+    }
+    2 * mash >= count || !is_varied && count >= REPEATS
+}
+
+/// Whether a string of letters was typed at random: along a row of keys, on one key, or with a rare
+/// letter and no vowel. Abbreviations such as `html` and `XLSX` are none of these.
+fn is_mash(word: &str) -> bool {
+    if word.len() < 4 || !word.is_ascii() {
+        return false;
+    }
+    let has_no_vowel = !word.contains(|c: char| "aeiouyAEIOUY".contains(c));
+    let is_along = |row: &&str| {
+        row.as_bytes().windows(word.len()).any(|keys| keys.eq_ignore_ascii_case(word.as_bytes()))
+    };
+    // `wert` is German.
+    KEYBOARD_ROWS.iter().any(is_along) && !word.eq_ignore_ascii_case("wert")
+        || word.bytes().all(|letter| letter == word.as_bytes()[0])
+        || has_no_vowel && word.contains(['j', 'q', 'x', 'z'])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn placeholders_symbols_and_random_letters_are_junk() {
+        let repeated = "great ".repeat(200);
+        let junk = ["???", ".", "8841", " N/A ", "(none)", "asdf qwer", "zxqv 8841", "xkcd blorft"];
+        for text in junk.into_iter().chain(["aaaaaa", "ASDF", "-", &repeated]) {
+            assert!(is_junk(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn short_and_foreign_texts_are_real() {
+        let english =
+            ["ok", "no", "A+", "html error", "XLSX broken", "none of it works", "no no no"];
+        let foreign = ["很好", "ممتاز", "बहुत अच्छा", "Wert", "très bien", "strč prst skrz krk"];
+        for text in english.into_iter().chain(foreign).chain(["my qwerty keyboard broke"]) {
+            assert!(!is_junk(text), "{text}");
+        }
+    }
+}

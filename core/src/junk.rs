@@ -13,7 +13,7 @@ const REPEATS: usize = 8;
 /// Every row is asked, so the search ends once real words lead by this many.
 const ENOUGH_WORDS: usize = 4;
 
-/// Whether `text` is a placeholder, has no letters, is one word over and over, or is at least half
+/// Whether `text` is a placeholder, has no letters, is one word over and over, or is mostly
 /// made of strings that are no words.
 ///
 /// ```
@@ -26,31 +26,37 @@ pub fn is_junk(text: &str) -> bool {
     }
     let mut words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
     let Some(first) = words.next() else { return true };
-    let (mut count, mut mash, mut is_varied) = (1, usize::from(is_mash(first)), false);
-    for word in words {
-        (count, mash) = (count + 1, mash + usize::from(is_mash(word)));
+    let (mut count, mut mash, mut is_varied, mut has_vowels) = (0, 0, false, false);
+    for word in [first].into_iter().chain(words) {
+        let is_mash = is_mash(word);
+        (count, mash) = (count + 1, mash + usize::from(is_mash));
         is_varied |= !word.eq_ignore_ascii_case(first);
+        has_vowels |= !is_mash && (!word.is_ascii() || 6 * vowels(word) > word.len());
         if is_varied && count >= 2 * mash + ENOUGH_WORDS {
             return false;
         }
     }
-    2 * mash >= count || !is_varied && count >= REPEATS
+    // Half is not enough beside a word that can be spoken, as in `xlsx export`.
+    2 * mash > count || 2 * mash == count && !has_vowels || !is_varied && count >= REPEATS
+}
+
+fn vowels(word: &str) -> usize {
+    word.bytes().filter(|letter| b"aeiouy".contains(&letter.to_ascii_lowercase())).count()
 }
 
 /// Whether a string of letters was typed at random: along a row of keys, on one key, or with a rare
-/// letter and no vowel. Abbreviations such as `html` and `XLSX` are none of these.
+/// letter and no vowel.
 fn is_mash(word: &str) -> bool {
     if word.len() < 4 || !word.is_ascii() {
         return false;
     }
-    let has_no_vowel = !word.contains(|c: char| "aeiouyAEIOUY".contains(c));
     let is_along = |row: &&str| {
         row.as_bytes().windows(word.len()).any(|keys| keys.eq_ignore_ascii_case(word.as_bytes()))
     };
     // `wert` is German.
     KEYBOARD_ROWS.iter().any(is_along) && !word.eq_ignore_ascii_case("wert")
         || word.bytes().all(|letter| letter == word.as_bytes()[0])
-        || has_no_vowel && word.contains(['j', 'q', 'x', 'z'])
+        || vowels(word) == 0 && word.contains(['j', 'q', 'x', 'z'])
 }
 
 #[cfg(test)]
@@ -71,7 +77,8 @@ mod tests {
         let english =
             ["ok", "no", "A+", "html error", "XLSX broken", "none of it works", "no no no"];
         let foreign = ["很好", "ممتاز", "बहुत अच्छा", "Wert", "très bien", "strč prst skrz krk"];
-        for text in english.into_iter().chain(foreign).chain(["my qwerty keyboard broke"]) {
+        let beside_no_word = ["xlsx export", "pptx crashes", "mmmm delicious", "qwerty keyboard"];
+        for text in english.into_iter().chain(foreign).chain(beside_no_word) {
             assert!(!is_junk(text), "{text}");
         }
     }

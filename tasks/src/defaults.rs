@@ -39,6 +39,9 @@ pub const MULTILINGUAL_RECIPE: &str = "multilingual";
 /// The recipe that has an adviser, and no teacher of its own.
 pub const ADVISED_RECIPE: &str = "advised";
 
+/// The recipe whose first round has a sentence encoder as its student.
+pub const ENCODER_RECIPE: &str = "balanced";
+
 /// The recipe in which a costly teacher reads only part of a corpus.
 pub const LARGE_CORPUS_RECIPE: &str = "cascade";
 
@@ -74,5 +77,5 @@ pub fn recipe(teacher: Teacher) -> &'static str {
 /// What stands in for a task's recipe when the user brings a model or labels, which may well know
 /// the corpus better than [`ADVISER`] does.
 pub fn recipe_for_own_teacher(recipe: &str) -> &str {
-    if [ADVISED_RECIPE, ZERO_SHOT_RECIPE].contains(&recipe) { "balanced" } else { recipe }
+    if [ADVISED_RECIPE, ZERO_SHOT_RECIPE].contains(&recipe) { ENCODER_RECIPE } else { recipe }
 }

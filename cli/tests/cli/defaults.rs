@@ -62,7 +62,8 @@ fn two_classes_say_how_many_rows_look_neutral() {
     assert_eq!(summary["classes"], json!(["negative", "positive"]));
     assert!((number(&summary["outside_classes"]["neutral"]) - 0.5).abs() < 0.2, "{summary}");
     assert!(said.err.contains("of the rows look neutral"), "{}", said.err);
-    let reordered = "predict messages.csv --model scored.csv --classes positive,negative -o again.csv";
+    let reordered =
+        "predict messages.csv --model scored.csv --classes positive,negative -o again.csv";
     assert_eq!(desk.json(reordered)["labels"], summary["labels"]);
 }
 
@@ -100,6 +101,17 @@ fn rows_beyond_the_teachers_budget_are_scored_on_its_scale() {
 }
 
 #[test]
+fn the_costly_teacher_keeps_its_budget_and_does_not_advise_itself() {
+    let desk = Desk::new();
+    desk.write("few.csv", reviews(0..4));
+    desk.ok("score few.csv --set encoder=sentence-transformers/all-MiniLM-L6-v2 -o out.csv");
+    assert!(desk.read("out.csv.run/recipe.toml").contains("max_tokens = 2000000"));
+    let advised = desk.json("score few.csv --task sentiment3 --recipe advised -o out.csv");
+    assert!(advised["adviser"].is_null(), "{advised}");
+    desk.refuses("score few.csv --task sentiment3 --set adviser.students=0.5", &["would ignore"]);
+}
+
+#[test]
 fn other_languages_get_a_model_that_reads_them() {
     let desk = Desk::new();
     let spanish = "El servicio fue muy lento y la sopa llegó fría así que no vamos a volver nunca más a este restaurante,negative\n\
@@ -109,7 +121,10 @@ fn other_languages_get_a_model_that_reads_them() {
     for (rows, is_advised) in [(spanish, true), (greek, false)] {
         desk.write("rows.csv", format!("text,gold\n{rows}"));
         let summary = desk.json("score rows.csv -o out.csv");
-        assert_eq!((&summary["recipe"], &summary["other_languages"]), (&json!("multilingual"), &json!({})));
+        assert_eq!(
+            (&summary["recipe"], &summary["other_languages"]),
+            (&json!("multilingual"), &json!({}))
+        );
         assert_eq!((summary["adviser"].is_object(), desk.accuracy("out.csv")), (is_advised, 1.0));
         assert_eq!(desk.ok("predict rows.csv --model out.csv").out, desk.read("out.csv"));
     }
@@ -118,7 +133,11 @@ fn other_languages_get_a_model_that_reads_them() {
 #[test]
 fn the_class_for_other_rows_catches_them_whatever_it_is_called() {
     let desk = Desk::new();
-    let rows = std::fs::read_to_string(SAMPLE).unwrap().replacen("topic,text,gold", "gold,text,opinion", 1);
+    let rows = std::fs::read_to_string(SAMPLE).unwrap().replacen(
+        "topic,text,gold",
+        "gold,text,opinion",
+        1,
+    );
     desk.write("reviews.csv", rows.replace(",app,", ",other,").replace(",product,", ",other,"));
     desk.ok("score reviews.csv --classes film,Other,hotel,restaurant -o called.jsonl");
     let result = desk.json("evaluate called.jsonl --gold gold");
@@ -126,12 +145,17 @@ fn the_class_for_other_rows_catches_them_whatever_it_is_called() {
 
     // Were it matched by its name, this one would take the restaurants' rows.
     desk.ok("score reviews.csv --classes film,food,hotel,restaurant --other food -o named.jsonl");
-    assert_close(&desk.numbers("named.jsonl", "task_p_food"), &desk.numbers("called.jsonl", "task_p_Other"));
+    assert_close(
+        &desk.numbers("named.jsonl", "task_p_food"),
+        &desk.numbers("called.jsonl", "task_p_Other"),
+    );
     desk.ok("predict reviews.csv --model named.jsonl -o again.jsonl");
     assert_eq!(desk.read("again.jsonl"), desk.read("named.jsonl"));
 
-    let lone = desk.json("score reviews.csv --classes film --other rest --recipe teacher -o lone.csv");
+    let lone =
+        desk.json("score reviews.csv --classes film --other rest --recipe teacher -o lone.csv");
     assert_eq!(lone["classes"], json!(["film", "rest"]));
+    desk.refuses("score reviews.csv --other rest", &["--other is for classes of your own"]);
     desk.refuses("score reviews.csv --classes film,other --other rest", &["`rest` and `other`"]);
     desk.refuses("score reviews.csv --classes low,high --kind ordered --other rest", &["one-of-n"]);
 }
@@ -139,7 +163,11 @@ fn the_class_for_other_rows_catches_them_whatever_it_is_called() {
 #[test]
 fn the_better_model_reads_a_tiny_corpus_and_one_of_one_class() {
     let desk = Desk::new();
-    let praise = reviews(0..100).lines().filter(|line| !line.ends_with("negative")).collect::<Vec<_>>().join("\n");
+    let praise = reviews(0..100)
+        .lines()
+        .filter(|line| !line.ends_with("negative"))
+        .collect::<Vec<_>>()
+        .join("\n");
     for (rows, count) in [(reviews(0..3), 3), (praise, 50)] {
         desk.write("rows.csv", rows);
         for flags in ["--recipe advised", "--classes complaint,praise"] {

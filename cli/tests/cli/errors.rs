@@ -59,7 +59,7 @@ fn no_network_and_no_cached_model_is_one_message() {
     // A port that was ours a moment ago, so nothing listens on it.
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     for (flags, word) in
-        [("", "sst-2-english"), ("--task acceptability --backbone linear", "--reference")]
+        [("", "flan-t5-base"), ("--task acceptability --backbone linear", "--reference")]
     {
         let mut command = desk.command(&format!("score reviews.csv {flags} -o out.csv"));
         command
@@ -130,6 +130,9 @@ fn every_built_in_is_listed_in_order() {
          embedding-substitute swap tfidf-insert tfidf-substitute"
     );
     assert_eq!(names("losses"), "annealing consistency cross-entropy");
-    assert_eq!(names("recipes"), "advised balanced cascade classic fast full multilingual teacher zero-shot");
+    assert_eq!(
+        names("recipes"),
+        "advised balanced cascade classic fast full multilingual teacher zero-shot"
+    );
     assert!(names("devices").contains("cpu"));
 }

@@ -151,7 +151,8 @@ fn a_run_of_each_format_opens_and_gives_what_it_gave() {
         let summary: serde_json::Value = serde_json::from_str(&said.out).unwrap();
         assert!(summary["calibrated_on"].is_string(), "format {format}: {summary}");
         if summary["rows"].as_u64() >= Some(20) {
-            let width = number(&summary["accuracy_range"][1]) - number(&summary["accuracy_range"][0]);
+            let width =
+                number(&summary["accuracy_range"][1]) - number(&summary["accuracy_range"][0]);
             assert!((0.01..0.7).contains(&width), "format {format}: {summary}");
         }
     }

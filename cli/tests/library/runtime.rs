@@ -192,7 +192,7 @@ fn the_default_runtime_has_the_shipped_calibrations_and_starts_no_global_pool() 
     let (runtime, rows) = (Runtime::new()?, texts(&reviews(0..120)));
     let Scored { summary, model, .. } = score(&rows, &ScoreOptions::default(), &runtime)?;
     assert_eq!(summary.calibrated_on.as_deref(), Some("DynaSent, SEntFiN, Senti4SD and SST"));
-    assert!(summary.adviser.is_some() && summary.tally.estimated_accuracy.is_some());
+    assert!(summary.tally.is_from_public_sets() && summary.tally.accuracy_range.is_some());
     assert_eq!(model.predict(&["What a lovely evening."])?[0].labels, ["positive"]);
     profile(&rows, &ProfileOptions { model: Some(&model), ..Default::default() }, &runtime)?;
     drop(model);

@@ -26,7 +26,8 @@ pub fn unseen_labels(
     let (name, warn) = (set.name(), |warning| job.warn(warning));
     let (mut unknown, mut first_error) = (BTreeSet::new(), None);
     let mut rows = set.read_with(task, warn, |label, error| {
-        if task.kind == TaskKind::Several {
+        // A number that is no class shows another coding, in which the known ones mean something else.
+        if task.kind == TaskKind::Several || !label.contains(char::is_alphabetic) {
             return Err(error);
         }
         unknown.insert(Classes::key(label).chars().take(60).collect::<String>());

@@ -192,7 +192,7 @@ impl ScoreOptions {
         let (name, recipe) = named.map_or_else(|| request.default_recipe(), Ok)?;
         let (mut plan, name) =
             (request.plan(&recipe, &format!("the recipe `{name}`"))?, name.to_owned());
-        plan.recipe.task = choice::recorded_task(&task, job)?;
+        plan.recipe.task = choice::recorded_task(&task, recipe, job)?;
         Ok((task, name, plan))
     }
 }

@@ -195,9 +195,12 @@ impl Model {
         let Some((member, (backbone, positions))) = wider else { return Ok(BTreeMap::new()) };
         let rows = Vec::from_iter(rows()?.iter().map(markup::render));
         let labels = Vec::from_iter(backbone.read(&rows)?.logits.rows().map(argmax));
+        if labels.is_empty() {
+            return Ok(BTreeMap::new());
+        }
         let share = |(at, class): (usize, &String)| {
             let given = labels.iter().filter(|&&label| label == at).count();
-            (class.clone(), given as f64 / labels.len().max(1) as f64)
+            (class.clone(), given as f64 / labels.len() as f64)
         };
         Ok(member
             .classes

@@ -1,6 +1,8 @@
 //! Settling what a job is asked.
 
-use textassay_core::{Classes, ErrorContext, ErrorKind, OrKind, Result, TaskKind, TaskSpec, bail};
+use textassay_core::{
+    Classes, ErrorContext, ErrorKind, OrKind, Result, TaskKind, TaskSpec, bail, ensure,
+};
 use textassay_corpus::Labelled;
 use textassay_tasks::defaults;
 
@@ -54,6 +56,11 @@ impl TaskChoice {
         }
         let mut task = settle(&choice)?;
         if task.class_list()?.find(other).is_none() {
+            ensure!(
+                task.teacher.is_none(),
+                "the teacher of the task `{}` has no class `{other}`; `other=` is for classes of your own, named with `classes=`",
+                task.name
+            );
             task.classes.push(other.to_owned());
         }
         TaskSpec { other_class: Some(other.to_owned()), ..task }.checked()

@@ -1,6 +1,8 @@
 //! Keeping a costly teacher within `teacher.max_tokens`.
 
-use textassay_core::Result;
+use std::collections::HashSet;
+
+use textassay_core::{Result, Row, random};
 use textassay_corpus::Texts;
 
 use crate::step::{Gate, Step};
@@ -14,18 +16,31 @@ const USUAL_WINDOW: u64 = 512;
 /// The share of the budget that goes to the rows which the student learns from.
 const FOR_THE_SAMPLE: f64 = 1.0 / 3.0;
 
-/// The share of the corpus that a model can read with `max_tokens`. It may be above 1.
+/// The share of the corpus that a model can read with `max_tokens`; 1 if that is all. With each text
+/// it reads `extra` tokens, and at most its `window`.
 pub fn share_covered(
     max_tokens: u64,
     (extra, window): (u64, Option<u64>),
     texts: &Texts,
     seed: u64,
 ) -> Result<f64> {
-    let (draw, window) = (texts.draw(1000, seed), window.unwrap_or(USUAL_WINDOW));
-    let rows = texts.sample(draw)?.1;
+    let window = window.unwrap_or(USUAL_WINDOW);
     let tokens =
-        rows.iter().map(|row| (row.text.len() as u64 / BYTES_PER_TOKEN + extra).min(window));
-    Ok(max_tokens as f64 * draw.share.min(1.0) / tokens.sum::<u64>() as f64)
+        |row: &Row| (row.text.len() as u64 / BYTES_PER_TOKEN + extra).clamp(1, window.max(1));
+    // A repeated text is read once. The count ends with the budget, so its memory is bounded too.
+    let (mut met, mut total) = (HashSet::new(), 0);
+    for record in texts.corpus.records()? {
+        let row = texts.row(&record?);
+        if !row.is_blank() && met.insert(random::hash(0, row.text.as_bytes())) {
+            total += tokens(&row);
+        }
+        if total > max_tokens {
+            let draw = texts.draw(1000, seed);
+            let sampled: u64 = texts.sample(draw)?.1.iter().map(tokens).sum();
+            return Ok((max_tokens as f64 * draw.share.min(1.0) / sampled as f64).min(0.99));
+        }
+    }
+    Ok(1.0)
 }
 
 /// Makes a cascade of the two steps, in which the teacher reads about this share of so many rows.

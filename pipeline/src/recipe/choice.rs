@@ -1,6 +1,6 @@
 //! The task of a run that tells none, and the recipe for classes that a head ships for.
 
-use textassay_core::{Result, TaskKind, TaskSpec};
+use textassay_core::{Result, TaskKind, TaskSpec, TeacherSource};
 use textassay_corpus::Labelled;
 use textassay_tasks::defaults::{self, ADVISER, ADVISER_LANGUAGES, TASK, TASK_WITH_NEUTRAL};
 use textassay_tasks::known_model;
@@ -23,6 +23,11 @@ fn is_multilingual(data: &Data) -> Result<bool> {
     Ok(!data.is_in(&ADVISER_LANGUAGES)? && data.share_in(&ADVISER_LANGUAGES)? <= MOSTLY)
 }
 
+/// Whether the task's own teacher is the model that needs a budget.
+pub fn has_costly_teacher(task: &TaskSpec) -> bool {
+    matches!(&task.teacher, Some(TeacherSource::Model(name)) if name == ADVISER)
+}
+
 pub fn has_shipped_head(task: &TaskSpec) -> bool {
     known_model(ADVISER).is_some_and(|known| known.positions_for(task).is_some())
 }
@@ -31,7 +36,7 @@ pub fn has_shipped_head(task: &TaskSpec) -> bool {
 pub fn without_labels(task: &TaskSpec, data: &Data, settings: &[Setting]) -> Result<&'static str> {
     Ok(if has_shipped_head(task) && is_multilingual(data)? {
         defaults::MULTILINGUAL_RECIPE
-    } else if sets_adviser(settings) {
+    } else if sets_adviser(settings) && !has_costly_teacher(task) {
         defaults::ADVISED_RECIPE
     } else {
         defaults::ZERO_SHOT_RECIPE
@@ -65,7 +70,9 @@ pub fn implied_task(
 }
 
 /// What a run's saved recipe says of its task, so that it can be repeated with no task named.
-pub fn recorded_task(task: &TaskSpec, runtime: &Runtime) -> Result<Option<String>> {
-    let is_same = find(TASK_WITH_NEUTRAL, runtime)?.classes == task.classes;
-    Ok(is_same.then(|| TASK_WITH_NEUTRAL.to_owned()))
+pub fn recorded_task(task: &TaskSpec, recipe: Recipe, runtime: &Runtime) -> Result<Option<String>> {
+    if find(TASK_WITH_NEUTRAL, runtime)?.classes == task.classes {
+        return Ok(Some(TASK_WITH_NEUTRAL.to_owned()));
+    }
+    Ok(recipe.task.filter(|name| name != TASK_WITH_NEUTRAL))
 }

@@ -41,6 +41,10 @@ impl<'a> Request<'a> {
     pub fn default_recipe(self) -> Result<(&'a str, Recipe)> {
         let name = self.default_name()?;
         let mut recipe = Recipe::load(name)?;
+        if is_set(self.settings, "encoder") && recipe.teacher.model.is_some() {
+            // The recipe has its own teacher, so the encoder is for a student.
+            recipe.earlier.extend(Recipe::load(defaults::ENCODER_RECIPE)?.earlier);
+        }
         if let Some(unused) = self.unused_by(&recipe)? {
             let mut round: Round = toml::from_str(defaults::ADDED_ROUND)?;
             if self.task.kind == TaskKind::Several {
@@ -73,7 +77,7 @@ impl<'a> Request<'a> {
             .filter(|_| matches!(job.context.device, Device::Wgpu | Device::Cuda));
         let has_own_teacher = data.reference.is_some()
             || is_set(settings, "teacher.model")
-            || is_set(settings, "encoder");
+            || is_set(settings, "encoder") && !choice::has_costly_teacher(task);
         let wants_adviser = choice::sets_adviser(settings);
         if let Some(name) = on_gpu.or(task.recipe.as_ref()) {
             return Ok(match (has_own_teacher, wants_adviser) {

@@ -22,6 +22,12 @@ use crate::training::selection::{Rule, Select};
 /// An adviser reads every row with the names of all the classes, and gets confused by more.
 const MOST_ADVISED_CLASSES: usize = 20;
 
+/// Whether a checkpoint is asked the same under two sets of options.
+fn is_same_prompt(model: &Pretrained, [first, second]: [&Options; 2]) -> bool {
+    let mut keys = model.backbone().into_iter().flat_map(|it| &it.capabilities.prompt_options);
+    keys.all(|key| first.get(key) == second.get(key))
+}
+
 pub struct Planner<'a> {
     given: Recipe,
     task: &'a TaskSpec,
@@ -75,7 +81,7 @@ impl<'a> Planner<'a> {
         let (last, mut rounds) = (rounds.len(), (1..).zip(rounds));
         if let Some(max_tokens) = self.given.teacher.max_tokens {
             let (_, round) = (rounds.next().filter(|_| !is_cascade && self.given.adviser.is_none())).context(
-                "`teacher.max_tokens` needs a student for the rows beyond it, with no adviser and no `blend.unsure`",
+                "`teacher.max_tokens` needs a student for the rows beyond it, with no adviser and no `blend.unsure`; an adviser's budget is `set=adviser.max_tokens=N`",
             )?;
             let student =
                 self.student_beyond(max_tokens, &mut steps[0], round, chosen && last == 1)?;
@@ -249,7 +255,16 @@ impl<'a> Planner<'a> {
             "an adviser must be a Hugging Face checkpoint, and `{}` is a run or a saved model",
             given.model
         );
-        self.used.adviser = Some(Adviser { options, classes: model.classes(), ..given.clone() });
+        self.used.adviser =
+            Some(Adviser { options: options.clone(), classes: model.classes(), ..given.clone() });
+        let used = &self.used.teacher;
+        if used.model.as_ref() == Some(&given.model)
+            && is_same_prompt(&model, [&used.options, &options])
+        {
+            self.warnings
+                .push("the adviser is the teacher's own model, so it was not asked".to_owned());
+            return Ok(None);
+        }
         let is_zero_shot = model.backbone().is_some_and(|it| it.capabilities.is_zero_shot);
         let is_from_names = matches!(teacher.source, Source::ClassNames(_))
             && self.data.reference.is_none()

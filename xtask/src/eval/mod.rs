@@ -20,6 +20,13 @@ use crate::shell::root;
 /// Flan-T5 is given the names of all classes with every row, so it is not run alone on more.
 const MOST_PROMPTED_CLASSES: usize = 20;
 
+const DEFAULT: &str = "default";
+const LEFT_OUT: &str = "default, set left out";
+
+fn is_fitted_on(set: &Set) -> bool {
+    FITTED_ON.iter().any(|it| it.name == set.name)
+}
+
 #[derive(clap::Args)]
 pub struct Eval {
     /// The folder of labelled sets that docs/accuracy.md describes
@@ -93,6 +100,14 @@ impl Eval {
                     let result =
                         self.score(&folder, &scored, &[&case.task[..], &flags].concat(), program)?;
                     table::print_line(&case.name, &name, std::slice::from_ref(&result));
+                    // What ships has never seen this set, so it counts as left out as it is.
+                    if name == DEFAULT
+                        && group.sets.iter().any(is_fitted_on)
+                        && !is_fitted_on(set)
+                        && group.asked == Asked::Nothing
+                    {
+                        by_run.entry(LEFT_OUT.to_owned()).or_default().push(result.clone());
+                    }
                     by_run.entry(name).or_default().push(result);
                 }
             }
@@ -128,13 +143,13 @@ impl Eval {
     }
 
     fn runs(&self, group: &Group, set: &Set, case: &Case) -> Vec<Run> {
-        let mut runs = vec![("default".to_owned(), Vec::new())];
+        let mut runs = vec![(DEFAULT.to_owned(), Vec::new())];
         // What ships has learned from this set, so the head that has not is run in its place too.
         let left_out = sets::fitted_without("prompted", set);
-        if group.asked == Asked::Nothing && FITTED_ON.iter().any(|it| it.name == set.name) {
+        if group.asked == Asked::Nothing && is_fitted_on(set) {
             match left_out.exists() {
                 true => runs.push((
-                    "default, set left out".to_owned(),
+                    LEFT_OUT.to_owned(),
                     vec![
                         "--recipe=zero-shot".to_owned(),
                         format!("--teacher={}", left_out.display()),

@@ -72,9 +72,9 @@ fn a_definition_that_cannot_be_followed_is_refused_by_name() {
         ("modules.json", "models.Pooling", "models.CNN", "must begin with"),
         ("modules.json", "\"2_Dense\"", "\"../2_Dense\"", "not a folder's name"),
         ("1_Pooling/config.json", "pooling_mode_lasttoken", "pooling_mode_new", "pooling_mode_new"),
-        ("1_Pooling/config.json", "mean_tokens\": true", "mean_tokens\": false", "no mode"),
+        ("1_Pooling/config.json", "true", "false", "no mode"),
         ("2_Dense/config.json", "Tanh", "Mish", "Mish"),
-        ("2_Dense/config.json", "\"in_features\": 8", "\"in_features\": 9", "takes 9"),
+        ("2_Dense/config.json", "\"in_features\": 16", "\"in_features\": 9", "takes 9"),
     ] {
         let folder = with_modules("dense");
         let path = folder.path().join(file);

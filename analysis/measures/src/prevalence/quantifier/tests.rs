@@ -79,7 +79,7 @@ fn a_method_is_tried_only_with_what_it_needs() {
 
 #[test]
 fn nothing_is_adjusted_for_a_model_that_chance_could_explain() {
-    let corpus = Matrix::new(2, vec![0.9, 0.1, 0.2, 0.8]).unwrap();
+    let corpus = Matrix::of_rows(2, [softmax(&[0.0, -1.0]), softmax(&[0.0, 1.0])]);
     // It is right on three rows of five.
     let row = |row: usize| {
         HeldBack(row % 2, vec![0.0, [-1.0, 1.0][(row + usize::from(row % 5 > 2)) % 2]])

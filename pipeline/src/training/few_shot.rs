@@ -154,14 +154,17 @@ impl SelfTraining<'_> {
     /// Trains the model. Also returns the labels that its first form gave the corpus.
     fn train(&mut self, labelled: &[Seed]) -> Result<(Training, Vec<usize>)> {
         // True labels are worth more than guesses, which repeated rounds would bury them under.
-        let stand_ins = self.stand_ins(labelled)?;
+        let (stand_ins, by_names) = self.stand_ins(labelled)?;
         let (weight, rounds) = match (labelled.is_empty(), stand_ins.is_empty()) {
             (true, true) => (WEIGHT_OF_DESCRIPTIONS_ALONE, 3),
             (true, false) => (WEIGHT, 2),
             (false, _) => (WEIGHT, 1),
         };
         let mut training = self.fit(labelled, 1.0, &stand_ins, weight)?;
-        let first_labels = self.model.read(&self.corpus)?.logits.rows().map(argmax).collect();
+        let first_labels = match by_names.filter(|_| labelled.is_empty()) {
+            Some(labels) => labels,
+            None => self.model.read(&self.corpus)?.logits.rows().map(argmax).collect(),
+        };
         for _ in 0..if self.corpus.is_empty() { 0 } else { rounds } {
             training = self.fit(labelled, TRUE_LABEL, &self.guesses(SURE_SHARE)?, WEIGHT)?;
         }
@@ -181,12 +184,13 @@ impl SelfTraining<'_> {
 
     /// Guessed rows for the classes that have no labelled one. Real rows resemble each other more
     /// than any description, so a class with nothing else would lose all its rows to the others.
-    fn stand_ins(&mut self, labelled: &[Seed]) -> Result<Vec<Seed>> {
+    /// If there are any, it also gives the labels that the descriptions alone gave the corpus.
+    fn stand_ins(&mut self, labelled: &[Seed]) -> Result<(Vec<Seed>, Option<Vec<usize>>)> {
         let is_bare = |class: usize| labelled.iter().all(|row| row.1 != class);
         let other = self.model.task().other_position().filter(|&class| is_bare(class));
         let any_bare = self.descriptions.iter().any(|seed| is_bare(seed.1));
         if other.is_none() && (labelled.is_empty() || !any_bare) {
-            return Ok(Vec::new());
+            return Ok((Vec::new(), None));
         }
         let (share, other_share) = match labelled.is_empty() {
             true => (SURE_SHARE, OTHER_SHARE),
@@ -198,7 +202,12 @@ impl SelfTraining<'_> {
             Some(other) => labels_with_other(&logits, other, share, other_share),
             None => sure_labels(&logits, Rule::PerClass, share),
         };
-        Ok(self.seeds(labels).into_iter().filter(|seed| is_bare(seed.1)).collect())
+        let all = labels
+            .iter()
+            .zip(logits.rows())
+            .map(|(label, row)| label.unwrap_or(argmax(row)))
+            .collect();
+        Ok((self.seeds(labels).into_iter().filter(|seed| is_bare(seed.1)).collect(), Some(all)))
     }
 
     /// Every class weighs the same in all, or a common one would swallow its neighbours round by round.

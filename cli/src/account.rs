@@ -95,7 +95,7 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
 }
 
 /// What is said of some rows that have no real words.
-pub const JUNK: &str = "without real words, and given a score of 0";
+pub const JUNK: &str = "without real words: labelled and counted, but with a score of 0";
 
 /// What the confidence rests on. Only the user's own labels make it calibrated.
 fn confidence_basis(summary: &Summary) -> String {
@@ -115,11 +115,13 @@ fn range([low, high]: [f64; 2]) -> String {
 
 /// How many labels are likely to be right, and how to know better.
 pub fn accuracy(summary: &Summary) -> String {
-    const AUDIT: &str =
-        "label 100 rows from `textassay sample` and pass them to `textassay quantify --audit`";
     let Summary { tally, classes, .. } = summary;
+    let rows = if tally.labelled() > 100 { "100 rows" } else { "the rows" };
+    let audit = format!(
+        "label {rows} from `textassay sample` and pass them to `textassay quantify --audit`"
+    );
     let Some(expected) = tally.accuracy_range.map(range) else {
-        return format!("How many labels are right is not known. To measure it, {AUDIT}.");
+        return format!("How many labels are right is not known. To measure it, {audit}.");
     };
     let labels = match summary.kind {
         TaskKind::Several => "lists of labels are wholly",
@@ -130,11 +132,11 @@ pub fn accuracy(summary: &Summary) -> String {
         format!("{found}, if the corpus is like the labelled rows.")
     } else if classes.len() == 2 {
         format!(
-            "{found}, among rows that really are {}. To narrow that, {AUDIT}.",
+            "{found}, among rows that really are {}. To narrow that, {audit}.",
             classes.join(" or ")
         )
     } else {
-        format!("{found}. To narrow that, {AUDIT}.")
+        format!("{found}. To narrow that, {audit}.")
     }
 }
 

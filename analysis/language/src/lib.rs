@@ -26,6 +26,9 @@ const ENOUGH: usize = 400;
 /// A language counts from this share of the rows.
 const NOTABLE_SHARE: f64 = 0.02;
 
+/// With a smaller share of its rows told, a sample says too little of its corpus.
+const FEW_TOLD: f64 = 0.1;
+
 /// The likeliest language of some words, out of `candidates` if any are given. It is seldom
 /// reliable for a short text.
 pub fn guess<'a>(words: impl Iterator<Item = &'a str>, candidates: &[Lang]) -> Option<Guess> {
@@ -36,12 +39,23 @@ pub fn guess<'a>(words: impl Iterator<Item = &'a str>, candidates: &[Lang]) -> O
     detector.detect(&words.collect::<Vec<_>>().join(" "))
 }
 
-/// The code of a row's language, where that is beyond doubt.
-fn sure_code(row: &Row) -> Option<&'static str> {
-    let words = row.text[..row.text.floor_char_boundary(ENOUGH)].split_whitespace();
+fn words(row: &Row) -> impl Iterator<Item = &str> {
     // Handles, links and codes belong to no language, and lead detection astray.
     let is_word = |word: &&str| !word.contains(|c: char| c.is_ascii_digit() || "@#/_".contains(c));
-    guess(words.filter(is_word), &[]).filter(Guess::is_reliable).map(|found| found.lang().code())
+    row.text[..row.text.floor_char_boundary(ENOUGH)].split_whitespace().filter(is_word)
+}
+
+/// The code of a row's language, where that is beyond doubt.
+fn sure_code(row: &Row) -> Option<&'static str> {
+    guess(words(row), &[]).filter(Guess::is_reliable).map(|found| found.lang().code())
+}
+
+/// The code of a row's likeliest language, if the row is surely in that and not in English. Close
+/// relatives, such as Spanish and Portuguese, need not be told apart.
+fn code_if_not_english(row: &Row) -> Option<&'static str> {
+    let likeliest = guess(words(row), &[])?.lang();
+    let rematch = guess(words(row), &[likeliest, Lang::Eng])?;
+    (rematch.lang() != Lang::Eng && rematch.is_reliable()).then(|| likeliest.code())
 }
 
 /// How many of some rows are surely in each language.
@@ -61,6 +75,30 @@ impl Languages {
             *counts.entry(code).or_default() += 1;
         }
         Self { counts, rows: codes.len() }
+    }
+
+    /// The same for a sample of a corpus. If its rows are too short to be told, they are read
+    /// together, and count for another language than English if most such stretches of text are in one.
+    pub fn of_sample(rows: &[Row]) -> Self {
+        let mut found = Self::of(rows);
+        let told: usize = found.counts.values().sum();
+        if told as f64 >= FEW_TOLD * rows.len() as f64 {
+            return found;
+        }
+        let mut stretches = vec![Row::default()];
+        for row in rows {
+            match stretches.last_mut() {
+                Some(last) if last.text.len() < ENOUGH => last.text.extend([" ", &row.text]),
+                _ => stretches.push(row.clone()),
+            }
+        }
+        let codes = Vec::from_iter(stretches.iter().filter_map(code_if_not_english));
+        let count = |code: &&str| codes.iter().filter(|other| *other == code).count();
+        let commonest = codes.iter().copied().max_by_key(count);
+        if let Some(code) = commonest.filter(|_| 2 * codes.len() > stretches.len()) {
+            *found.counts.entry(code).or_default() += rows.len() - told;
+        }
+        found
     }
 
     /// The languages other than `known`, with their rows.
@@ -87,5 +125,26 @@ impl Languages {
         let is_learned = |rows: usize| told >= 20 && rows as f64 >= NOTABLE_SHARE * told as f64;
         let learned = self.counts.iter().filter(|&(_, &rows)| is_learned(rows));
         learned.map(|(&code, _)| code.to_owned()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_that_are_too_short_alone_are_told_together() {
+        let sample = |texts: &str| Vec::from_iter(texts.split('|').cycle().take(90).map(Row::new));
+        let portuguese = sample(
+            "Produto ruim|Serviço péssimo|Muito bom|Não gostei|Chegou ontem|Entrega rápida|Não recomendo",
+        );
+        let english = sample(
+            "Bad product|Awful service|Very good|Did not like|Came today|Not for me|Works well",
+        );
+        assert!(Languages::of(&portuguese).are_among(&["eng"]), "no row can be told alone");
+        assert!(Languages::of_sample(&portuguese).share_in(&["por"]) > 0.9);
+        for rows in [english, sample("A1|77 x|?"), Vec::new()] {
+            assert!(Languages::of_sample(&rows).are_among(&["eng"]));
+        }
     }
 }

@@ -131,7 +131,15 @@ fn run(corpus: &Corpus, options: &QuantifyOptions, job: &Job) -> Result<Quantifi
     let lack = (overall.len() < Method::ALL.len())
         .then(|| lack(&overall, errors.as_ref(), &whole, is_several));
     let method = options.method.unwrap_or_else(|| best(&overall, &model, is_several));
-    ensure!(overall.contains_key(&method), "{}", lack.unwrap_or_default());
+    ensure!(
+        overall.contains_key(&method),
+        "no estimate by {}: {}",
+        method.name(),
+        lack.unwrap_or_default()
+    );
+    let is_counted = options.method.is_none() && method <= Method::Pcc;
+    let lack = (lack.filter(|_| is_counted))
+        .map(|why| format!("the shares are not corrected for the model's errors: {why}"));
     let adjustment = model.trust.filter(|_| options.method.is_none() && method > Method::Pcc);
     let shares = |part: &Part, methods: BTreeMap<Method, ByClass<f64>>| Shares {
         prevalence: (methods.get(&method))
@@ -230,10 +238,10 @@ fn lack<T>(
     is_several: bool,
 ) -> String {
     let missing = || Method::ALL.into_iter().filter(|method| !found.contains_key(method));
-    let why = match errors {
-        _ if is_several => "they take every row to be of one class".to_owned(),
+    match errors {
+        _ if is_several => "a correction takes every row to be of one class".to_owned(),
         None => {
-            "they need the run or the model that scored the rows; name it with `run=`".to_owned()
+            "the run or the model that scored the rows is not known; name it with `run=`".to_owned()
         }
         Some(model) if let Some(flaw) = model.flaw(whole) => flaw.to_owned(),
         Some(KnownErrors { calibrated_on: None, .. }) => {
@@ -246,11 +254,7 @@ fn lack<T>(
             "the model's errors were not measured on {MIN_OF_A_CLASS} rows of each class; score with \
              `calibrate=`"
         ),
-    };
-    format!(
-        "no estimate by {}: {why}",
-        names::list(&missing().map(Method::name).collect::<Vec<_>>())
-    )
+    }
 }
 
 impl Quantified {

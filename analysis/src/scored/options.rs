@@ -41,8 +41,11 @@ impl ScoredOptions {
         corpus: &Corpus,
         job: &Job,
     ) -> Result<(ScoredColumns, Option<ModelConfig>)> {
+        // A scored file stands for the run beside it.
+        let run =
+            self.run.clone().map(|run| if run.is_file() { RunFolder::beside(&run) } else { run });
         let named =
-            self.run.as_deref().map(ModelConfig::read).transpose()?.or_else(|| self.model.clone());
+            run.as_deref().map(ModelConfig::read).transpose()?.or_else(|| self.model.clone());
         let mut scored =
             ScoredColumns::find(corpus, self.prefix.as_deref()).or_kind(ErrorKind::Input)?;
         self.settle_task(&mut scored, named.as_ref(), corpus, job).or_kind(ErrorKind::Usage)?;
@@ -73,7 +76,12 @@ impl ScoredOptions {
         };
         if let Some(name) = &self.task {
             let task = find(name)?;
-            ensure!(scored.adopt(&task)?, mismatch(&format!("the task `{}`", task.name), &task));
+            let holder = format!("the task `{}`", task.name);
+            ensure!(
+                scored.adopt(&task)?,
+                "{}; score it with that task first",
+                mismatch(&holder, &task)
+            );
         } else if let Some(ModelConfig { task, .. }) = named {
             let holder = self.run.as_ref().map_or("the model".into(), |run| run.to_string_lossy());
             ensure!(scored.adopt(task)?, mismatch(&holder, task));

@@ -100,7 +100,9 @@ fn a_run_corrects_for_the_model_s_errors_even_once_it_has_adapted() {
     }
 
     desk.write("moved.csv", desk.read("fast.csv"));
-    assert_eq!(desk.json("quantify moved.csv --model fast.csv.run"), adapted);
+    for run in ["--model fast.csv.run", "--run fast.csv"] {
+        assert_eq!(desk.json(&format!("quantify moved.csv {run}")), adapted);
+    }
     assert_eq!(desk.json("quantify fast.csv teacher.csv")["method"], "cc");
     desk.write(
         "teacher.csv",

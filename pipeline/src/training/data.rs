@@ -22,7 +22,8 @@ impl<'a> Data<'a> {
     fn languages(&self) -> Result<impl Iterator<Item = &Languages>> {
         if self.languages.get().is_none() {
             let all = self.corpus.into_iter().chain(self.reference.map(|set| &set.texts));
-            let detect = |texts: &Texts| Ok(Languages::of(&texts.sample(texts.draw(1000, 0))?.1));
+            let detect =
+                |texts: &Texts| Ok(Languages::of_sample(&texts.sample(texts.draw(1000, 0))?.1));
             drop(self.languages.set(all.map(detect).collect::<Result<_>>()?));
         }
         Ok(self.languages.get().into_iter().flatten())

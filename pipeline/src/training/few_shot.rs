@@ -67,6 +67,13 @@ pub fn train(
             "there is no row of the class `{class}`; add some, or use `score`, which finds them in a corpus"
         );
     }
+    if let Some(other) = task.other_position().filter(|_| labelled.is_empty()) {
+        job.warn(format!(
+            "with no labels, the share of `{}` is a guess that starts at {:.0}%, and it takes rows from the other classes if that is too high; label some rows, and pass them with `reference=`",
+            task.classes[other],
+            100.0 * OTHER_SHARE
+        ));
+    }
     let model = learner.untrained("teacher", task, seed, job)?;
     // The first reading is the slow one, so it is done where progress can be shown.
     if !corpus.is_empty() {

@@ -1,6 +1,8 @@
 //! Turns a recipe's sections into steps. It makes the choices that they leave open, and records the
 //! settings that end up in use.
 
+mod adviser;
+
 use textassay_core::options::overlay;
 use textassay_core::{
     Backbone, Entry, ErrorContext, Options, ReferenceSet, Result, TaskKind, TaskSpec,
@@ -12,21 +14,12 @@ use crate::job::Job;
 use crate::model::location::starting_point;
 use crate::model::pretrained::{Pretrained, numbered};
 use crate::recipe::budget;
-use crate::recipe::sections::{Adviser, Recipe, Round, Student};
-use crate::step::{Gate, Source, Step, Weighing, Weight, optional};
+use crate::recipe::sections::{Recipe, Round, Student};
+use crate::step::{Gate, Source, Step, Weighing, Weight};
 use crate::training::data::Data;
 use crate::training::examples::Augment;
 use crate::training::learner::{Learner, LossChoice};
-use crate::training::selection::{Rule, Select};
-
-/// An adviser reads every row with the names of all the classes, and gets confused by more.
-const MOST_ADVISED_CLASSES: usize = 20;
-
-/// Whether a checkpoint is asked the same under two sets of options.
-fn is_same_prompt(model: &Pretrained, [first, second]: [&Options; 2]) -> bool {
-    let mut keys = model.backbone().into_iter().flat_map(|it| &it.capabilities.prompt_options);
-    keys.all(|key| first.get(key) == second.get(key))
-}
+use crate::training::selection::Rule;
 
 pub struct Planner<'a> {
     given: Recipe,
@@ -208,19 +201,6 @@ impl<'a> Planner<'a> {
             || name.split_once('/').is_some_and(|(owner, _)| publishers.any(|it| it == owner))
     }
 
-    /// Whether the classes' names are all that the teacher has, and the adviser can read them and the corpus.
-    pub fn names_suit_adviser(&self) -> Result<bool> {
-        let (task, other) = (self.task, self.task.other_position());
-        let is_word = |(class, name): (usize, &String)| {
-            name.is_ascii() && name.contains(char::is_alphabetic) || Some(class) == other
-        };
-        Ok(self.has_only_names()
-            && task.classes.len() <= MOST_ADVISED_CLASSES
-            && task.classes.iter().enumerate().all(is_word)
-            && task.kind == TaskKind::One
-            && self.data.is_in(&defaults::ADVISER_LANGUAGES)?)
-    }
-
     /// Whether nothing is given but the classes' names, not even how a teacher is to learn from them.
     pub fn has_only_names(&self) -> bool {
         let Self { given, task, data, .. } = self;
@@ -229,64 +209,6 @@ impl<'a> Planner<'a> {
             && given.backbone.as_deref().is_none_or(|name| !self.is_few_shot(name))
             && given.encoder.is_none()
             && given.loss.is_none()
-    }
-
-    fn adviser(&mut self, given: Adviser, teacher: &Step) -> Result<Option<Step>> {
-        self.used.adviser = Some(given.clone());
-        if given.weight == Some(0.0) {
-            return Ok(None);
-        }
-        if self.task.classes.len() > MOST_ADVISED_CLASSES {
-            let many = format!("there are over {MOST_ADVISED_CLASSES} classes");
-            self.warnings.push(format!("{many}, so the adviser was not asked"));
-            return Ok(None);
-        }
-        if !given.languages.is_empty() && self.data.share_in(&given.languages)? < 0.5 {
-            self.notices.push(
-                "most rows are in languages that the adviser does not read, so it is not asked"
-                    .to_owned(),
-            );
-            return Ok(None);
-        }
-        let found = self.pretrained(&given.model, given.classes.clone(), &given.options);
-        let (model, options) = found.with_context(|| optional("adviser"))?;
-        ensure!(
-            model.backbone().is_some(),
-            "an adviser must be a Hugging Face checkpoint, and `{}` is a run or a saved model",
-            given.model
-        );
-        self.used.adviser =
-            Some(Adviser { options: options.clone(), classes: model.classes(), ..given.clone() });
-        let used = &self.used.teacher;
-        if used.model.as_ref() == Some(&given.model)
-            && is_same_prompt(&model, [&used.options, &options])
-        {
-            self.warnings
-                .push("the adviser is the teacher's own model, so it was not asked".to_owned());
-            return Ok(None);
-        }
-        let is_zero_shot = model.backbone().is_some_and(|it| it.capabilities.is_zero_shot);
-        let is_from_names = matches!(teacher.source, Source::ClassNames(_))
-            && self.data.reference.is_none()
-            && self.task.descriptions.is_empty();
-        let rule = match given.weight {
-            Some(weight) => Weighing::Fixed(weight),
-            None if is_zero_shot && is_from_names => {
-                let is_measured = given.model == defaults::ADVISER;
-                Weighing::Leading {
-                    temperature: is_measured.then_some(defaults::ADVISER_TEMPERATURE),
-                }
-            }
-            None => Weighing::Tried,
-        };
-        Ok(Some(Step {
-            role: "adviser".to_owned(),
-            pass: "second opinion",
-            source: Source::Pretrained(model),
-            sample: Some(Select { max_rows: 20_000, min_rows: 1, ..Select::default() }),
-            reads: Gate::Unsure { max_tokens: given.max_tokens },
-            weight: Weight { rule, agreement: 1.0, discount: given.students },
-        }))
     }
 
     fn student(&mut self, role: String, round: Round, chosen: bool) -> Result<Step> {

@@ -1,0 +1,93 @@
+//! Whether an adviser is asked, and how it is weighed.
+
+use textassay_core::{ErrorContext, Options, Result, TaskKind, ensure};
+use textassay_tasks::defaults;
+
+use crate::model::pretrained::Pretrained;
+use crate::recipe::planner::Planner;
+use crate::recipe::sections::Adviser;
+use crate::step::{Gate, Source, Step, Weighing, Weight, optional};
+use crate::training::selection::Select;
+
+/// An adviser reads every row with the names of all the classes, and gets confused by more.
+const MOST_ADVISED_CLASSES: usize = 20;
+
+/// Whether a checkpoint is asked the same under two sets of options.
+fn is_same_prompt(model: &Pretrained, [first, second]: [&Options; 2]) -> bool {
+    let mut keys = model.backbone().into_iter().flat_map(|it| &it.capabilities.prompt_options);
+    keys.all(|key| first.get(key) == second.get(key))
+}
+
+impl Planner<'_> {
+    /// Whether the classes' names are all that the teacher has, and the adviser can read them and the corpus.
+    pub fn names_suit_adviser(&self) -> Result<bool> {
+        let (task, other) = (self.task, self.task.other_position());
+        let is_word = |(class, name): (usize, &String)| {
+            name.is_ascii() && name.contains(char::is_alphabetic) || Some(class) == other
+        };
+        Ok(self.has_only_names()
+            && task.classes.len() <= MOST_ADVISED_CLASSES
+            && task.classes.iter().enumerate().all(is_word)
+            && task.kind == TaskKind::One
+            && self.data.is_in(&defaults::ADVISER_LANGUAGES)?)
+    }
+
+    /// The step, unless the adviser would be of no use.
+    pub(super) fn adviser(&mut self, given: Adviser, teacher: &Step) -> Result<Option<Step>> {
+        self.used.adviser = Some(given.clone());
+        if given.weight == Some(0.0) {
+            return Ok(None);
+        }
+        if self.task.classes.len() > MOST_ADVISED_CLASSES {
+            let many = format!("there are over {MOST_ADVISED_CLASSES} classes");
+            self.warnings.push(format!("{many}, so the adviser was not asked"));
+            return Ok(None);
+        }
+        if !given.languages.is_empty() && self.data.share_in(&given.languages)? < 0.5 {
+            self.notices.push(
+                "most rows are in languages that the adviser does not read, so it is not asked"
+                    .to_owned(),
+            );
+            return Ok(None);
+        }
+        let found = self.pretrained(&given.model, given.classes.clone(), &given.options);
+        let (model, options) = found.with_context(|| optional("adviser"))?;
+        ensure!(
+            model.backbone().is_some(),
+            "an adviser must be a Hugging Face checkpoint, and `{}` is a run or a saved model",
+            given.model
+        );
+        self.used.adviser =
+            Some(Adviser { options: options.clone(), classes: model.classes(), ..given.clone() });
+        let used = &self.used.teacher;
+        if used.model.as_ref() == Some(&given.model)
+            && is_same_prompt(&model, [&used.options, &options])
+        {
+            self.warnings
+                .push("the adviser is the teacher's own model, so it was not asked".to_owned());
+            return Ok(None);
+        }
+        let is_zero_shot = model.backbone().is_some_and(|it| it.capabilities.is_zero_shot);
+        let is_from_names = matches!(teacher.source, Source::ClassNames(_))
+            && self.data.reference.is_none()
+            && self.task.descriptions.is_empty();
+        let rule = match given.weight {
+            Some(weight) => Weighing::Fixed(weight),
+            None if is_zero_shot && is_from_names => {
+                let is_measured = given.model == defaults::ADVISER;
+                Weighing::Leading {
+                    temperature: is_measured.then_some(defaults::ADVISER_TEMPERATURE),
+                }
+            }
+            None => Weighing::Tried,
+        };
+        Ok(Some(Step {
+            role: "adviser".to_owned(),
+            pass: "second opinion",
+            source: Source::Pretrained(model),
+            sample: Some(Select { max_rows: 20_000, min_rows: 1, ..Select::default() }),
+            reads: Gate::Unsure { max_tokens: given.max_tokens },
+            weight: Weight { rule, agreement: 1.0, discount: given.students },
+        }))
+    }
+}

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Options;
+
 /// How the pipeline may use a backbone. The default suits one that learns from scratch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -26,6 +28,18 @@ pub struct Capabilities {
     pub penalty_option: Option<String>,
     /// The options that change what its logits mean, so that a calibration holds for one value only.
     pub prompt_options: Vec<String>,
+}
+
+impl Capabilities {
+    /// The most tokens that it reads of a text, if one of `options` says.
+    pub fn token_limit(&self, options: &Options) -> Option<u64> {
+        options.get(self.window_option.as_ref()?)?.as_u64()
+    }
+
+    /// The first of its `prompt_options` in which two sets of options differ.
+    pub fn prompt_difference(&self, first: &Options, second: &Options) -> Option<&String> {
+        self.prompt_options.iter().find(|&key| first.get(key) != second.get(key))
+    }
 }
 
 /// Pretrained weights that a backbone starts from.

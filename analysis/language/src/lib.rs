@@ -81,7 +81,7 @@ impl Languages {
     /// together, and count for another language than English if most such stretches of text are in one.
     pub fn of_sample(rows: &[Row]) -> Self {
         let mut found = Self::of(rows);
-        let told: usize = found.counts.values().sum();
+        let told = found.told();
         if told as f64 >= FEW_TOLD * rows.len() as f64 {
             return found;
         }
@@ -107,21 +107,28 @@ impl Languages {
         counts.filter(|(code, _)| known.iter().all(|known| known.as_ref() != *code)).collect()
     }
 
+    fn rows_besides(&self, known: &[impl AsRef<str>]) -> usize {
+        self.besides(known).iter().map(|(_, rows)| rows).sum()
+    }
+
+    /// The rows whose language could be told.
+    fn told(&self) -> usize {
+        self.counts.values().sum()
+    }
+
     /// Whether too few rows are in other languages than `known` to matter.
     pub fn are_among(&self, known: &[impl AsRef<str>]) -> bool {
-        let others: usize = self.besides(known).iter().map(|(_, rows)| rows).sum();
-        others as f64 <= NOTABLE_SHARE * self.rows as f64
+        self.rows_besides(known) as f64 <= NOTABLE_SHARE * self.rows as f64
     }
 
     /// The share of the rows that could be told which are in one of `known`; 1 if none could be.
     pub fn share_in(&self, known: &[impl AsRef<str>]) -> f64 {
-        let others: usize = self.besides(known).iter().map(|(_, rows)| rows).sum();
-        1.0 - others as f64 / self.counts.values().sum::<usize>().max(1) as f64
+        1.0 - self.rows_besides(known) as f64 / self.told().max(1) as f64
     }
 
     /// The languages that a model learns from the rows; none, if too few rows could be told.
     pub fn learned(&self) -> Vec<String> {
-        let told: usize = self.counts.values().sum();
+        let told = self.told();
         let is_learned = |rows: usize| told >= 20 && rows as f64 >= NOTABLE_SHARE * told as f64;
         let learned = self.counts.iter().filter(|&(_, &rows)| is_learned(rows));
         learned.map(|(&code, _)| code.to_owned()).collect()

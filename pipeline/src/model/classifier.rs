@@ -58,8 +58,8 @@ impl Classifier {
         let Some(known) = self.known.filter(|_| self.classes.is_none()) else { return Ok(None) };
         // What a prompted model answers depends on every word that it is given.
         let fitted = overlay(self.backbone.options(&Options::new())?, &known.options);
-        let mut keys = self.backbone.capabilities.prompt_options.iter();
-        let is_reworded = keys.any(|key| self.options.get(key) != fitted.get(key));
+        let is_reworded =
+            self.backbone.capabilities.prompt_difference(&self.options, &fitted).is_some();
         Ok(known.positions_for(task).filter(|_| !is_reworded).map(|positions| (known, positions)))
     }
 

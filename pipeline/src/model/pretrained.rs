@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use textassay_core::options::overlay;
 use textassay_core::{
     Backbone, Entry, ErrorContext, ErrorKind, Options, OrKind, Result, Start, TaskSpec, bail,
-    ensure,
 };
 use textassay_disk::digest;
 
@@ -58,7 +57,7 @@ impl Pretrained {
     /// The most tokens that it reads of a text, if it is a checkpoint and an option says.
     pub fn token_limit(&self) -> Option<u64> {
         let Form::Checkpoint(it) = &self.form else { return None };
-        it.options.get(it.backbone.capabilities.window_option.as_ref()?)?.as_u64()
+        it.backbone.capabilities.token_limit(&it.options)
     }
 
     /// The `classes` that it was found with, if it has a use for them.
@@ -119,9 +118,10 @@ impl Pretrained {
         for member in &mut config.members {
             let options = laid(&member.options);
             let entry = runtime.registry.backbones.find(&member.backbone);
-            for key in entry.into_iter().flat_map(|entry| &entry.capabilities.prompt_options) {
-                ensure!(
-                    options.get(key) == member.options.get(key),
+            let changed =
+                entry.and_then(|it| it.capabilities.prompt_difference(&options, &member.options));
+            if let Some(key) = changed {
+                bail!(
                     "`{name}` was fitted to its own `{key}`; to use another, start from the checkpoint"
                 );
             }

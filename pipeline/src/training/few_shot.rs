@@ -104,11 +104,11 @@ pub fn train(
 
 /// A text for each class that has a description, or a name that is a word.
 fn descriptions(task: &TaskSpec, labelled: &[Seed]) -> Result<Vec<Seed>> {
-    let classes = task.class_list()?;
+    let (classes, other) = (task.class_list()?, task.other_position());
     let mut found = Vec::new();
     for (class, name) in classes.names().iter().enumerate() {
         let described = task.descriptions.iter().find(|(key, _)| classes.find(key) == Some(class));
-        if described.is_none() && task.other_position() == Some(class) {
+        if described.is_none() && other == Some(class) {
             // Its name says nothing of its rows. The empty text is as near to one topic as to another.
             found.push((Row::default(), class));
             continue;

@@ -64,7 +64,7 @@ pub struct Training {
 impl Learner {
     /// The most tokens that it reads of a text, if an option says.
     pub fn token_limit(&self) -> Option<u64> {
-        self.options.get(self.backbone.capabilities.window_option.as_ref()?)?.as_u64()
+        self.backbone.capabilities.token_limit(&self.options)
     }
 
     /// The checkpoint, if there is one, and what pins its weights.

@@ -1,9 +1,8 @@
 //! Whether an adviser is asked, and how it is weighed.
 
-use textassay_core::{ErrorContext, Options, Result, TaskKind, ensure};
+use textassay_core::{ErrorContext, Result, TaskKind, bail};
 use textassay_tasks::defaults;
 
-use crate::model::pretrained::Pretrained;
 use crate::recipe::planner::Planner;
 use crate::recipe::sections::Adviser;
 use crate::step::{Gate, Source, Step, Weighing, Weight, optional};
@@ -11,12 +10,6 @@ use crate::training::selection::Select;
 
 /// An adviser reads every row with the names of all the classes, and gets confused by more.
 const MOST_ADVISED_CLASSES: usize = 20;
-
-/// Whether a checkpoint is asked the same under two sets of options.
-fn is_same_prompt(model: &Pretrained, [first, second]: [&Options; 2]) -> bool {
-    let mut keys = model.backbone().into_iter().flat_map(|it| &it.capabilities.prompt_options);
-    keys.all(|key| first.get(key) == second.get(key))
-}
 
 impl Planner<'_> {
     /// Whether the classes' names are all that the teacher has, and the adviser can read them and the corpus.
@@ -52,28 +45,28 @@ impl Planner<'_> {
         }
         let found = self.pretrained(&given.model, given.classes.clone(), &given.options);
         let (model, options) = found.with_context(|| optional("adviser"))?;
-        ensure!(
-            model.backbone().is_some(),
-            "an adviser must be a Hugging Face checkpoint, and `{}` is a run or a saved model",
-            given.model
-        );
+        let Some(capabilities) = model.backbone().map(|it| &it.capabilities) else {
+            bail!(
+                "an adviser must be a Hugging Face checkpoint, and `{}` is a run or a saved model",
+                given.model
+            );
+        };
         self.used.adviser =
             Some(Adviser { options: options.clone(), classes: model.classes(), ..given.clone() });
         let used = &self.used.teacher;
         if used.model.as_ref() == Some(&given.model)
-            && is_same_prompt(&model, [&used.options, &options])
+            && capabilities.prompt_difference(&used.options, &options).is_none()
         {
             self.warnings
                 .push("the adviser is the teacher's own model, so it was not asked".to_owned());
             return Ok(None);
         }
-        let is_zero_shot = model.backbone().is_some_and(|it| it.capabilities.is_zero_shot);
         let is_from_names = matches!(teacher.source, Source::ClassNames(_))
             && self.data.reference.is_none()
             && self.task.descriptions.is_empty();
         let rule = match given.weight {
             Some(weight) => Weighing::Fixed(weight),
-            None if is_zero_shot && is_from_names => {
+            None if capabilities.is_zero_shot && is_from_names => {
                 let is_measured = given.model == defaults::ADVISER;
                 Weighing::Leading {
                     temperature: is_measured.then_some(defaults::ADVISER_TEMPERATURE),

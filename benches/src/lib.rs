@@ -9,6 +9,8 @@
 //! # Ok::<(), textassay_core::Error>(())
 //! ```
 
+mod model;
+
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -20,6 +22,8 @@ use textassay_core::{
 };
 use textassay_hub::Hub;
 use textassay_transformers::{Precision, Transformer, TransformerOptions};
+
+pub use model::{Kind, Model};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -35,9 +39,13 @@ pub const LENGTH: usize = 64;
 
 /// Opens a classifier, to be trained for one epoch with the default settings.
 pub fn open(model: &str, precision: Precision, device: Device) -> Result<Transformer> {
-    let context = Context::new(Arc::new(Hub::new(None)), device);
     let options = TransformerOptions { precision, epochs: 1, batch: ROWS, ..Default::default() };
-    Transformer::build(options, &Start::Checkpoint(model.to_owned()), &context)
+    Transformer::build(options, &Start::Checkpoint(model.to_owned()), &context(device))
+}
+
+/// A context that downloads from the hub.
+pub fn context(device: Device) -> Context {
+    Context::new(Arc::new(Hub::new(None)), device)
 }
 
 /// The standard batch, of words that are one token each.

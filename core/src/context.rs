@@ -55,7 +55,7 @@ fn is_hub_id(model: &str) -> bool {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Device {
-    /// A real GPU if the build and the machine have one, else the CPU.
+    /// A discrete GPU if the build and the machine have one, else the CPU.
     #[default]
     Auto,
     /// The CPU.
@@ -64,6 +64,13 @@ pub enum Device {
     Wgpu,
     /// An NVIDIA GPU.
     Cuda,
+}
+
+impl Device {
+    /// Whether it names a GPU.
+    pub fn is_gpu(self) -> bool {
+        matches!(self, Self::Wgpu | Self::Cuda)
+    }
 }
 
 /// A device that models can run on.

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 use textassay_core::Result;
-use textassay_corpus::{Chunk, Corpus, Rows, Texts};
+use textassay_corpus::{Chunk, ChunkSize, Corpus, Rows, Texts};
 
 use crate::runtime::Runtime;
 
@@ -133,7 +133,7 @@ impl Job<'_> {
         mut visit: impl FnMut(Chunk) -> Result<()>,
     ) -> Result<()> {
         self.track(activity, texts.corpus.len(), |report| {
-            texts.for_each_chunk(|chunk| {
+            texts.for_each_chunk(ChunkSize::USUAL, |chunk| {
                 let end = chunk.start + chunk.rows.len();
                 visit(chunk).and_then(|()| report(end))
             })

@@ -17,7 +17,7 @@ use crate::progress::Reporter;
 #[derive(Args)]
 #[command(next_help_heading = "Machine")]
 pub struct Machine {
-    /// `auto` takes a GPU if this build and this machine have one
+    /// `auto` takes a discrete GPU if this build and this machine have one
     #[arg(long, default_value = "auto", value_parser = PossibleValuesParser::new(["auto", "cpu", "wgpu", "cuda"]).try_map(|name| serde_json::from_value::<Device>(name.into())))]
     device: Device,
     /// Threads on the CPU [default: one for each core]

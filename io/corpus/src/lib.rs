@@ -45,7 +45,7 @@ pub use record::Record;
 pub use records::Records;
 pub use rows::Rows;
 pub use table::Table;
-pub use texts::{Chunk, Draw, TextColumns, Texts};
+pub use texts::{Chunk, ChunkSize, Draw, TextColumns, Texts};
 pub use value::Value;
 
 /// The most bytes that one record may hold.

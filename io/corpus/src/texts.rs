@@ -1,16 +1,31 @@
 //! A corpus as the rows that components read.
 
-use textassay_core::{ErrorKind, OrKind, Result, Row, random};
+use textassay_core::{Device, ErrorKind, OrKind, Result, Row, random};
 use textassay_disk::digest;
 
 use crate::{Corpus, Record};
 
-/// A chunk ends at this many rows or bytes of text: enough to sort into full batches, and few
-/// enough that progress moves and an interruption loses seconds.
-const CHUNK_ROWS: usize = 1024;
-const CHUNK_BYTES: usize = 128 << 10;
-/// Or at this many bytes of all cells, since other columns may be far larger than the text.
+/// A chunk also ends at this many bytes of all cells, since other columns may be far larger than the text.
 const CHUNK_HELD_BYTES: usize = 32 << 20;
+
+/// The rows, and the bytes of text, at which a chunk ends.
+#[derive(Clone, Copy, Debug)]
+pub struct ChunkSize {
+    /// The most rows.
+    pub rows: usize,
+    bytes: usize,
+}
+
+impl ChunkSize {
+    /// Enough to sort into a CPU's batches, and little enough that progress moves and an
+    /// interruption loses seconds.
+    pub const USUAL: Self = Self { rows: 1024, bytes: 128 << 10 };
+
+    /// For rows that a model on `device` reads. A GPU needs many large batches to be kept busy.
+    pub fn for_model_on(device: Device) -> Self {
+        if device.is_gpu() { Self { rows: 32 << 10, bytes: 4 << 20 } } else { Self::USUAL }
+    }
+}
 
 /// The most text that a sample holds in memory, on average.
 const SAMPLE_BYTES: u64 = 128 << 20;
@@ -54,7 +69,7 @@ pub struct Texts {
     language: Option<usize>,
 }
 
-/// Consecutive records. Where chunks end depends on the corpus alone.
+/// Consecutive records. Where chunks end depends on the corpus and the [`ChunkSize`] alone.
 #[derive(Default)]
 pub struct Chunk {
     /// The position of the first record in the corpus.
@@ -119,7 +134,11 @@ impl Texts {
     }
 
     /// Calls `visit` on each chunk, in order.
-    pub fn for_each_chunk(&self, mut visit: impl FnMut(Chunk) -> Result<()>) -> Result<()> {
+    pub fn for_each_chunk(
+        &self,
+        size: ChunkSize,
+        mut visit: impl FnMut(Chunk) -> Result<()>,
+    ) -> Result<()> {
         let (mut chunk, mut bytes, mut held) = (Chunk::default(), 0, 0);
         for (position, record) in self.corpus.records()?.enumerate() {
             let record = record?;
@@ -128,7 +147,7 @@ impl Texts {
             held += record.bytes();
             chunk.records.push(record);
             chunk.rows.push(row);
-            if chunk.rows.len() == CHUNK_ROWS || bytes >= CHUNK_BYTES || held >= CHUNK_HELD_BYTES {
+            if chunk.rows.len() == size.rows || bytes >= size.bytes || held >= CHUNK_HELD_BYTES {
                 visit(std::mem::replace(
                     &mut chunk,
                     Chunk { start: position + 1, ..Chunk::default() },

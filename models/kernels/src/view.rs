@@ -20,12 +20,6 @@ impl<'a> View<'a> {
         Self { values, rows: values.len() / columns, columns, stride: columns }
     }
 
-    /// The `N` equally wide matrices that lie side by side in it.
-    pub fn side_by_side<const N: usize>(&self) -> [Self; N] {
-        let width = self.columns / N;
-        std::array::from_fn(|part| self.part(0..self.rows, part * width..(part + 1) * width))
-    }
-
     /// One row.
     #[inline(always)]
     pub fn row(&self, row: usize) -> &'a [f32] {

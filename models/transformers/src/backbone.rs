@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use rayon::prelude::*;
 use textassay_core::options::within;
 use textassay_core::random::{Generator, derive, generator};
 use textassay_core::{
@@ -11,6 +10,7 @@ use textassay_core::{
 };
 
 use crate::checkpoint::{Config, Family, Seeded, Weights, load_tokenizer, write_weights};
+use crate::inference::{logits, read_texts};
 use crate::model::{Classifier, Encoder, head_names};
 use crate::ops::Source;
 use crate::options::TransformerOptions;
@@ -86,7 +86,7 @@ impl BackboneComponent for Transformer {
             }
         };
         let mut encoder = Encoder::load(&config, &weights, &device.device)?;
-        encoder.cancel = context.cancel.clone();
+        encoder.batcher.cancel = context.cancel.clone();
         let model = Classifier::load(encoder, classes.len(), head)?;
         let generator = generator(derive(seed, "transformer training", &[]));
         let source = untrained.is_none().then_some(weights);
@@ -110,10 +110,13 @@ impl Backbone for Transformer {
     }
 
     fn read(&self, rows: &[Row]) -> Result<Reading> {
-        let encoded = rows.par_iter().map(|row| self.window.encode(&row.text));
-        let (sequences, tokens): (Vec<_>, _) = encoded.collect::<Result<_>>()?;
-        let sequences: Vec<_> = sequences.iter().map(Vec::as_slice).collect();
-        Ok(Reading { logits: self.plan.read(&self.model, &sequences)?, tokens })
+        let texts = Vec::from_iter(rows.iter().map(|row| row.text.as_str()));
+        let read = |texts: &[&str], kernels| {
+            let encode = |text: &str| self.window.encode(text);
+            read_texts(texts, kernels, encode, |sequences| logits(&self.model, sequences, kernels))
+        };
+        let (logits, tokens) = self.plan.read(&texts, read, |row| self.plan.has_clear_lead(row))?;
+        Ok(Reading { logits, tokens })
     }
 
     fn learn(
@@ -127,7 +130,7 @@ impl Backbone for Transformer {
         let several = examples.iter().any(|example| matches!(example.target, Target::Several(_)));
         self.model.encoder.config.set_several(several);
         let Self { model, options, plan, generator, .. } = self;
-        let budget = token_budget(&model.encoder.config);
+        let budget = token_budget(&model.encoder);
         Training { model, options, kernels: plan.training, budget, generator, loss }
             .run(encoded, observer)
     }

@@ -1,71 +1,68 @@
-//! Logits for many sequences.
+//! From texts to a model's numbers.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
+use burn::tensor::Tensor;
 use rayon::prelude::*;
-use textassay_core::{Matrix, Result};
+use textassay_core::{Matrix, Result, TokenCount};
 
-use crate::batches::{batches, pick};
-use crate::memory::shrinking;
-use crate::model::{Classifier, Encoder, Pass};
+use crate::model::{Classifier, Pass};
 use crate::ops::Kernels;
 
+/// The text that is tokenised while a GPU reads the text before it: a few batches' worth.
+const GROUP_BYTES: usize = 512 << 10;
+
 /// A CPU's batch is just large enough to hide reading the weights, and so stays near the cache.
-pub fn batch_tokens(kernels: Kernels) -> usize {
-    match kernels {
-        Kernels::Int8 => 288,
-        Kernels::Fused | Kernels::Packed => 576,
-        Kernels::Plain(_) => 16_384,
-    }
+pub fn cpu_tokens(kernels: Kernels) -> usize {
+    if kernels == Kernels::Int8 { 288 } else { 576 }
 }
 
 /// One row of logits for each sequence, without dropout or gradient.
 pub fn logits(model: &Classifier, sequences: &[&[u32]], kernels: Kernels) -> Result<Matrix> {
     let forward = |batch: &[&[u32]]| model.forward(batch, &mut Pass::inference(kernels));
-    in_batches(&model.encoder, sequences, kernels, model.classes(), forward, |logits| {
+    let batcher = &model.encoder.batcher;
+    batcher.run(sequences, cpu_tokens(kernels), model.classes(), forward, |logits| {
         Ok(logits.try_into_vec_as()?)
     })
 }
 
-/// A row of `columns` numbers for each sequence. `start` sets a batch going, and `finish` waits for
-/// its rows.
-pub fn in_batches<T: Send>(
-    encoder: &Encoder,
-    sequences: &[&[u32]],
+/// What `read` makes of the sequences that `encode` makes of `texts`, and their token counts.
+pub fn read_texts(
+    texts: &[&str],
     kernels: Kernels,
-    columns: usize,
-    start: impl Fn(&[&[u32]]) -> T + Sync,
-    finish: impl Fn(T) -> Result<Vec<f32>>,
-) -> Result<Matrix> {
-    let usual = batch_tokens(kernels).min(encoder.room.load(Ordering::Relaxed));
-    let mut budget = usual;
-    let found = shrinking(encoder, sequences, &mut budget, |budget| {
-        let (batches, next) = (batches(sequences, budget, kernels), AtomicUsize::new(0));
-        let work = || -> Result<Vec<_>> {
-            std::iter::from_fn(|| batches.get(next.fetch_add(1, Ordering::Relaxed)))
-                .map(|batch| {
-                    encoder.cancel.check().map(|()| (batch, start(&pick(sequences, batch))))
-                })
-                .collect()
-        };
-        // A GPU is sent every batch before the first answer is waited for. On the CPU each thread
-        // takes whole batches, and helps with the others' once there are none left.
-        let threads = 0..rayon::current_num_threads();
-        let started = match kernels.is_plain() {
-            true => vec![work()?],
-            false => threads.into_par_iter().map(|_| work()).collect::<Result<_>>()?,
-        };
-        let mut found = Matrix::zeros(sequences.len(), columns);
-        for (batch, started) in started.into_iter().flatten() {
-            let values = finish(started)?;
-            for (&row, values) in batch.iter().zip(values.chunks(columns)) {
-                found.row_mut(row).copy_from_slice(values);
-            }
-        }
-        Ok(found)
+    encode: impl Fn(&str) -> Result<(Vec<u32>, TokenCount)> + Sync,
+    read: impl Fn(&[&[u32]]) -> Result<Matrix> + Sync,
+) -> Result<(Matrix, Vec<TokenCount>)> {
+    let mut bytes = 0;
+    let mut groups = texts.split_inclusive(|text| {
+        bytes = if bytes >= GROUP_BYTES { text.len() } else { bytes + text.len() };
+        kernels.is_gpu() && bytes >= GROUP_BYTES
     });
-    if budget < usual {
-        encoder.room.fetch_min(budget, Ordering::Relaxed);
+    let encode = |group: &[&str]| -> Result<(Vec<_>, Vec<_>)> {
+        group.par_iter().map(|text| encode(text)).collect()
+    };
+    let read = |encoded: &[Vec<u32>]| read(&Vec::from_iter(encoded.iter().map(Vec::as_slice)));
+
+    let (mut sequences, mut counts) = encode(groups.next().unwrap_or_default())?;
+    let mut earlier = Vec::new();
+    for group in groups {
+        let (found, next) = rayon::join(|| read(&sequences), || encode(group));
+        let (next, more) = next?;
+        earlier.extend_from_slice(found?.values());
+        counts.extend(more);
+        sequences = next;
     }
-    found
+    let last = read(&sequences)?;
+    earlier.extend_from_slice(last.values());
+    Ok((Matrix::new(last.columns(), earlier)?, counts))
+}
+
+/// Reads `parts`, which have the same rows, into one matrix. Were they joined on a GPU, the last
+/// would hide that the device had no room for another.
+pub fn side_by_side(parts: Vec<Tensor<2>>) -> Result<Matrix> {
+    let read = |part: Tensor<2>| Matrix::new(part.dims()[1], part.try_into_vec_as()?);
+    let parts: Vec<_> = parts.into_iter().map(read).collect::<Result<_>>()?;
+    let mut values = Vec::with_capacity(parts.iter().map(|part| part.values().len()).sum());
+    for row in 0..parts[0].len() {
+        parts.iter().for_each(|part| values.extend_from_slice(part.row(row)));
+    }
+    Matrix::new(parts.iter().map(Matrix::columns).sum(), values)
 }

@@ -2,7 +2,8 @@
 //! checkpoints, on the CPU or, with the features `wgpu` and `cuda`, on a GPU.
 //!
 //! The layers, from the top: `backbone` joins `checkpoint`, `window`, `inference` and `training`;
-//! these run `model`, which is written in `ops`; on the CPU, those call `textassay-kernels`.
+//! these run `model`, which is written in `ops`; those call `textassay-kernels` on the CPU, and
+//! `gpu` on a GPU.
 //!
 //! ```
 //! use textassay_core::{Backbone, BackboneComponent, Context, Row, Start};
@@ -21,6 +22,8 @@ mod batches;
 mod checkpoint;
 mod device;
 pub mod generate;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod inference;
 mod memory;
 mod model;

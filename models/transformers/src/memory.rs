@@ -1,19 +1,25 @@
-//! Smaller batches for a GPU that has run out of memory.
+//! The batches that a GPU has room for, and smaller ones when it runs out of memory all the same.
 //!
 //! A GPU does not refuse an allocation when it is asked. It marks the tensor, and all that is
 //! computed from it, and reading any of those back fails; the device stays usable. By then the cause
 //! is mere text, which differs between drivers and may be lost, so every such failure is taken for a
 //! lack of memory until the smallest batch fails too.
 
-use burn::tensor::{ExecutionError, Tensor, TensorReadError};
-use textassay_core::{Error, Result, anyhow};
+use burn::tensor::{Device, ExecutionError, Tensor, TensorReadError};
+use textassay_core::{Result, anyhow, bail};
 
-use crate::model::Encoder;
+/// How many tokens of so many `bytes` each go into one batch, if `device` is a GPU: those that fill a
+/// quarter of its memory, since the weights and other programs need the rest.
+pub fn gpu_tokens(device: &Device, bytes: usize) -> Option<usize> {
+    // No GPU gains from more, and the kernels' indices and grids have limits.
+    const MOST: usize = 1 << 15;
+    crate::device::gpu_memory(device).map(|memory| (memory / 4 / bytes).clamp(1, MOST))
+}
 
 /// Calls `attempt` with `budget`, the tokens that a batch of `sequences` may hold, and halves that
 /// for as long as the device fails. The budget stays as it ends, for the batches to come.
 pub fn shrinking<T>(
-    encoder: &Encoder,
+    device: &Device,
     sequences: &[&[u32]],
     budget: &mut usize,
     mut attempt: impl FnMut(usize) -> Result<T>,
@@ -31,28 +37,29 @@ pub fn shrinking<T>(
         let used = (*budget).min(longest * sequences.len());
         let is_lost = matches!(failure, ExecutionError::DevicePoisoned { .. });
         if is_lost || sequences.len() == 1 || used < 2 * shortest {
-            return Err(hopeless(failure.reason()));
+            bail!(
+                "the GPU failed, and smaller batches cannot help ({}); free its memory, set a \
+                 shorter `window`, or use `device=cpu`",
+                cause(failure)
+            );
         }
         *budget = used / 2;
-        encoder.release_memory();
+        device.memory_cleanup();
     }
 }
 
-/// The reason runs over several lines, and may end in a backtrace.
-fn hopeless(reason: &str) -> Error {
-    let lines = reason.lines().map(str::trim).filter(|line| !line.is_empty());
-    anyhow!(
-        "the GPU failed, and smaller batches cannot help ({}); free its memory, set a shorter \
-         `window`, or use `device=cpu`",
-        lines.take(10).collect::<Vec<_>>().join(" ")
-    )
+/// The values of `tensor`, for work whose batches cannot shrink.
+pub fn read_back(tensor: Tensor<2>) -> Result<Vec<f32>> {
+    tensor.try_into_vec_as().map_err(|error| match error {
+        TensorReadError::Execution(failure) => {
+            anyhow!("the GPU failed ({}); free its memory, or use `device=cpu`", cause(&failure))
+        }
+        other => other.into(),
+    })
 }
 
-/// Waits for `tensors`, and fails if the device could not compute one of them.
-pub fn check(tensors: &[Tensor<2>]) -> Result<()> {
-    let corners = tensors.iter().map(|tensor| tensor.clone().narrow(0, 0, 1).narrow(1, 0, 1));
-    if let Some(sum) = corners.reduce(Tensor::add) {
-        sum.try_into_vec_as::<f32>()?;
-    }
-    Ok(())
+/// The reason lists every kernel that was skipped, and then each cause. The last is the first to happen.
+fn cause(failure: &ExecutionError) -> &str {
+    let last = failure.reason().rsplit("Caused by:").next().unwrap_or_default();
+    last.trim().lines().next().unwrap_or_default().trim()
 }

@@ -1,24 +1,17 @@
 //! Which arithmetic each job gets.
 
-use burn::tensor::FloatDType;
-use textassay_core::{Matrix, Result, bail};
+use textassay_core::{Matrix, Result, TokenCount, bail};
 
 use crate::batches::pick;
 use crate::checkpoint::{Config, Family};
-use crate::device::Opened;
-use crate::inference::logits;
-use crate::model::Classifier;
+use crate::device::{Opened, Span};
 use crate::ops::Kernels;
 use crate::options::Precision;
 use textassay_kernels::dot::Dot;
 
-/// The gap between the best two logits below which fewer bits might change the label. It is about
-/// five times the typical error of that gap in int8.
-const NEAR_TIE: f32 = 0.25;
-
 /// The kernels for reading and for training.
 pub struct Plan {
-    pub reading: Kernels,
+    reading: Kernels,
     /// What reads the near-ties again, if anything does.
     second_reading: Option<Kernels>,
     pub training: Kernels,
@@ -26,20 +19,17 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(precision: Precision, device: &Opened, config: &Config) -> Result<Self> {
-        const F32: Kernels = Kernels::Plain(FloatDType::F32);
+        let exact = device.exact();
         let (reading, second_reading, training) = match (precision, device.is_cpu()) {
             (Precision::Auto, true) if suits_int8(config) && Dot::best().is_fast() => {
                 (Kernels::Int8, Some(Kernels::Fused), Kernels::Packed)
             }
-            (Precision::Auto | Precision::F32, true) => {
-                (Kernels::exact(&device.device), None, Kernels::Packed)
-            }
+            (Precision::Auto, true) | (Precision::F32, _) => (exact, None, exact),
             (Precision::Int8, true) => (Kernels::Int8, None, Kernels::Packed),
             (Precision::Auto, false) => {
-                let [reading, training] = [false, true].map(|x| Kernels::Plain(device.half(x)));
-                (reading, (reading != F32).then_some(F32), training)
+                let reading = device.half(Span::Narrow);
+                (reading, (reading != exact).then_some(exact), device.half(Span::Wide))
             }
-            (Precision::F32, false) => (F32, None, F32),
             (Precision::Int8, false) => {
                 bail!("int8 runs only on the CPU; use `device=cpu`, or another precision")
             }
@@ -47,31 +37,38 @@ impl Plan {
         Ok(Self { reading, second_reading, training })
     }
 
-    /// One row of logits for each sequence.
-    pub fn read(&self, model: &Classifier, sequences: &[&[u32]]) -> Result<Matrix> {
-        let mut found = logits(model, sequences, self.reading)?;
+    /// A row of numbers for each text, and its token counts. A row is read again in f32 if it has
+    /// overflowed, or `is_clear` says that fewer bits leave it in doubt.
+    pub fn read(
+        &self,
+        texts: &[&str],
+        read: impl Fn(&[&str], Kernels) -> Result<(Matrix, Vec<TokenCount>)>,
+        is_clear: impl Fn(&[f32]) -> bool,
+    ) -> Result<(Matrix, Vec<TokenCount>)> {
+        let (mut found, tokens) = read(texts, self.reading)?;
         if let Some(kernels) = self.second_reading {
-            let unsure: Vec<_> =
-                (0..found.len()).filter(|&row| !is_clear(found.row(row))).collect();
-            let exact = logits(model, &pick(sequences, &unsure), kernels)?;
+            let stands = |row: &[f32]| row.iter().all(|x| x.is_finite()) && is_clear(row);
+            let unsure: Vec<_> = (0..found.len()).filter(|&row| !stands(found.row(row))).collect();
+            let (exact, _) = read(&pick(texts, &unsure), kernels)?;
             for (row, exact) in unsure.into_iter().zip(exact.rows()) {
                 found.row_mut(row).copy_from_slice(exact);
             }
         }
-        Ok(found)
+        Ok((found, tokens))
+    }
+
+    /// Whether one class leads by more than the first reading's error could undo. The margin is five
+    /// times the gap's typical error in int8, and above the largest that was seen in f16.
+    pub fn has_clear_lead(&self, logits: &[f32]) -> bool {
+        let margin = if self.reading == Kernels::Int8 { 0.25 } else { 0.03 };
+        let best = logits[textassay_core::argmax(logits)];
+        logits.iter().filter(|&&logit| logit > best - margin).count() == 1
     }
 }
 
-/// A narrow model gains little from int8, and RoBERTa's error in it reaches past [`NEAR_TIE`].
+/// A narrow model gains little from int8, and RoBERTa's error in it reaches past the margin of a clear lead.
 fn suits_int8(config: &Config) -> bool {
     config.width >= 256 && matches!(config.family, Family::DistilBert | Family::Bert)
-}
-
-/// Whether one class leads by a margin. f16 can overflow, and then none does.
-fn is_clear(logits: &[f32]) -> bool {
-    let best = logits[textassay_core::argmax(logits)];
-    logits.iter().all(|logit| logit.is_finite())
-        && logits.iter().filter(|&&logit| logit > best - NEAR_TIE).count() == 1
 }
 
 #[cfg(test)]
@@ -79,12 +76,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_finite_lead_is_clear() {
-        assert!(is_clear(&[-1.0, -1.1, 0.0]));
-        for logits in
-            [[-1.0, -0.1, 0.0], [2.0, 0.0, 2.0], [f32::NAN, 0.0, 9.0], [0.0, 0.0, f32::INFINITY]]
-        {
-            assert!(!is_clear(&logits), "{logits:?}");
-        }
+    fn only_a_finite_lead_is_not_read_again() {
+        let rows = [
+            [-1.0, -1.1, 0.0],
+            [-1.0, -0.1, 0.0],
+            [2.0, 0.0, 2.0],
+            [f32::NAN, 0.0, 9.0],
+            [0.0, 0.0, f32::INFINITY],
+        ];
+        let plan = Plan {
+            reading: Kernels::Int8,
+            second_reading: Some(Kernels::Fused),
+            training: Kernels::Fused,
+        };
+        let read = |texts: &[&str], kernels| {
+            let again = vec![[7.0; 3]; texts.len()];
+            Ok((
+                Matrix::of_rows(3, if kernels == Kernels::Int8 { &rows[..] } else { &again }),
+                Vec::new(),
+            ))
+        };
+        let (found, _) = plan.read(&[""; 5], read, |row| plan.has_clear_lead(row)).unwrap();
+        assert_eq!(found.values(), [&rows[0][..], &[7.0; 12]].concat());
     }
 }

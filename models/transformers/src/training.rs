@@ -6,17 +6,17 @@ use textassay_core::random::{Generator, SliceRandom};
 use textassay_core::{Example, Label, Loss, LossInput, Matrix, Observer, Result, Step, Target};
 
 use crate::batches::{batches, pick};
-use crate::checkpoint::Config;
 use crate::inference::logits;
-use crate::memory::{self, shrinking};
-use crate::model::{Classifier, Pass};
-use crate::ops::{AdamW, Dense, Kernels, Param, indices};
+use crate::memory::{gpu_tokens, shrinking};
+use crate::model::{Classifier, Encoder, Pass};
+use crate::ops::{AdamW, Dense, Kernels, Param, indices, sum_of_squares};
 use crate::options::TransformerOptions;
 use crate::window::Window;
 
-/// The most tokens in one backward pass, whose activations then take about 0.9 GB.
-pub fn token_budget(config: &Config) -> usize {
-    3072 * (6 * 768) / (config.layers * config.width)
+/// The most tokens in one backward pass. On the CPU their activations then take about 0.9 GB.
+pub fn token_budget(Encoder { config, device, .. }: &Encoder) -> usize {
+    let bytes = 64 * config.layers * config.width;
+    gpu_tokens(device, 2 * bytes).unwrap_or((864 << 20) / bytes)
 }
 
 /// One call to learn.
@@ -45,6 +45,8 @@ pub struct Sums {
     pub weight: f64,
     /// One for each weight that is trained; none if every row was masked out.
     pub gradients: Vec<Tensor<2>>,
+    /// The sum of their squares.
+    pub squares: f64,
 }
 
 pub fn encode_examples<'a>(
@@ -73,7 +75,7 @@ impl Training<'_> {
         // Only the words that occur get gradients and moments: the rest of the table sits out.
         let table = self.model.encoder.words.value();
         let words = renumber(&mut encoded);
-        let rows = indices(words.iter().map(|&word| word as usize), words.len(), &table.device());
+        let rows = indices(words.iter().map(|&word| word as usize), &table.device());
         self.model.encoder.words.update(|table| table.select(0, rows.clone()));
         let result = self.epochs(encoded, observer);
         let words = &mut self.model.encoder.words;
@@ -101,6 +103,7 @@ impl Training<'_> {
                     optimizer.step(
                         trained(self.model, options),
                         sums.gradients,
+                        sums.squares,
                         divisor as f32,
                         rate,
                     );
@@ -119,8 +122,8 @@ impl Training<'_> {
         let labels = self.labels(batch)?;
         let weights: Vec<_> = batch.iter().map(|example| example.example.weight).collect();
         let sequences: Vec<_> = batch.iter().map(|example| &example.sequence[..]).collect();
-        let (encoder, mut budget) = (self.model.encoder.clone(), self.budget);
-        shrinking(&encoder, &sequences, &mut budget, |budget| {
+        let (device, mut budget) = (self.model.encoder.device.clone(), self.budget);
+        shrinking(&device, &sequences, &mut budget, |budget| {
             self.budget = budget;
             self.passes(&sequences, &labels, &weights, progress)
         })
@@ -134,7 +137,7 @@ impl Training<'_> {
         progress: f32,
     ) -> Result<Sums> {
         let mut sums = Sums::default();
-        for part in batches(sequences, self.budget, self.kernels) {
+        for part in batches(sequences, self.budget) {
             let mut model = self.model.clone();
             for param in trained(&mut model, self.options) {
                 param.update(|value| value.autodiff().require_grad());
@@ -165,10 +168,8 @@ impl Training<'_> {
                 sums.gradients.push(earlier.next().into_iter().fold(gradient, Tensor::add));
             }
         }
-        // A gradient that a GPU had no room for would spoil the weights for good.
-        if self.kernels.is_plain() {
-            memory::check(&sums.gradients)?;
-        }
+        // This fails on a gradient that a GPU had no room for, before it can spoil the weights.
+        sums.squares = sum_of_squares(&sums.gradients, self.kernels)?;
         Ok(sums)
     }
 

@@ -15,15 +15,14 @@ const WINDOW: usize = 2 << 10;
 
 /// Sizes each step by the speed of the last one.
 pub struct Pace {
-    /// The bytes of text in the next step; `None` if there is no limit.
-    allowance: Option<usize>,
+    /// The bytes of text in the next step.
+    allowance: usize,
 }
 
 impl Pace {
-    /// A GPU reads a whole chunk in seconds, and its last digits depend on what shares a batch, so
-    /// there the clock must have no say.
+    /// A GPU is fast only on large steps, so it begins with one.
     pub fn on(device: Device) -> Self {
-        Self { allowance: (!matches!(device, Device::Wgpu | Device::Cuda)).then_some(FIRST) }
+        Self { allowance: if device.is_gpu() { 64 * FIRST } else { FIRST } }
     }
 
     /// What reading a row costs, in bytes.
@@ -36,7 +35,7 @@ impl Pace {
         let (mut rows, mut total) = (0, 0);
         for cost in costs {
             (rows, total) = (rows + 1, total + cost);
-            if self.allowance.is_some_and(|allowance| total >= allowance) {
+            if total >= self.allowance {
                 break;
             }
         }
@@ -45,9 +44,9 @@ impl Pace {
 
     /// Notes that a step of `cost` took so long.
     pub fn took(&mut self, cost: usize, elapsed: Duration) {
-        if let Some(allowance) = self.allowance.as_mut().filter(|_| cost > 0) {
+        if cost > 0 {
             let fitting = (cost as f64 * STEP.div_duration_f64(elapsed)) as usize;
-            *allowance = fitting.min((GROWTH * cost).max(*allowance));
+            self.allowance = fitting.min((GROWTH * cost).max(self.allowance));
         }
     }
 }
@@ -77,8 +76,8 @@ mod tests {
     }
 
     #[test]
-    fn a_fast_model_soon_reads_whole_chunks_and_a_gpu_always_does() {
+    fn a_fast_model_soon_reads_whole_chunks_and_a_gpu_begins_with_one() {
         assert_eq!(steps(Device::Cpu, [102_400.0; 4])[3], 1.0);
-        assert_eq!(steps(Device::Wgpu, [1024.0; 2]), [100.0; 2]);
+        assert_eq!(steps(Device::Wgpu, [1024.0; 2]), [100.0, 15_400.0 / 1024.0]);
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use textassay_core::{ErrorContext, ErrorKind, Matrix, Result, TokenCount};
-use textassay_corpus::{Chunk, Texts};
+use textassay_corpus::{Chunk, ChunkSize, Texts};
 
 use crate::fit::pace::Pace;
 use crate::job::Job;
@@ -72,7 +72,8 @@ impl Pass {
             Ok(())
         };
         let outcome = job.track(activity, total - saved, |report| {
-            texts.for_each_chunk(|chunk| read_chunk(chunk, report))
+            let size = ChunkSize::for_model_on(job.context.device);
+            texts.for_each_chunk(size, |chunk| read_chunk(chunk, report))
         });
         // A corpus that has changed may have given other rows than those that this file stands for.
         if outcome.as_ref().is_err_and(|error| ErrorKind::of(error) == ErrorKind::Input) {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use textassay_core::options::{overlay, within};
 use textassay_core::{ErrorContext, ErrorKind, Options, OrKind, Registry, Result, ensure};
 use textassay_corpus::{
-    Corpus, Destination, Outcome, Output, Rows, Selection, TextColumns, Texts, Value,
+    ChunkSize, Corpus, Destination, Outcome, Output, Rows, Selection, TextColumns, Texts, Value,
 };
 
 use crate::job::Job;
@@ -87,7 +87,7 @@ fn run(corpus: Corpus, options: &AugmentOptions, job: &Job) -> Result<Outcome<Au
 
     let mut summary = AugmentSummary { rows: texts.corpus.len(), ..AugmentSummary::default() };
     job.track("augmenting", summary.rows, |report| {
-        texts.for_each_chunk(|chunk| {
+        texts.for_each_chunk(ChunkSize::USUAL, |chunk| {
             let rows: Vec<_> = (chunk.start..).zip(&chunk.rows).collect();
             for batch in rows.chunks(BATCH.div_ceil(count)) {
                 for (&(position, row), copies) in

@@ -4,7 +4,8 @@ use std::str::FromStr;
 
 use textassay_core::{Error, ErrorContext, ErrorKind, OrKind, Result, ensure};
 use textassay_corpus::{
-    Chunk, Corpus, Destination, Feed, Outcome, Output, Rows, Selection, TextColumns, Texts,
+    Chunk, ChunkSize, Corpus, Destination, Feed, Outcome, Output, Rows, Selection, TextColumns,
+    Texts,
 };
 
 use crate::job::Job;
@@ -92,7 +93,8 @@ fn run(
     let (mut writer, mut predictor) =
         (options.writer(&texts, Some(wanted.len()), model)?, model.predictor());
     job.track("predicting", wanted.len(), |report| {
-        texts.for_each_chunk(|Chunk { start, mut records, mut rows }| {
+        let size = ChunkSize::for_model_on(job.context.device);
+        texts.for_each_chunk(size, |Chunk { start, mut records, mut rows }| {
             let within = |edge: usize| edge.saturating_sub(start).min(rows.len());
             let part = within(wanted.start)..within(wanted.end);
             if part.is_empty() {

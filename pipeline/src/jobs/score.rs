@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use textassay_core::{ErrorContext, ErrorKind, OrKind, Result, TaskSpec, ensure};
 use textassay_corpus::{
-    Corpus, Destination, Labelled, Outcome, Output, Rows, Table, TextColumns, Texts,
+    ChunkSize, Corpus, Destination, Labelled, Outcome, Output, Rows, Table, TextColumns, Texts,
 };
 use textassay_disk::RunFolder;
 use textassay_tasks::defaults::LARGE_CORPUS_RECIPE;
@@ -207,7 +207,7 @@ fn write(
     let (Inputs { task, texts, job, .. }, config) = (inputs, &ensemble.model.config);
     let (mut writer, mut collector, rule) =
         (Writer::new(output, config), Collector::new(task), config.decider());
-    texts.for_each_chunk(|chunk| {
+    texts.for_each_chunk(ChunkSize::USUAL, |chunk| {
         let span = chunk.start..chunk.start + chunk.rows.len();
         let first = ensemble
             .first

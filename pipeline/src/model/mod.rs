@@ -17,6 +17,7 @@ mod thresholds;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use rayon::prelude::*;
 use serde::Serialize;
 use textassay_core::{
     Backbone, ErrorContext, ErrorKind, Feature, Matrix, Reading, Result, Row, Start, TaskSpec,
@@ -150,7 +151,7 @@ impl Model {
     /// The members' mixed logits, in the task's order and before the temperature. The token counts
     /// are the first member's, and zero for a row that it was spared.
     pub(crate) fn read(&self, rows: &[Row]) -> Result<Reading> {
-        self.read_with(self.backbones.len() - 1, rows.iter().map(markup::render).collect())
+        self.read_with(self.backbones.len() - 1, rows.par_iter().map(markup::render).collect())
     }
 
     /// With the members up to `last`. Whichever side may spare the other some rows reads first.

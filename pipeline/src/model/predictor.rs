@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use textassay_core::{Result, Row, TaskKind, TaskSpec, TokenCount, is_junk};
-use textassay_corpus::Value;
+use textassay_corpus::{ChunkSize, Value};
 
 use crate::markup;
 use crate::model::Model;
@@ -84,7 +84,7 @@ impl Model {
     /// A prediction for each row, which may be a string or a [`Row`]. It depends on that row alone.
     pub fn predict(&self, rows: &[impl Clone + Into<Row>]) -> Result<Vec<Prediction>> {
         let (mut predictor, mut predictions) = (self.predictor(), Vec::with_capacity(rows.len()));
-        for batch in rows.chunks(1024) {
+        for batch in rows.chunks(ChunkSize::for_model_on(self.runtime.context.device).rows) {
             predictions
                 .extend(predictor.predict(&Vec::from_iter(batch.iter().cloned().map(Into::into)))?);
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use textassay_core::options::{self, Value};
-use textassay_core::{Device, ErrorContext, Options, Result, TaskKind, TaskSpec, bail, ensure};
+use textassay_core::{ErrorContext, Options, Result, TaskKind, TaskSpec, bail, ensure};
 use textassay_tasks::defaults::{self, Teacher};
 
 use crate::job::Job;
@@ -71,10 +71,7 @@ impl<'a> Request<'a> {
 
     fn default_name(self) -> Result<&'a str> {
         let Self { settings, task, data, job } = self;
-        let on_gpu = task
-            .gpu_recipe
-            .as_ref()
-            .filter(|_| matches!(job.context.device, Device::Wgpu | Device::Cuda));
+        let on_gpu = task.gpu_recipe.as_ref().filter(|_| job.context.device.is_gpu());
         let has_own_teacher = data.reference.is_some()
             || is_set(settings, "teacher.model")
             || is_set(settings, "encoder") && !choice::has_costly_teacher(task);
@@ -190,6 +187,8 @@ fn used_settings(recipe: &Recipe) -> Result<Options> {
 
 #[cfg(test)]
 mod tests {
+    use textassay_core::Device;
+
     use super::*;
     use crate::runtime::Runtime;
 

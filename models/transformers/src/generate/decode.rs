@@ -1,6 +1,7 @@
 //! Writing many texts at once, a token at a time.
 
 use rayon::prelude::*;
+use textassay_core::Result;
 use textassay_core::random::{Generator, generator};
 
 use super::cache::Sequence;
@@ -18,7 +19,7 @@ pub trait Decoder {
     fn start(&self, prompts: &[&[u32]]) -> Vec<Sequence>;
 
     /// Reads each sequence's new tokens, and gives the logits of its next: `[sequences, vocabulary]`.
-    fn step(&self, sequences: &mut [Sequence]) -> Dense;
+    fn step(&self, sequences: &mut [Sequence]) -> Result<Dense>;
 }
 
 /// One text to write.
@@ -42,7 +43,7 @@ pub fn decode(
     model: &impl Decoder,
     jobs: &[Job],
     next: impl Fn(&mut Draft, &mut [f32]) -> Option<u32> + Sync,
-) -> Vec<Vec<u32>> {
+) -> Result<Vec<Vec<u32>>> {
     let cost = |job: usize| jobs[job].prompt.len() + jobs[job].limit;
     // The longest go first, so that few steps are left to make for a near-empty batch.
     let mut waiting: Vec<_> = (0..jobs.len()).filter(|&job| jobs[job].limit > 0).collect();
@@ -61,7 +62,7 @@ pub fn decode(
             }
             sequences.extend(model.start(&prompts));
         }
-        let mut logits = model.step(&mut sequences);
+        let mut logits = model.step(&mut sequences)?;
         let vocabulary = logits.columns();
         let rows = drafts.par_iter_mut().zip(logits.values_mut().par_chunks_mut(vocabulary));
         let tokens: Vec<_> = rows.map(|(draft, logits)| next(draft, logits)).collect();
@@ -76,7 +77,7 @@ pub fn decode(
             }
         }
     }
-    finished
+    Ok(finished)
 }
 
 #[cfg(test)]
@@ -91,10 +92,10 @@ mod tests {
             prompts.iter().map(|prompt| Sequence::new(prompt, 0)).collect()
         }
 
-        fn step(&self, sequences: &mut [Sequence]) -> Dense {
+        fn step(&self, sequences: &mut [Sequence]) -> Result<Dense> {
             assert!(sequences.len() <= TEXTS);
             let next = |one: &Sequence| one.tokens[one.tokens.len() - 1] as f32 + 1.0;
-            Dense::new(sequences.iter().map(next).collect(), 1)
+            Ok(Dense::new(sequences.iter().map(next).collect(), 1))
         }
     }
 
@@ -105,7 +106,7 @@ mod tests {
             (0..1000).map(|job| Job { prompt: vec![job], limit: limit(job), seed: 0 }).collect();
         let goes_on = |token: &u32| !token.is_multiple_of(50);
         let written = decode(&Counter, &jobs, |_, logits| Some(logits[0] as u32).filter(goes_on));
-        for (job, written) in (0..).zip(written) {
+        for (job, written) in (0..).zip(written.unwrap()) {
             let expected = (job + 1..).take(limit(job)).take_while(goes_on);
             assert_eq!(written, expected.collect::<Vec<_>>());
         }

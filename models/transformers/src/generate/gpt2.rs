@@ -9,7 +9,7 @@ use textassay_core::{Device, ModelFiles, Result, ensure};
 use super::Sampling;
 use super::cache::{Rule, Sequence, Step};
 use super::decode::{Decoder, Job, decode};
-use super::layers::{Engine, look_up, read_config};
+use super::layers::{Engine, read_config};
 use super::tokens::Tokens;
 use crate::Precision;
 use crate::checkpoint::Weights;
@@ -137,7 +137,7 @@ impl Gpt2 {
             let token = sampling.token(logits, allowed, &mut draft.random)?;
             let words = draft.written.iter().chain([&token]).filter(|&&id| opens_word(piece(id)));
             (words.count() <= openings[draft.job].words).then_some(token)
-        });
+        })?;
         written.iter().map(|ids| self.tokens.decode(ids)).collect()
     }
 
@@ -170,7 +170,7 @@ impl Decoder for Gpt2 {
         prompts.iter().map(|prompt| Sequence::new(prompt, self.blocks.len())).collect()
     }
 
-    fn step(&self, sequences: &mut [Sequence]) -> Dense {
+    fn step(&self, sequences: &mut [Sequence]) -> Result<Dense> {
         let (engine, kernels) = (&self.engine, self.engine.kernels);
         let (width, heads) = (self.config.n_embd.get(), self.config.n_head.get());
         for full in sequences.iter_mut().filter(|s| s.tokens.len() > self.config.n_positions.get())
@@ -178,25 +178,23 @@ impl Decoder for Gpt2 {
             *full = Sequence::new(self.context(&full.tokens), self.blocks.len());
         }
         let scale = ((width / heads) as f32).sqrt().recip();
-        let rule = Rule { heads, scale, causal: true, bias: None };
-        let mut step = Step::new(sequences);
+        let rule = Rule { width, heads, scale, causal: true, offsets: None };
+        let mut step = Step::new(sequences, kernels);
         // The state is `x + update`, both [rows, width]: a `Norm` takes its input as such a sum.
-        let mut x = look_up(&self.head.weight, step.tokens());
-        let mut update = look_up(&self.wpe, step.positions());
+        let mut x = self.head.weight.rows(step.tokens());
+        let mut update = self.wpe.rows(step.positions());
         for (slot, block) in self.blocks.iter().enumerate() {
             let normed = block.ln_1.forward(update.clone(), x.clone(), None, kernels);
             x = x + update;
-            let all = Dense::of(engine.apply(&block.c_attn, normed));
-            let [queries, keys, values] = all.view().side_by_side();
-            step.remember(slot, keys, values);
-            let mixed = step.attend(slot, queries, rule).to_device(&engine.device);
-            update = engine.apply(&block.attn_c_proj, mixed);
+            let all = engine.apply(&block.c_attn, normed);
+            step.remember(slot, all.clone(), width);
+            update = engine.update(&block.attn_c_proj, step.attend(slot, all, rule));
 
             let normed = block.ln_2.forward(update.clone(), x.clone(), None, kernels);
             x = x + update;
-            update = engine.apply(&block.mlp_c_proj, engine.apply_gelu(&block.c_fc, normed));
+            update = engine.update(&block.mlp_c_proj, engine.apply_gelu(&block.c_fc, normed));
         }
         let [x, update] = [x, update].map(|part| engine.rows(part, &step.lasts()));
-        Dense::of(engine.apply(&self.head, self.ln_f.forward(update, x, None, kernels)))
+        engine.logits(&self.head, self.ln_f.forward(update, x, None, kernels))
     }
 }

@@ -1,16 +1,17 @@
 //! What the generators need besides [`crate::ops`].
 
-use burn::tensor::{Device, Tensor};
-use rayon::prelude::*;
+use burn::tensor::{Device, FloatDType, Tensor};
 use rten_vecmath::ApproxGelu;
 use serde::de::DeserializeOwned;
 use textassay_core::{ErrorContext, ModelFiles, Result, ensure};
 
 use crate::Precision;
 use crate::checkpoint::{CONFIG, Weights, read_json};
+use crate::device::Span;
+use crate::memory::read_back;
 use crate::ops::{Activation, Dense, Kernels, Linear, Param, indices};
 use textassay_kernels::dot::Dot;
-use textassay_kernels::vector::{ROWS, map, sum};
+use textassay_kernels::vector::{map, sum};
 
 /// The configuration of a model, which must be of the `model_type` `family`.
 pub fn read_config<T: DeserializeOwned>(files: &ModelFiles, family: &str) -> Result<T> {
@@ -30,7 +31,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// Unless told otherwise, a CPU computes in int8 if that is faster. A GPU always keeps to f32.
+    /// Unless told otherwise, a CPU computes in int8 if that is faster, and a GPU in half precision.
     pub fn open(wanted: textassay_core::Device, precision: Precision) -> Result<Self> {
         let opened = crate::device::open(wanted)?;
         let is_int8 = match precision {
@@ -38,7 +39,11 @@ impl Engine {
             asked => asked == Precision::Int8,
         };
         ensure!(opened.is_cpu() || !is_int8, "only the CPU has int8; choose another `precision`");
-        let kernels = if is_int8 { Kernels::Int8 } else { Kernels::exact(&opened.device) };
+        let kernels = match precision {
+            _ if is_int8 => Kernels::Int8,
+            Precision::Auto => opened.half(Span::Wide),
+            _ => opened.exact(),
+        };
         Ok(Self { kernels, device: opened.device })
     }
 
@@ -57,38 +62,34 @@ impl Engine {
         layer.forward(x, Activation::Identity, self.kernels)
     }
 
+    /// What `layer` makes of `x`, in f32, to be added to the states.
+    pub fn update(&self, layer: &Linear, x: Tensor<2>) -> Tensor<2> {
+        self.apply(layer, x).cast(FloatDType::F32)
+    }
+
+    /// What a model's last `layer` makes of `x`. Logits are too large for a GPU's half precision.
+    pub fn logits(&self, layer: &Linear, x: Tensor<2>) -> Result<Dense> {
+        if !self.kernels.is_gpu() {
+            return Ok(Dense::of(self.apply(layer, x)));
+        }
+        let logits = layer.forward(x, Activation::Identity, self.kernels.in_f32());
+        let columns = logits.dims()[1];
+        Ok(Dense::new(read_back(logits)?, columns))
+    }
+
     /// `layer`, then GELU in its approximation by `tanh`.
     pub fn apply_gelu(&self, layer: &Linear, x: Tensor<2>) -> Tensor<2> {
-        if self.kernels.is_plain() {
+        if self.kernels.is_gpu() {
             return layer.forward(x, Activation::GeluTanh, self.kernels);
         }
         let x = Dense::of(self.apply(layer, x));
         Dense::new(map(ApproxGelu {}, x.values(), None), x.columns()).into_tensor()
     }
 
-    /// Each row of `x` divided by its root mean square, times `weight`.
-    pub fn rms_norm(&self, x: Tensor<2>, weight: &Tensor<2>, epsilon: f32) -> Tensor<2> {
-        if self.kernels.is_plain() {
-            return x.clone() / (x.square().mean_dim(1) + epsilon).sqrt() * weight.clone();
-        }
-        let (mut x, weight) = (Dense::of(x), Dense::of(weight.clone()));
-        let weight = weight.values();
-        x.values_mut().par_chunks_mut(weight.len()).with_min_len(ROWS).for_each(|row| {
-            let scale = (sum(row, row, |a, b| a * b) / row.len() as f32 + epsilon).sqrt().recip();
-            row.iter_mut().zip(weight).for_each(|(x, weight)| *x *= scale * weight);
-        });
-        x.into_tensor()
-    }
-
     /// The rows of `matrix` at `places`.
     pub fn rows(&self, matrix: Tensor<2>, places: &[usize]) -> Tensor<2> {
-        matrix.select(0, indices(places.iter().copied(), places.len(), &self.device))
+        matrix.select(0, indices(places.iter().copied(), &self.device))
     }
-}
-
-/// The rows of a table of embeddings.
-pub fn look_up(table: &Param, rows: Vec<usize>) -> Tensor<2> {
-    table.rows(rows.iter().copied(), rows.len())
 }
 
 /// The Euclidean length of `vector`, and never quite 0.

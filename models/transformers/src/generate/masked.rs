@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use burn::tensor::FloatDType;
 use rayon::prelude::*;
 use textassay_core::{Device, ErrorContext, ModelFiles, Result};
 
@@ -109,17 +110,17 @@ impl MaskedWords {
         let windows = texts.par_iter().enumerate().map(|(place, text)| self.windows(place, text));
         let windows: Vec<_> = windows.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         let sequences: Vec<_> = windows.iter().map(|window| &window.tokens[..]).collect();
-        let batches = batches(&sequences, TOKENS, self.engine.kernels).into_par_iter();
-        let mut found: Vec<_> = batches
-            .flat_map_iter(|batch| {
-                let hidden: Vec<_> = batch.iter().flat_map(|&at| &windows[at].hidden).collect();
-                let mut scores = self.logits(&pick(&sequences, &batch));
-                self.favour_likeness(&mut scores, &hidden, likeness);
-                let rows = scores.values().chunks(scores.columns());
-                let owners = batch.iter().flat_map(|&at| vec![at; windows[at].hidden.len()]);
-                owners.zip(rows.map(|scores| self.words(scores, count))).collect::<Vec<_>>()
-            })
-            .collect();
+        let batches = batches(&sequences, TOKENS).into_par_iter();
+        let read = |batch: Vec<usize>| -> Result<Vec<_>> {
+            let hidden: Vec<_> = batch.iter().flat_map(|&at| &windows[at].hidden).collect();
+            let mut scores = self.logits(&pick(&sequences, &batch))?;
+            self.favour_likeness(&mut scores, &hidden, likeness)?;
+            let rows = scores.values().chunks(scores.columns());
+            let owners = batch.iter().flat_map(|&at| vec![at; windows[at].hidden.len()]);
+            Ok(owners.zip(rows.map(|scores| self.words(scores, count))).collect())
+        };
+        let found = batches.map(read).collect::<Result<Vec<_>>>()?;
+        let mut found = Vec::from_iter(found.into_iter().flatten());
         found.sort_by_key(|&(window, _)| window);
         let mut proposals = vec![Vec::new(); texts.len()];
         found.into_iter().for_each(|(window, words)| proposals[windows[window].text].push(words));
@@ -151,7 +152,7 @@ impl MaskedWords {
     }
 
     /// The logits at every mask: `[masks, vocabulary]`.
-    pub(super) fn logits(&self, sequences: &[&[u32]]) -> Dense {
+    pub(super) fn logits(&self, sequences: &[&[u32]]) -> Result<Dense> {
         let (kernels, config) = (self.engine.kernels, &self.encoder.config);
         let tokens = sequences.iter().copied().flatten().enumerate();
         let masks: Vec<_> =
@@ -162,17 +163,22 @@ impl MaskedWords {
             Family::Roberta | Family::XlmRoberta => Activation::Gelu,
         };
         let x = self.transform.forward(self.engine.rows(states, &masks), activation, kernels);
-        let x = self.norm.forward(x.zeros_like(), x, None, kernels);
-        let mut logits = Dense::of(self.engine.apply(&self.projector, x));
+        let x = self.norm.forward(x.clone(), x.cast(FloatDType::F32).zeros_like(), None, kernels);
+        let mut logits = self.engine.logits(&self.projector, x)?;
         let rows = logits.values_mut().chunks_mut(config.vocabulary);
         rows.for_each(|logits| add_to(logits, self.bias.values()));
-        logits
+        Ok(logits)
     }
 
     /// A masked word of several tokens has the sum of their embeddings for its own.
-    fn favour_likeness(&self, scores: &mut Dense, hidden: &[&Vec<u32>], likeness: f32) {
+    fn favour_likeness(
+        &self,
+        scores: &mut Dense,
+        hidden: &[&Vec<u32>],
+        likeness: f32,
+    ) -> Result<()> {
         if likeness == 0.0 {
-            return;
+            return Ok(());
         }
         let table = self.embeddings.view();
         let mut words = vec![0.0; hidden.len() * table.columns];
@@ -182,11 +188,12 @@ impl MaskedWords {
             word.iter_mut().for_each(|x| *x = *x / length * likeness);
         }
         let words = Dense::new(words, table.columns).into_tensor().to_device(&self.engine.device);
-        let products = Dense::of(self.engine.apply(&self.projector, words));
+        let products = self.engine.logits(&self.projector, words)?;
         for (row, scores) in scores.values_mut().chunks_mut(table.rows).enumerate() {
             let gains = products.view().row(row).iter().zip(&self.scales);
             scores.iter_mut().zip(gains).for_each(|(score, (dot, scale))| *score += dot * scale);
         }
+        Ok(())
     }
 
     fn words(&self, scores: &[f32], count: usize) -> Vec<Candidate<&str>> {

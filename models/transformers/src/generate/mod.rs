@@ -1,11 +1,13 @@
 //! Models that propose words, write text and answer questions.
 //!
-//! On the CPU, what a model gives for a text depends on that text and its seed alone, never on
+//! What a model gives for a text depends on that text and its seed alone, never on
 //! what shares its batch or on the thread count.
 
 mod cache;
 mod decode;
 mod gpt2;
+#[cfg(all(test, feature = "gpu"))]
+mod gpu_tests;
 mod layers;
 mod masked;
 mod sampler;

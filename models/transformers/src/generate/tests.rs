@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
-use burn::tensor::FloatDType;
 use textassay_core::{Context, Device, ModelFiles};
 
 use super::decode::Decoder;
 use super::*;
 use crate::Precision;
-use crate::ops::Kernels;
 
 const GREEDY: Sampling = Sampling { temperature: 0.0, top: 1 };
-const PLAIN: Kernels = Kernels::Plain(FloatDType::F32);
 
 fn files(model: &str) -> ModelFiles {
     let downloader = Arc::new(textassay_hub::Hub::new(None));
@@ -45,7 +42,7 @@ fn assert_steps(
         let mut sequences = model.start(&[&prompts[0], &prompts[1]]);
         let steps = ending.chunks(stride).map(|tokens| {
             sequences.iter_mut().for_each(|sequence| sequence.tokens.extend(tokens));
-            model.step(&mut sequences)
+            model.step(&mut sequences).unwrap()
         });
         let logits = steps.collect::<Vec<_>>().pop().unwrap();
         (0..2).for_each(|row| assert_logits(logits.view().row(row), expected[row]));
@@ -73,7 +70,7 @@ fn masked_word_heads_give_pytorchs_logits() {
 
 #[test]
 fn every_gap_of_a_long_text_is_filled_and_a_written_mask_is_none() {
-    let mut model =
+    let model =
         MaskedWords::load(&files(crate::DEFAULT_CHECKPOINT), Device::Cpu, Precision::F32).unwrap();
     let text = "[MASK] The soup was cold. ".repeat(80);
     let gaps = (0..80).map(|copy| 26 * copy + 11..26 * copy + 15).collect();
@@ -82,9 +79,9 @@ fn every_gap_of_a_long_text_is_filled_and_a_written_mask_is_none() {
     assert_eq!((found[0].len(), found[1].len()), (0, 80));
     assert!(found[1].iter().all(|words| words[0].0 == "soup"), "likeness favours the hidden word");
 
-    model.engine.kernels = PLAIN;
-    let logits =
-        model.logits(&[&[101, 1996, 103, 2001, 4030, 1998, 1996, 11350, 103, 3147, 1012, 102]]);
+    let logits = model
+        .logits(&[&[101, 1996, 103, 2001, 4030, 1998, 1996, 11350, 103, 3147, 1012, 102]])
+        .unwrap();
     assert_logits(logits.view().row(0), [9.82023, -4.47978, -0.38943, -5.01001, -3.0955]);
 }
 
@@ -92,18 +89,17 @@ fn every_gap_of_a_long_text_is_filled_and_a_written_mask_is_none() {
 fn gpt2_gives_pytorchs_logits_with_and_without_its_cache() {
     #[rustfmt::skip]
     let models = [
-        ("distilbert/distilgpt2", PLAIN, [
+        ("distilbert/distilgpt2", [
             [-56.76945, -56.76945, -70.05811, -75.80179, -74.18532],
             [-45.44978, -45.44978, -55.88811, -60.52006, -59.69431],
         ]),
-        ("openai-community/gpt2", Kernels::Packed, [
+        ("openai-community/gpt2", [
             [-86.08802, -86.08802, -99.10595, -105.29375, -103.48783],
             [-70.1266, -70.37563, -81.04627, -85.71808, -84.60422],
         ]),
     ];
-    for (name, kernels, expected) in models {
-        let mut model = Gpt2::load(&files(name), Device::Cpu, Precision::F32).unwrap();
-        model.engine.kernels = kernels;
+    for (name, expected) in models {
+        let model = Gpt2::load(&files(name), Device::Cpu, Precision::F32).unwrap();
         let encode = |text: &str| model.tokens.encode(text).unwrap();
         assert_steps(&model, &prompts().map(|x| encode(&x)), &encode(" very late again"), expected);
     }
@@ -113,7 +109,7 @@ fn gpt2_gives_pytorchs_logits_with_and_without_its_cache() {
 fn gpt2_starts_again_from_its_last_tokens_when_its_window_is_full() {
     let model = Gpt2::load(&files("distilbert/distilgpt2"), Device::Cpu, Precision::F32).unwrap();
     let tokens: Vec<u32> = (1000..2025).collect();
-    let logits = model.step(&mut model.start(&[&tokens, &tokens[1025 - 128..]]));
+    let logits = model.step(&mut model.start(&[&tokens, &tokens[1025 - 128..]])).unwrap();
     assert_eq!(logits.view().row(0), logits.view().row(1));
 }
 
@@ -123,18 +119,17 @@ fn t5_gives_pytorchs_logits_with_and_without_its_cache() {
         "Le vol était encore très en retard, et la soupe que nous avons mangée était froide";
     #[rustfmt::skip]
     let models = [
-        ("google-t5/t5-small", PLAIN, [
+        ("google-t5/t5-small", [
             [-2.12022, -6.1675, -13.26154, -19.54204, -17.23732],
             [-3.30279, -9.19733, -12.2718, -21.66362, -19.94718],
         ]),
-        ("google/flan-t5-base", Kernels::Packed, [
+        ("google/flan-t5-base", [
             [2.67619, -4.29016, -10.68108, -13.52359, -14.73032],
             [2.36698, -5.07513, -11.93516, -14.15161, -16.1691],
         ]),
     ];
-    for (name, kernels, expected) in models {
-        let mut model = T5::load(&files(name), Device::Cpu, Precision::F32).unwrap();
-        model.engine.kernels = kernels;
+    for (name, expected) in models {
+        let model = T5::load(&files(name), Device::Cpu, Precision::F32).unwrap();
         let encode = |text: &str| model.tokens.encode(text).unwrap();
         let prompts = prompts().map(|text| [encode(text.trim()), vec![1]].concat());
         assert_steps(&model, &prompts, &encode(french), expected);
@@ -163,7 +158,7 @@ fn int8_hardly_moves_the_chances_of_the_next_token() {
         let mut sequences = model.start(&[&prompt]);
         let step = |token| {
             sequences[0].tokens.push(token);
-            textassay_core::softmax(model.step(&mut sequences).values())
+            textassay_core::softmax(model.step(&mut sequences).unwrap().values())
         };
         ending.into_iter().flat_map(step).collect()
     }

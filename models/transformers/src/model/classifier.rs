@@ -63,6 +63,6 @@ impl Classifier {
             kernels,
         );
         let x = dropout(x, pass.mask(config.head_dropout), kernels);
-        self.output.forward(x, Activation::Identity, kernels).narrow(0, 0, sequences.len())
+        self.output.forward(x, Activation::Identity, kernels)
     }
 }

@@ -1,12 +1,10 @@
 //! The encoder of DistilBERT, BERT, RoBERTa and XLM-R.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-
 use burn::tensor::{Device, Tensor};
 use textassay_core::Result;
 
 use super::Pass;
+use crate::batches::Batcher;
 use crate::checkpoint::{Config, Family};
 use crate::ops::Activation::Identity;
 use crate::ops::{Keep, Linear, Norm, Packing, Param, Source, attention, dropout};
@@ -16,10 +14,7 @@ use crate::ops::{Keep, Linear, Norm, Packing, Param, Source, attention, dropout}
 pub struct Encoder {
     pub config: Config,
     pub device: Device,
-    /// The most tokens that the device has room to read at once, as far as is known.
-    pub room: Arc<AtomicUsize>,
-    /// Checked between the batches that it reads.
-    pub cancel: textassay_core::Cancel,
+    pub batcher: Batcher,
     /// `[vocabulary, width]`.
     pub words: Param,
     positions: Param,
@@ -49,8 +44,7 @@ impl Encoder {
         Ok(Self {
             config: config.clone(),
             device: device.clone(),
-            room: Arc::new(usize::MAX.into()),
-            cancel: Default::default(),
+            batcher: Batcher::new(device, config.width),
             words: table("word", config.vocabulary)?,
             positions: table("position", config.positions)?,
             token_types: config.token_types.map(|rows| table("token_type", rows)).transpose()?,
@@ -69,18 +63,11 @@ impl Encoder {
         bottom.chain(self.layers.iter_mut().skip(first).flat_map(Layer::params)).collect()
     }
 
-    /// Clears up after the device has run out of memory.
-    pub fn release_memory(&self) {
-        self.clone().params(true, 0).into_iter().for_each(|param| param.forget_cast());
-        self.device.memory_cleanup();
-    }
-
-    /// The final states of the kept tokens, `[kept, width]`, one sequence after another. With plain
-    /// kernels, spare rows follow them (see [`Packing`]).
+    /// The final states of the kept tokens, `[kept, width]`, one sequence after another.
     pub fn forward(&self, sequences: &[&[u32]], keep: Keep, pass: &mut Pass) -> Tensor<2> {
         let lengths = sequences.iter().map(|sequence| sequence.len());
-        let packing = Packing::new(lengths, pass.kernels, &self.device);
-        let mut x = self.embed(sequences, packing.tokens, pass);
+        let packing = Packing::new(lengths, &self.device);
+        let mut x = self.embed(sequences, pass);
         for (number, layer) in (1..).zip(&self.layers) {
             let keep = if number == self.layers.len() { keep } else { Keep::All };
             x = layer.forward(x, &packing, keep, &self.config, pass);
@@ -89,12 +76,12 @@ impl Encoder {
     }
 
     /// `[tokens, width]`.
-    fn embed(&self, sequences: &[&[u32]], tokens: usize, pass: &mut Pass) -> Tensor<2> {
+    fn embed(&self, sequences: &[&[u32]], pass: &mut Pass) -> Tensor<2> {
         let words = sequences.iter().copied().flatten().map(|&word| word as usize);
-        let words = self.words.rows(words, tokens);
+        let words = self.words.rows(words);
         let first = self.config.first_position;
         let places = sequences.iter().flat_map(|sequence| first..first + sequence.len());
-        let mut places = self.positions.rows(places, tokens);
+        let mut places = self.positions.rows(places);
         if let Some(types) = &self.token_types {
             places = places + types.value().narrow(0, 0, 1);
         }

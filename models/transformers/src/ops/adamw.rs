@@ -2,12 +2,13 @@
 
 use burn::tensor::Tensor;
 use rayon::prelude::*;
+use textassay_core::Result;
 
 use super::{Dense, Kernels, Param};
-use textassay_kernels::vector::{CHUNK, sum_of_squares, vectorized};
+use textassay_kernels::vector::{self, CHUNK, vectorized};
 
-const BETAS: (f32, f32) = (0.9, 0.999);
-const EPSILON: f32 = 1e-8;
+pub const BETAS: (f32, f32) = (0.9, 0.999);
+pub const EPSILON: f32 = 1e-8;
 
 /// The optimiser and its state.
 pub struct AdamW {
@@ -21,13 +22,15 @@ pub struct AdamW {
 
 /// The factors of one step.
 #[derive(Clone, Copy)]
-struct Factors {
+pub struct Factors {
+    /// What every gradient is multiplied by.
+    pub scale: f32,
     /// What decay leaves of a weight.
-    kept: f32,
+    pub kept: f32,
     /// The learning rate, over the first moment's bias.
-    rate: f32,
+    pub rate: f32,
     /// One over the root of the second moment's bias.
-    root: f32,
+    pub root: f32,
 }
 
 impl AdamW {
@@ -36,75 +39,60 @@ impl AdamW {
         Self { weight_decay, clip, kernels, steps: 0, moments: Vec::new() }
     }
 
-    /// One step down `gradients / divisor`. Biases and layer norms do not decay.
+    /// One step down `gradients / divisor`. `squares` is their [`sum_of_squares`]. Biases and layer
+    /// norms do not decay.
     pub fn step(
         &mut self,
         params: Vec<&mut Param>,
         gradients: Vec<Tensor<2>>,
+        squares: f64,
         divisor: f32,
         rate: f32,
     ) {
         self.steps = self.steps.saturating_add(1);
-        let scale = self.scale(&gradients, divisor);
+        let norm = (squares as f32).sqrt() / divisor;
+        let clipped =
+            if self.clip == 0.0 { 1.0 } else { ((norm + 1e-6).recip() * self.clip).min(1.0) };
         let mut moments = std::mem::take(&mut self.moments).into_iter();
         for (param, gradient) in params.into_iter().zip(gradients) {
-            let before = moments.next().unwrap_or_else(|| [(); 2].map(|()| gradient.zeros_like()));
+            let [mean, square] =
+                moments.next().unwrap_or_else(|| [(); 2].map(|()| gradient.zeros_like()));
             let factors = Factors {
+                scale: clipped / divisor,
                 kept: if param.shape.len() == 2 { 1.0 - rate * self.weight_decay } else { 1.0 },
                 rate: rate / (1.0 - BETAS.0.powi(self.steps)),
                 root: (1.0 - BETAS.1.powi(self.steps)).sqrt().recip(),
             };
-            let form = if self.kernels.is_plain() { plain } else { fused };
+            let form = match self.kernels {
+                #[cfg(feature = "gpu")]
+                Kernels::Gpu(_) => super::on_gpu::adamw,
+                _ => on_cpu,
+            };
             param.update(|weight| {
-                let (weight, after) = form(weight, before, gradient, scale.clone(), factors);
-                self.moments.push(after);
+                let [weight, mean, square] = form([weight, mean, square], gradient, factors);
+                self.moments.push([mean, square]);
                 weight
             });
         }
     }
+}
 
-    /// What every gradient is multiplied by, as `[1, 1]`, so that a GPU is not waited for.
-    fn scale(&self, gradients: &[Tensor<2>], divisor: f32) -> Tensor<2> {
-        let device = gradients[0].device();
-        if self.clip == 0.0 {
-            return Tensor::full([1, 1], divisor.recip(), &device);
+/// The sum of the squares of all the values. It fails if a GPU could not compute one of them.
+pub fn sum_of_squares(tensors: &[Tensor<2>], kernels: Kernels) -> Result<f64> {
+    match kernels {
+        #[cfg(feature = "gpu")]
+        Kernels::Gpu(_) if !tensors.is_empty() => super::on_gpu::sum_of_squares(tensors),
+        _ => {
+            Ok(tensors.iter().map(|x| vector::sum_of_squares(Dense::of(x.clone()).values())).sum())
         }
-        let squares = if self.kernels.is_plain() {
-            let parts = gradients.iter().map(|x| x.clone().square().sum_dim(1).sum_dim(0));
-            Tensor::cat(parts.collect(), 0).sum_dim(0)
-        } else {
-            let parts = gradients.iter().map(|x| sum_of_squares(Dense::of(x.clone()).values()));
-            Tensor::full([1, 1], parts.sum::<f64>(), &device)
-        };
-        let norm = squares.sqrt() / divisor;
-        ((norm + 1e-6).recip() * self.clip).clamp_max(1.0) / divisor
     }
 }
 
-fn plain(
-    weight: Tensor<2>,
-    [mean, square]: [Tensor<2>; 2],
-    gradient: Tensor<2>,
-    scale: Tensor<2>,
-    Factors { kept, rate, root }: Factors,
-) -> (Tensor<2>, [Tensor<2>; 2]) {
-    let gradient = gradient * scale;
-    let mean = mean * BETAS.0 + gradient.clone() * (1.0 - BETAS.0);
-    let square = square * BETAS.1 + gradient.square() * (1.0 - BETAS.1);
-    let step = mean.clone() * rate / (square.clone().sqrt() * root + EPSILON);
-    (weight * kept - step, [mean, square])
-}
-
-fn fused(
-    weight: Tensor<2>,
-    [mean, square]: [Tensor<2>; 2],
-    gradient: Tensor<2>,
-    scale: Tensor<2>,
-    Factors { kept, rate, root }: Factors,
-) -> (Tensor<2>, [Tensor<2>; 2]) {
-    let [mut weight, mut mean, mut square, gradient, scale] =
-        [weight, mean, square, gradient, scale].map(Dense::of);
-    let scale = scale.values()[0];
+/// The weight and its two moments after a step.
+fn on_cpu(state: [Tensor<2>; 3], gradient: Tensor<2>, factors: Factors) -> [Tensor<2>; 3] {
+    let Factors { scale, kept, rate, root } = factors;
+    let ([mut weight, mut mean, mut square], gradient) =
+        (state.map(Dense::of), Dense::of(gradient));
     let [weights, means, squares] =
         [&mut weight, &mut mean, &mut square].map(|x| x.values_mut().par_chunks_mut(CHUNK));
     let chunks = (weights, means, squares, gradient.values().par_chunks(CHUNK));
@@ -122,5 +110,5 @@ fn fused(
             },
         )
     });
-    (weight.into_tensor(), [mean, square].map(Dense::into_tensor))
+    [weight, mean, square].map(Dense::into_tensor)
 }

@@ -1,6 +1,7 @@
-//! The bridge from CPU kernels to Burn's tensors and its automatic differentiation.
+//! The bridge from kernels to Burn's tensors and its automatic differentiation.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use burn::backend::autodiff::checkpoint::base::Checkpointer;
@@ -8,10 +9,21 @@ use burn::backend::autodiff::checkpoint::strategy::NoCheckpointing;
 use burn::backend::autodiff::grads::Gradients;
 use burn::backend::autodiff::ops::{Backward, Ops, OpsKind};
 use burn::backend::flex::FlexTensor;
-use burn::backend::{Autodiff, Flex};
-use burn::tensor::{Device, Tensor, TensorData};
+use burn::backend::tensor::FloatTensor;
+use burn::backend::{Autodiff, Backend, DispatchKindConversion, DispatchTensor, Flex};
+use burn::tensor::{Device, FloatDType, Tensor, TensorData};
 
 use textassay_kernels::view::View;
+
+/// A contiguous matrix, as one device's kernels take it.
+pub trait Storage: Clone + Send + Sync + 'static {
+    type Backend: Backend;
+
+    fn of(tensor: Tensor<2>) -> Self;
+    fn into_tensor(self) -> Tensor<2>;
+    fn from_primitive(tensor: FloatTensor<Self::Backend>) -> Self;
+    fn into_primitive(self) -> FloatTensor<Self::Backend>;
+}
 
 /// A contiguous f32 matrix in the CPU's memory. Clones share their values.
 #[derive(Clone)]
@@ -25,7 +37,7 @@ impl Dense {
 
     /// The values of `tensor`, copied only if they are elsewhere or out of order.
     pub fn of(tensor: Tensor<2>) -> Self {
-        let tensor = tensor.without_autodiff().to_device(&Device::flex());
+        let tensor = tensor.without_autodiff().cast(FloatDType::F32).to_device(&Device::flex());
         Self::contiguous(tensor.try_into_primitive::<Flex>().expect("the tensor is on the CPU"))
     }
 
@@ -57,55 +69,82 @@ impl Dense {
     }
 }
 
-/// Runs a CPU kernel as one node of Burn's graph.
+impl Storage for Dense {
+    type Backend = Flex;
+
+    fn of(tensor: Tensor<2>) -> Self {
+        Self::of(tensor)
+    }
+
+    fn into_tensor(self) -> Tensor<2> {
+        self.into_tensor()
+    }
+
+    fn from_primitive(tensor: FlexTensor) -> Self {
+        Self::contiguous(tensor)
+    }
+
+    fn into_primitive(self) -> FlexTensor {
+        self.0
+    }
+}
+
+/// Runs a kernel as one node of Burn's graph.
 ///
 /// `forward` returns the output and the backward pass. That is given the output's gradient and
 /// which inputs need theirs, and is dropped at once if none does.
-pub fn fused<const N: usize, B>(
+pub fn fused<S: Storage, const N: usize, B>(
     inputs: [Tensor<2>; N],
-    forward: impl FnOnce([Dense; N]) -> (Dense, B),
+    forward: impl FnOnce([S; N]) -> (S, B),
 ) -> Tensor<2>
 where
-    B: Fn(Dense, [bool; N]) -> [Option<Dense>; N] + Send + Sync + 'static,
+    B: Fn(S, [bool; N]) -> [Option<S>; N] + Send + Sync + 'static,
+    DispatchTensor: DispatchKindConversion<Autodiff<S::Backend>>,
 {
-    let (output, backward) = forward(inputs.clone().map(Dense::of));
+    let (output, backward) = forward(inputs.clone().map(S::of));
     if !inputs.iter().any(Tensor::is_tracked) {
         return output.into_tensor();
     }
     let nodes = inputs.map(|input| {
-        let input = input.autodiff().try_into_primitive::<Autodiff<Flex>>();
-        input.expect("fused kernels are given CPU tensors").node()
+        let input = input.autodiff().try_into_primitive::<Autodiff<S::Backend>>();
+        input.expect("a kernel is given tensors of its own device").node()
     });
-    let output = match Node.prepare::<NoCheckpointing>(nodes).compute_bound().stateful() {
-        OpsKind::Tracked(node) => node.finish(Pullback(Arc::new(backward)), output.0),
-        OpsKind::UnTracked(node) => node.finish(output.0),
+    let (output, node) = (output.into_primitive(), Node::<S>(PhantomData));
+    let output = match node.prepare::<NoCheckpointing>(nodes).compute_bound().stateful() {
+        OpsKind::Tracked(node) => node.finish(Pullback(Arc::new(backward)), output),
+        OpsKind::UnTracked(node) => node.finish(output),
     };
-    Tensor::from_primitive::<Autodiff<Flex>>(output)
+    Tensor::from_primitive::<Autodiff<S::Backend>>(output)
 }
 
-type BackwardPass<const N: usize> = dyn Fn(Dense, [bool; N]) -> [Option<Dense>; N] + Send + Sync;
+type BackwardPass<S, const N: usize> = dyn Fn(S, [bool; N]) -> [Option<S>; N] + Send + Sync;
 
 #[derive(Clone)]
-struct Pullback<const N: usize>(Arc<BackwardPass<N>>);
+struct Pullback<S, const N: usize>(Arc<BackwardPass<S, N>>);
 
-impl<const N: usize> fmt::Debug for Pullback<N> {
+impl<S, const N: usize> fmt::Debug for Pullback<S, N> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a fused backward pass")
     }
 }
 
-#[derive(Debug)]
-struct Node;
+struct Node<S>(PhantomData<S>);
 
-impl<const N: usize> Backward<Flex, N> for Node {
-    type State = Pullback<N>;
+impl<S> fmt::Debug for Node<S> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a fused kernel")
+    }
+}
 
-    fn backward(self, ops: Ops<Pullback<N>, N>, gradients: &mut Gradients, _: &mut Checkpointer) {
-        let gradient = Dense::contiguous(gradients.consume::<Flex>(&ops.node));
+impl<S: Storage, const N: usize> Backward<S::Backend, N> for Node<S> {
+    type State = Pullback<S, N>;
+
+    fn backward(self, ops: Ops<Self::State, N>, gradients: &mut Gradients, _: &mut Checkpointer) {
+        let gradient = S::from_primitive(gradients.consume::<S::Backend>(&ops.node));
         let found = ops.state.0(gradient, ops.parents.each_ref().map(Option::is_some));
         for (parent, gradient) in ops.parents.into_iter().zip(found) {
             if let (Some(parent), Some(gradient)) = (parent, gradient) {
-                gradients.register::<Flex>(parent.id, gradient.0);
+                gradients.register::<S::Backend>(parent.id, gradient.into_primitive());
             }
         }
     }

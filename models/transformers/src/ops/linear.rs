@@ -1,6 +1,5 @@
 //! The linear layer, with its bias and activation.
 
-use std::f32::consts::FRAC_1_SQRT_2;
 use std::sync::OnceLock;
 
 use burn::tensor::{Device, Tensor, activation};
@@ -17,7 +16,7 @@ use textassay_kernels::vector::{GeluSlope, column_sums, map};
 use textassay_kernels::view::View;
 
 /// What follows a linear layer.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Activation {
     Identity,
     Gelu,
@@ -28,11 +27,10 @@ pub enum Activation {
 }
 
 impl Activation {
-    fn plain(self, x: Tensor<2>) -> Tensor<2> {
+    pub(super) fn plain(self, x: Tensor<2>) -> Tensor<2> {
         match self {
             Self::Identity => x,
-            // On a GPU, the backward pass of Burn's own is that of the approximation.
-            Self::Gelu => x.clone() * ((x * FRAC_1_SQRT_2).erf() + 1.0) * 0.5,
+            Self::Gelu => activation::gelu(x),
             Self::GeluTanh => activation::gelu_approximate(x),
             Self::Relu => activation::relu(x),
             Self::Tanh => x.tanh(),
@@ -68,11 +66,11 @@ impl Linear {
         [&mut self.weight, &mut self.bias]
     }
 
-    /// `[rows, inputs]` to `[rows, outputs]`, which is in the products' type if `kernels` is plain.
+    /// `[rows, inputs]` to `[rows, outputs]`, which on a GPU is in the products' type.
     pub fn forward(&self, x: Tensor<2>, activation: Activation, kernels: Kernels) -> Tensor<2> {
-        if let Kernels::Plain(float) = kernels {
-            let product = x.cast(float).matmul(self.weight.cast(float).transpose());
-            return activation.plain(product + self.bias.cast(float));
+        #[cfg(feature = "gpu")]
+        if let Kernels::Gpu(float) = kernels {
+            return super::on_gpu::linear(self, x, activation, float);
         }
         let gelu = activation == Activation::Gelu;
         let output = if x.is_tracked() || self.weight.is_tracked() {
@@ -98,6 +96,15 @@ impl Linear {
     }
 }
 
+/// Two layers' outputs, value by value. It has no backward pass.
+pub fn multiply(a: Tensor<2>, b: Tensor<2>, kernels: Kernels) -> Tensor<2> {
+    match kernels {
+        #[cfg(feature = "gpu")]
+        Kernels::Gpu(_) => super::on_gpu::multiply(a, b),
+        _ => a * b,
+    }
+}
+
 /// Like `get_or_init`, but without blocking: while `make` waits for the thread pool, its thread
 /// may take up a task that asks for the same cell.
 fn kept<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
@@ -108,7 +115,7 @@ fn kept<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
 }
 
 fn tracked(inputs: [Tensor<2>; 3]) -> Tensor<2> {
-    fused(inputs, |[x, weight, bias]| {
+    fused(inputs, |[x, weight, bias]: [Dense; 3]| {
         let finish = Finish { bias: Some(bias.values()), gelu: false };
         let output = product(x.view(), &Panels::of_transposed(weight.view()), finish);
         (Dense::new(output, bias.columns()), move |gradient: Dense, needed: [bool; 3]| {
@@ -127,7 +134,7 @@ fn tracked(inputs: [Tensor<2>; 3]) -> Tensor<2> {
 }
 
 fn tracked_gelu(x: Tensor<2>) -> Tensor<2> {
-    fused([x], |[x]| {
+    fused([x], |[x]: [Dense; 1]| {
         (Dense::new(map(Gelu {}, x.values(), None), x.columns()), move |gradient: Dense, _| {
             [Some(Dense::new(map(GeluSlope, x.values(), Some(gradient.values())), x.columns()))]
         })

@@ -1,7 +1,9 @@
-//! The few operations that models are written in. Each has a plain Burn form, which runs on GPUs
-//! and is the reference in tests, and a fused CPU form with its own backward pass.
+//! The few operations that models are written in. Each runs a fused kernel of the CPU or of a GPU,
+//! with its own backward pass. The tests hold both to the plain Burn form in `reference`.
 //!
-//! Every tensor is a matrix: activations are `[tokens, width]`, and a bias is `[1, width]`.
+//! Every tensor is a matrix: activations are `[tokens, width]`, and a bias is `[1, width]`. On a GPU
+//! a linear layer's output is in half precision. Cast it to f32 before doing arithmetic with Burn:
+//! Vulkan can only store and convert bf16, and gives wrong numbers if asked for more.
 
 mod adamw;
 mod attention;
@@ -9,26 +11,36 @@ mod dropout;
 mod fused;
 mod linear;
 mod norm;
+#[cfg(feature = "gpu")]
+mod on_gpu;
 mod packing;
 mod param;
+mod pool;
+#[cfg(test)]
+mod reference;
 #[cfg(test)]
 mod tests;
 
-pub use adamw::AdamW;
-pub use attention::attention;
-use burn::tensor::{Device, FloatDType};
+pub use adamw::{AdamW, sum_of_squares};
+#[cfg(feature = "gpu")]
+pub use adamw::{BETAS, EPSILON, Factors};
+pub use attention::{attention, relative_attention};
 pub use dropout::{Mask, dropout};
 pub use fused::Dense;
-pub use linear::{Activation, Linear};
-pub use norm::Norm;
-pub use packing::{Keep, Packing, indices};
+#[cfg(feature = "gpu")]
+pub use fused::Storage;
+pub use linear::{Activation, Linear, multiply};
+pub use norm::{Norm, rms_norm};
+pub use packing::{Keep, Packing, indices, spans};
 pub use param::{Param, Source, Stored};
+pub use pool::{Pool, pool};
 
 /// Which form the operations take.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kernels {
-    /// Burn's own, on any device, with matrix products in this type and all else in f32.
-    Plain(FloatDType),
+    /// A GPU's, with the factors of matrix products in this type, and all sums in f32.
+    #[cfg(feature = "gpu")]
+    Gpu(burn::tensor::DType),
     /// The CPU's in f32, for weights that are seldom used.
     Fused,
     /// The same numbers, sooner: a copy of each weight is kept in the order that products read it.
@@ -38,21 +50,17 @@ pub enum Kernels {
 }
 
 impl Kernels {
-    /// The fastest f32 inference on `device`.
-    pub fn exact(device: &Device) -> Self {
-        if *device == Device::flex() { Self::Packed } else { Self::Plain(FloatDType::F32) }
-    }
-
     /// The nearest form that computes in f32.
     pub fn in_f32(self) -> Self {
         match self {
-            Self::Plain(_) => Self::Plain(FloatDType::F32),
+            #[cfg(feature = "gpu")]
+            Self::Gpu(_) => Self::Gpu(burn::tensor::DType::F32),
             Self::Int8 => Self::Packed,
             exact => exact,
         }
     }
 
-    pub fn is_plain(self) -> bool {
-        matches!(self, Self::Plain(_))
+    pub fn is_gpu(self) -> bool {
+        !matches!(self, Self::Fused | Self::Packed | Self::Int8)
     }
 }

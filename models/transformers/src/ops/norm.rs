@@ -1,11 +1,13 @@
-//! The residual connection and the layer norm that follows it.
+//! The residual connection with the layer norm that follows it, and the RMS norm.
 
-use burn::tensor::{Device, FloatDType, Tensor};
+use burn::tensor::{Device, Tensor};
+use rayon::prelude::*;
 use textassay_core::Result;
 
 use super::fused::{Dense, fused};
-use super::{Kernels, Mask, Param, Source, dropout};
+use super::{Kernels, Mask, Param, Source};
 use textassay_kernels::norm::AddNorm;
+use textassay_kernels::vector::{ROWS, sum};
 
 /// A layer norm.
 #[derive(Clone)]
@@ -41,23 +43,41 @@ impl Norm {
         kernels: Kernels,
     ) -> Tensor<2> {
         let (weight, bias, epsilon) = (self.weight.value(), self.bias.value(), self.epsilon);
-        if kernels.is_plain() {
-            let x = dropout(x.cast(FloatDType::F32), mask, kernels) + residual;
-            let centred = x.clone() - x.mean_dim(1);
-            let deviation = (centred.clone().square().mean_dim(1) + epsilon).sqrt();
-            return centred / deviation * weight + bias;
+        let inputs = [x, residual, weight, bias];
+        match kernels {
+            #[cfg(feature = "gpu")]
+            Kernels::Gpu(_) => super::on_gpu::add_norm(inputs, epsilon, mask),
+            _ => fused(inputs, |inputs: [Dense; 4]| {
+                let width = inputs[0].columns();
+                let output = kernel(&inputs, epsilon, mask).forward(inputs[3].values());
+                (Dense::new(output, width), move |gradient: Dense, _| {
+                    let gradients = kernel(&inputs, epsilon, mask).backward(gradient.view());
+                    gradients.map(|values| Some(Dense::new(values, width)))
+                })
+            }),
         }
-        fused([x, residual, weight, bias], |inputs| {
-            let width = inputs[0].columns();
-            let output = kernel(&inputs, epsilon, mask).forward(inputs[3].values());
-            (Dense::new(output, width), move |gradient: Dense, _| {
-                let gradients = kernel(&inputs, epsilon, mask).backward(gradient.view());
-                gradients.map(|values| Some(Dense::new(values, width)))
-            })
-        })
     }
 }
 
 fn kernel([x, residual, weight, _]: &[Dense; 4], epsilon: f32, mask: Option<Mask>) -> AddNorm<'_> {
     AddNorm { input: x.view(), residual: residual.view(), weight: weight.values(), epsilon, mask }
+}
+
+/// Each row of `x` divided by its root mean square, times `weight`. It has no backward pass, and on
+/// a GPU it is in the products' type.
+pub fn rms_norm(x: Tensor<2>, weight: Tensor<2>, epsilon: f32, kernels: Kernels) -> Tensor<2> {
+    match kernels {
+        #[cfg(feature = "gpu")]
+        Kernels::Gpu(float) => super::on_gpu::rms_norm(x, weight, epsilon, float),
+        _ => {
+            let (mut x, weight) = (Dense::of(x), Dense::of(weight));
+            let weight = weight.values();
+            x.values_mut().par_chunks_mut(weight.len()).with_min_len(ROWS).for_each(|row| {
+                let mean = sum(row, row, |a, b| a * b) / row.len() as f32;
+                let scale = (mean + epsilon).sqrt().recip();
+                row.iter_mut().zip(weight).for_each(|(x, weight)| *x *= scale * weight);
+            });
+            x.into_tensor()
+        }
+    }
 }

@@ -1,13 +1,15 @@
 //! Weights, under the names that checkpoints give them.
 
 use std::fs::File;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
-use burn::tensor::{Device, FloatDType, Tensor};
+use burn::tensor::{Device, Tensor};
 use positioned_io::ReadAt;
 use textassay_core::Result;
 
 use super::{Dense, indices};
+#[cfg(feature = "gpu")]
+use crate::gpu::{Buffer, convert};
 use textassay_kernels::int8::Quantized;
 use textassay_kernels::panels::Panels;
 use textassay_kernels::view::View;
@@ -57,7 +59,8 @@ pub struct Param {
 #[derive(Default)]
 pub(super) struct Forms {
     value: OnceLock<Tensor<2>>,
-    half: Mutex<Option<Tensor<2>>>,
+    #[cfg(feature = "gpu")]
+    halves: [OnceLock<Buffer>; 2],
     pub packed: OnceLock<Panels>,
     pub quantized: OnceLock<Quantized>,
 }
@@ -65,10 +68,6 @@ pub(super) struct Forms {
 impl Forms {
     fn of(value: Tensor<2>) -> Arc<Self> {
         Arc::new(Self { value: value.into(), ..Self::default() })
-    }
-
-    fn half(&self) -> MutexGuard<'_, Option<Tensor<2>>> {
-        self.half.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -90,7 +89,13 @@ impl Param {
             1 => parts.remove(0),
             _ => Tensor::cat(parts, 2 - shape.len()),
         };
-        Ok(Self { names, shape: shape.to_vec(), ..Self::from(value.to_device(device)) })
+        let value = value.to_device(device);
+        #[cfg(feature = "gpu")]
+        textassay_core::ensure!(
+            *device == Device::flex() || <Buffer as super::Storage>::of(value.clone()).is_sound(),
+            "the GPU has no room for the model's weights; free its memory, or use `device=cpu`"
+        );
+        Ok(Self { names, shape: shape.to_vec(), ..Self::from(value) })
     }
 
     pub fn value(&self) -> Tensor<2> {
@@ -107,15 +112,15 @@ impl Param {
         })
     }
 
-    /// `count` rows of a table: those named, then spare ones.
-    pub fn rows(&self, rows: impl Iterator<Item = usize>, count: usize) -> Tensor<2> {
+    /// Some rows of a table.
+    pub fn rows(&self, rows: impl Iterator<Item = usize>) -> Tensor<2> {
         let ([table], None) = (&self.stored[..], self.forms.value.get()) else {
             let table = self.value();
-            let rows = indices(rows, count, &table.device().without_autodiff());
+            let rows = indices(rows, &table.device().without_autodiff());
             return table.select(0, rows);
         };
-        let width = self.shape[1];
-        let mut values = vec![0.0; count * width];
+        let (width, rows) = (self.shape[1], Vec::from_iter(rows));
+        let mut values = vec![0.0; rows.len() * width];
         for (values, row) in values.chunks_mut(width).zip(rows) {
             assert!(row < self.shape[0], "row {row} is not in {}", self.names[0]);
             table.read(row * width, values);
@@ -132,18 +137,20 @@ impl Param {
         convert(Dense::of(self.glance()).view())
     }
 
-    /// The value in the type of a matrix product.
-    pub(super) fn cast(&self, to: FloatDType) -> Tensor<2> {
-        if to == FloatDType::F32 || self.is_tracked() {
-            return self.value().cast(to);
+    /// The value on a GPU, in the type of a matrix product.
+    #[cfg(feature = "gpu")]
+    pub(super) fn cast(&self, to: burn::tensor::DType) -> Buffer {
+        use burn::tensor::DType;
+        let kept = &self.forms.halves[usize::from(to == DType::BF16)];
+        if let Some(half) = kept.get().filter(|half| half.dtype() == to) {
+            return half.clone();
         }
-        let half = self.forms.half().get_or_insert_with(|| self.value().cast(to)).clone();
-        if half.dtype() == to.into() { half } else { self.value().cast(to) }
-    }
-
-    /// Drops what [`Self::cast`] has kept, since the device may have had no room to make it.
-    pub fn forget_cast(&self) {
-        self.forms.half().take();
+        let cast = convert(&super::Storage::of(self.value()), to, None);
+        // One that the device had no room for is made again.
+        if to != DType::F32 && cast.is_sound() {
+            kept.get_or_init(|| cast.clone());
+        }
+        cast
     }
 
     /// Replaces the value. `change` is handed the only reference, so it can work in place.

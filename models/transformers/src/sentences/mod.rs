@@ -5,14 +5,15 @@ mod modules;
 
 use std::path::Path;
 
+use burn::tensor::Tensor;
 use rayon::prelude::*;
 use textassay_core::{Context, ErrorContext, Matrix, ModelFiles, Result, TokenCount};
 
 use self::definition::Definition;
 use crate::checkpoint::{Config, Weights, load_tokenizer};
-use crate::inference::in_batches;
+use crate::inference::{cpu_tokens, read_texts, side_by_side};
 use crate::model::{Encoder, Pass};
-use crate::ops::{Keep, Kernels};
+use crate::ops::{Keep, Kernels, spans};
 use crate::options::{Precision, Truncate};
 use crate::precision::Plan;
 use crate::window::Window;
@@ -35,7 +36,7 @@ pub struct SentenceEncoder {
     window: Window,
     /// The tokens of the prompt, with the one that opens the sequence; 0 if there is no prompt.
     prompt_tokens: usize,
-    kernels: Kernels,
+    plan: Plan,
     weights: Weights,
 }
 
@@ -63,9 +64,9 @@ impl SentenceEncoder {
         };
         let weights = Weights::open(files, config.family.prefix())?;
         let mut encoder = Encoder::load(&config, &weights, &device.device)?;
-        encoder.cancel = context.cancel.clone();
-        let kernels = Plan::new(precision, &device, &config)?.reading;
-        Ok(Self { encoder, definition, window, prompt_tokens, kernels, weights })
+        encoder.batcher.cancel = context.cancel.clone();
+        let plan = Plan::new(precision, &device, &config)?;
+        Ok(Self { encoder, definition, window, prompt_tokens, plan, weights })
     }
 
     /// The numbers in a vector.
@@ -76,30 +77,32 @@ impl SentenceEncoder {
     /// A vector for each text, and its token counts. It has length 1 even if the checkpoint does not
     /// normalise, so that a head's penalty means the same on every encoder.
     pub fn encode(&self, texts: &[&str]) -> Result<(Matrix, Vec<TokenCount>)> {
-        let encoded =
-            texts.par_iter().map(|text| self.window.encode(&self.definition.prepare(text)));
-        let (sequences, tokens): (Vec<_>, _) = encoded.collect::<Result<_>>()?;
-        let sequences: Vec<_> = sequences.iter().map(Vec::as_slice).collect();
-        let start = |batch: &[&[u32]]| self.vectors(batch);
-        let (encoder, kernels) = (&self.encoder, self.kernels);
-        let vectors = in_batches(encoder, &sequences, kernels, self.width(), start, |found| found)?;
-        Ok((vectors, tokens))
+        let read = |texts: &[&str], kernels| {
+            let encode = |text: &str| self.window.encode(&self.definition.prepare(text));
+            let (batcher, tokens) = (&self.encoder.batcher, cpu_tokens(kernels));
+            let start = |batch: &[&[u32]]| self.pooled(batch, kernels);
+            read_texts(texts, kernels, encode, |sequences| {
+                batcher.run(sequences, tokens, self.width(), start, |pooled| self.vectors(pooled))
+            })
+        };
+        self.plan.read(texts, read, |_| true)
     }
 
-    fn vectors(&self, sequences: &[&[u32]]) -> Result<Vec<f32>> {
-        let states = self.encoder.forward(sequences, Keep::All, &mut Pass::inference(self.kernels));
-        let states: Vec<f32> = states.try_into_vec_as()?;
-        let mut states = states.chunks(self.encoder.config.width);
-        let mut vectors = Vec::with_capacity(sequences.len() * self.width());
-        for sequence in sequences {
-            let own = Vec::from_iter(states.by_ref().take(sequence.len()));
-            let mut vector = self.definition.pooling.pool(&own, self.prompt_tokens);
-            for module in &self.definition.after_pooling {
-                vector = module.apply(vector);
-            }
-            vectors.extend(modules::normalised(vector));
-        }
-        Ok(vectors)
+    fn pooled(&self, sequences: &[&[u32]], kernels: Kernels) -> Vec<Tensor<2>> {
+        let states = self.encoder.forward(sequences, Keep::All, &mut Pass::inference(kernels));
+        let spans = spans(sequences.iter().map(|sequence| sequence.len()));
+        self.definition.pooling.pool(states, &spans, self.prompt_tokens, kernels)
+    }
+
+    fn vectors(&self, pooled: Vec<Tensor<2>>) -> Result<Vec<f32>> {
+        let pooled = side_by_side(pooled)?;
+        let vector = |pooled: &[f32]| {
+            let modules = self.definition.after_pooling.iter();
+            modules::normalised(
+                modules.fold(pooled.to_vec(), |vector, module| module.apply(vector)),
+            )
+        };
+        Ok(pooled.values().par_chunks(pooled.columns()).flat_map_iter(vector).collect())
     }
 
     /// Writes the checkpoint into `folder`, in the layout that it came in.

@@ -1,13 +1,15 @@
 //! The modules of `sentence-transformers` that follow the encoder, under that library's key names.
 
 use std::num::NonZeroUsize;
+use std::ops::Range;
 
+use burn::tensor::{Tensor, TensorData};
 use serde::{Deserialize, Serialize};
 use textassay_core::{ModelFiles, Result, bail, ensure};
-use textassay_kernels::vector::{add_to, sum};
+use textassay_kernels::vector::sum;
 
 use crate::checkpoint::Weights;
-use crate::ops::Source;
+use crate::ops::{Kernels, Pool, Source, pool};
 
 /// From a text's token states to one vector. Several modes are put side by side.
 #[derive(Serialize, Deserialize)]
@@ -66,38 +68,39 @@ impl Pooling {
         self.modes().count()
     }
 
-    /// The vector for one text's `states`, of which the first `prompt_tokens` are the prompt's.
-    pub fn pool(&self, states: &[&[f32]], prompt_tokens: usize) -> Vec<f32> {
-        let skipped = if self.include_prompt { 0 } else { prompt_tokens.min(states.len() - 1) };
-        let (kept, mut vector) = (&states[skipped..], Vec::new());
-        for mode in self.modes() {
-            let (mut part, mut divisor) = (vec![0.0; states[0].len()], 1.0);
-            match mode {
-                Mode::First => part.copy_from_slice(states[0]),
-                Mode::Last => part.copy_from_slice(states[states.len() - 1]),
-                Mode::Max => {
-                    part.fill(f32::MIN);
-                    for state in kept {
-                        part.iter_mut().zip(*state).for_each(|(most, &x)| *most = most.max(x));
-                    }
-                }
-                Mode::Mean | Mode::MeanSqrtLength => {
-                    kept.iter().for_each(|state| add_to(&mut part, state));
-                    let count = kept.len() as f32;
-                    divisor = if matches!(mode, Mode::Mean) { count } else { count.sqrt() };
-                }
-                Mode::WeightedMean => {
-                    divisor = 0.0;
-                    for (position, state) in (skipped + 1..).zip(kept) {
-                        let weight = position as f32;
-                        part.iter_mut().zip(*state).for_each(|(sum, x)| *sum += weight * x);
-                        divisor += weight;
-                    }
-                }
-            }
-            vector.extend(part.into_iter().map(|x| x / divisor));
-        }
-        vector
+    /// For each mode, a vector for each of the `spans` of `states`, whose first `prompt_tokens` are the prompt's.
+    pub fn pool(
+        &self,
+        states: Tensor<2>,
+        spans: &[Range<usize>],
+        prompt_tokens: usize,
+        kernels: Kernels,
+    ) -> Vec<Tensor<2>> {
+        let skipped = if self.include_prompt { 0 } else { prompt_tokens };
+        let part = |mode| {
+            let rows = spans.iter().map(|span| match mode {
+                Mode::First => span.start..span.start + 1,
+                Mode::Last => span.end - 1..span.end,
+                _ => (span.start + skipped).min(span.end - 1)..span.end,
+            });
+            let rows = Vec::from_iter(rows);
+            let divisor = |count: usize| match mode {
+                Mode::Mean => count as f32,
+                Mode::MeanSqrtLength => (count as f32).sqrt(),
+                Mode::WeightedMean => (skipped + 1..=skipped + count).sum::<usize>() as f32,
+                Mode::First | Mode::Last | Mode::Max => 1.0,
+            };
+            let kind = match mode {
+                Mode::Max => Pool::Max,
+                Mode::WeightedMean => Pool::Rising { first: skipped + 1 },
+                _ => Pool::Sum,
+            };
+            let divisors = Vec::from_iter(rows.iter().map(|rows| divisor(rows.len())));
+            let divisors = TensorData::new(divisors, [rows.len(), 1]);
+            pool(states.clone(), &rows, kind, kernels)
+                / Tensor::from_data(divisors, &states.device())
+        };
+        self.modes().map(part).collect()
     }
 }
 
@@ -150,7 +153,7 @@ impl Dense {
         let activation = match config.activation_function.rsplit('.').next() {
             Some("Identity") => |x| x,
             Some("Tanh") => f32::tanh,
-            Some("ReLU") => |x: f32| x.max(0.0),
+            Some("ReLU") => |x: f32| if x < 0.0 { 0.0 } else { x },
             _ => bail!("the activation `{}` is not supported", config.activation_function),
         };
         let weights = Weights::open_in(files, &format!("{folder}/"), "")?;

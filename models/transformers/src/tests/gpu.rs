@@ -1,49 +1,82 @@
-//! The wgpu path against the CPU. A software adapter will do, but there must be one.
-//!
-//! Tuning the kernels for each shape takes minutes there, so these tests use few shapes.
+//! Every encoder on each GPU, against the CPU.
 
-use burn::tensor::FloatDType;
 use serde_json::json;
-use textassay_core::Device;
+use textassay_core::{Device, ModelFiles};
 
 use super::gradients::Probe;
+use super::sentences::with_modules;
 use super::*;
 use crate::ops::Kernels;
+use crate::{Overrides, Precision, SentenceEncoder};
 
 const TEXTS: [&str; 3] = ["a good film", "", "the soup was cold and the staff were very very rude"];
 
-fn on(device: Device, options: Value) -> Result<Transformer> {
-    let folder = tiny(Some(&["no", "maybe", "yes"]));
-    build_in(
-        &Context { device, ..Context::offline() },
-        &Start::Saved(folder.path().into()),
-        options,
-    )
+fn on(device: Device, folder: &Path, options: Value) -> Result<Transformer> {
+    build_in(&Context { device, ..Context::offline() }, &Start::Saved(folder.into()), options)
 }
 
 #[test]
-fn wgpu_reads_as_the_cpu_does() {
-    let expected = read(&on(Device::Cpu, json!({})).unwrap(), &TEXTS);
-    for (precision, tolerance) in [("f32", 1e-4), ("auto", 1e-2)] {
-        let model = on(Device::Wgpu, json!({"precision": precision})).unwrap();
-        assert_close(read(&model, &TEXTS).values(), expected.values(), tolerance);
+fn every_classifier_reads_as_on_the_cpu() {
+    let distilbert = tiny(Some(&["no", "maybe", "yes"]));
+    let folders = ["bert", "roberta", "xlm-roberta"].map(fixture);
+    for folder in folders.iter().map(AsRef::as_ref).chain([distilbert.path()]) {
+        let expected = read(&on(Device::Cpu, folder, json!({})).unwrap(), &TEXTS);
+        for gpu in gpus() {
+            for (precision, tolerance) in [("f32", 1e-4), ("auto", 2e-2)] {
+                let model = on(gpu, folder, json!({"precision": precision})).unwrap();
+                assert_close(read(&model, &TEXTS).values(), expected.values(), tolerance);
+            }
+            let error = on(gpu, folder, json!({"precision": "int8"})).err().unwrap();
+            assert!(error.to_string().contains("device=cpu"));
+        }
     }
-    let error = on(Device::Wgpu, json!({"precision": "int8"})).err().unwrap();
-    assert!(error.to_string().contains("device=cpu"));
 }
 
 #[test]
-fn wgpu_gives_the_cpus_gradients_dropout_included() {
-    let gpu = crate::device::open(Device::Wgpu).unwrap().device;
-    let expected = Probe::new("bert", &burn::tensor::Device::flex()).gradients(Kernels::Fused);
-    let found = Probe::new("bert", &gpu).gradients(Kernels::Plain(FloatDType::F32));
-    assert_close(&found.1.concat(), &expected.1.concat(), 2e-4);
+fn a_row_has_the_same_bits_whatever_shares_its_batch() {
+    let (folder, long) = (tiny(Some(&["no", "yes"])), "a good film but a dull plot ".repeat(20));
+    // Several groups are tokenised, each while the one before it is read.
+    let wide = " ".repeat(30_000) + "so bad";
+    let texts: Vec<_> = TEXTS.into_iter().chain([&*long, &wide]).cycle().take(200).collect();
+    for gpu in gpus() {
+        let model = on(gpu, folder.path(), json!({})).unwrap();
+        let alone = texts[..5].iter().flat_map(|text| read(&model, &[text]).values().to_vec());
+        assert_eq!(read(&model, &texts).values(), Vec::from_iter(alone).repeat(40));
+    }
 }
 
 #[test]
-fn wgpu_trains_to_the_cpus_loss() {
-    let gpu = crate::device::open(Device::Wgpu).unwrap().device;
+fn every_sentence_module_gives_the_cpus_vectors() {
+    for folder in ["cls", "dense", "prompt"].map(with_modules) {
+        let vectors = |device| {
+            let (files, context) =
+                (ModelFiles::folder(folder.path()), Context { device, ..Context::offline() });
+            let model =
+                SentenceEncoder::load(&files, &Overrides::default(), Precision::F32, &context);
+            model.unwrap().encode(&TEXTS).unwrap().0
+        };
+        for gpu in gpus() {
+            assert_close(vectors(gpu).values(), vectors(Device::Cpu).values(), 1e-4);
+        }
+    }
+}
+
+#[test]
+fn gradients_are_the_cpus_dropout_included() {
+    for family in ["distilbert", "bert", "roberta"] {
+        let expected = Probe::new(family, &burn::tensor::Device::flex()).gradients(Kernels::Fused);
+        for setup in setups() {
+            let found = Probe::new(family, &setup.device).gradients(setup.kernels);
+            setup.assert_near(&found.1.concat(), &expected.1.concat(), family);
+        }
+    }
+}
+
+#[test]
+fn training_reaches_the_cpus_loss() {
     let expected = Probe::new("bert", &burn::tensor::Device::flex()).trained_loss(Kernels::Fused);
-    let found = Probe::new("bert", &gpu).trained_loss(Kernels::Plain(FloatDType::F32));
-    assert!((found - expected).abs() < 1e-3, "{found}, not {expected}");
+    for setup in setups() {
+        let found = Probe::new("bert", &setup.device).trained_loss(setup.kernels);
+        setup.assert_near(&[found as f32], &[expected as f32], "the loss");
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use burn::tensor::{Device, FloatDType};
+use burn::tensor::Device;
 use serde_json::json;
 use textassay_core::ModelFiles;
 use textassay_core::random::generator;
@@ -26,10 +26,10 @@ pub struct Probe {
 impl Probe {
     pub fn new(family: &str, device: &Device) -> Self {
         let config = Config::parse(json!({
-            "model_type": family, "vocab_size": 200, "hidden_size": 16, "intermediate_size": 24,
+            "model_type": family, "vocab_size": 200, "hidden_size": 32, "intermediate_size": 24,
             "num_hidden_layers": 2, "num_attention_heads": 2, "max_position_embeddings": 40,
         }));
-        let (config, source) = (config.unwrap(), Seeded { seed: 3, matrices: 0.3, vectors: 0.1 });
+        let (config, source) = (config.unwrap(), Seeded { seed: 3, matrices: 0.2, vectors: 0.1 });
         let files = tiny(None);
         let tokenizer = load_tokenizer(&ModelFiles::folder(files.path()));
         let encoder = Encoder::load(&config, &source, device).unwrap();
@@ -105,24 +105,6 @@ fn gradients_match_finite_differences() {
 }
 
 #[test]
-fn plain_burn_gives_the_same_gradients() {
-    for family in ["distilbert", "bert", "roberta"] {
-        let mut probe = Probe::new(family, &Device::flex());
-        let plain = probe.gradients(Kernels::Plain(FloatDType::F32));
-        assert_close(&probe.gradients(Kernels::Fused).1.concat(), &plain.1.concat(), 1e-4);
-    }
-}
-
-#[test]
-fn half_precision_gives_nearly_the_same_gradients_in_f32() {
-    let mut probe = Probe::new("bert", &Device::flex());
-    let exact = probe.gradients(Kernels::Fused).1.concat();
-    let half = probe.gradients(Kernels::Plain(FloatDType::BF16)).1.concat();
-    assert_ne!(half, exact);
-    assert_close(&half, &exact, 0.05 * exact.iter().fold(0.0, |top: f32, x| top.max(x.abs())));
-}
-
-#[test]
 fn a_batch_that_is_split_gives_the_same_sums() {
     let mut probe = Probe::new("bert", &Device::flex());
     let config = &mut probe.model.encoder.config;
@@ -135,9 +117,7 @@ fn a_batch_that_is_split_gives_the_same_sums() {
 }
 
 #[test]
-fn plain_burn_trains_to_the_same_loss() {
+fn training_lowers_the_loss() {
     let probe = || Probe::new("bert", &Device::flex());
-    let fused = probe().trained_loss(Kernels::Fused);
-    assert!(fused < probe().gradients(Kernels::Fused).0);
-    assert!((probe().trained_loss(Kernels::Plain(FloatDType::F32)) - fused).abs() < 1e-3);
+    assert!(probe().trained_loss(Kernels::Fused) < probe().gradients(Kernels::Fused).0);
 }

@@ -3,17 +3,17 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use burn::tensor::{Device, ExecutionError, FloatDType, TensorReadError};
+use burn::tensor::{Device, ExecutionError, TensorReadError};
 use serde_json::json;
 use textassay_core::{Example, Target};
 
 use super::gradients::Probe;
 use super::*;
-use crate::inference::{in_batches, logits};
+use crate::inference::logits;
 use crate::model::Pass;
 use crate::ops::Kernels;
 
-const PLAIN: Kernels = Kernels::Plain(FloatDType::F32);
+const KERNELS: Kernels = Kernels::Fused;
 
 /// What reading a tensor gives when its allocation failed.
 fn no_room<T>() -> Result<T> {
@@ -26,13 +26,13 @@ fn reading_shrinks_its_batches_once_and_gives_the_same_logits() {
     let model = Probe::new("bert", &Device::flex()).model;
     let tokens: Vec<u32> = (5..45).collect();
     let sequences: Vec<_> = (0..20).map(|start| &tokens[start..2 * start + 2]).collect();
-    let expected = logits(&model, &sequences, PLAIN).unwrap();
+    let expected = logits(&model, &sequences, KERNELS).unwrap();
     let failures = AtomicUsize::new(0);
     let read = |room: usize| {
         let start = |batch: &[&[u32]]| {
-            (batch.len() * batch[0].len(), model.forward(batch, &mut Pass::inference(PLAIN)))
+            (batch.concat().len(), model.forward(batch, &mut Pass::inference(KERNELS)))
         };
-        in_batches(&model.encoder, &sequences, PLAIN, 2, start, |(tokens, logits)| {
+        model.encoder.batcher.run(&sequences, 1000, 2, start, |(tokens, logits)| {
             failures.fetch_add(usize::from(tokens > room), Ordering::Relaxed);
             if tokens > room { no_room() } else { Ok(logits.try_into_vec_as()?) }
         })

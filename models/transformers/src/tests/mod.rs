@@ -1,13 +1,14 @@
 //! Tests of the whole backbone, and what the crate's tests share.
 
 mod checkpoints;
-#[cfg(feature = "wgpu-untuned")]
+#[cfg(feature = "gpu")]
 mod gpu;
 mod gradients;
 mod learning;
 mod memory;
 mod pretrained;
 mod sentences;
+mod setups;
 mod texts;
 
 use std::path::Path;
@@ -21,17 +22,20 @@ use textassay_core::{
 };
 pub use textassay_kernels::testing::{assert_close, noise};
 
+#[cfg(feature = "gpu")]
+pub use self::setups::gpus;
+pub use self::setups::{Setup, setups};
 use crate::Transformer;
 use crate::testing::write_tiny_checkpoint;
 
-fn tiny(labels: Option<&[&str]>) -> TempDir {
+pub fn tiny(labels: Option<&[&str]>) -> TempDir {
     let folder = TempDir::new().unwrap();
     write_tiny_checkpoint(folder.path(), labels, 1).unwrap();
     folder
 }
 
 /// A checkpoint that `fixtures/make.py` wrote.
-fn fixture(family: &str) -> std::path::PathBuf {
+pub fn fixture(family: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(family)
 }
 

@@ -20,7 +20,7 @@ fn copy(from: &Path, to: &Path) {
 }
 
 /// The tiny BERT, with the modules of a case.
-fn with_modules(case: &str) -> TempDir {
+pub fn with_modules(case: &str) -> TempDir {
     let folder = TempDir::new().unwrap();
     copy(&fixture("bert"), folder.path());
     copy(&fixture("sentences").join(case), folder.path());

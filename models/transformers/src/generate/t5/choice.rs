@@ -3,25 +3,24 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use rayon::prelude::*;
+use burn::tensor::Tensor;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use textassay_core::{
-    Cancel, Context, ErrorContext, Matrix, ModelFiles, Result, TokenCount, bail, ensure,
-    log_softmax,
+    Context, ErrorContext, Matrix, ModelFiles, Result, TokenCount, bail, ensure, log_softmax,
 };
 
 use super::{T5, WINDOW};
-use crate::batches::{batches, pick};
+use crate::batches::Batcher;
 use crate::checkpoint::{CONFIG, read_json, write_file};
 use crate::generate::decode::Decoder;
-use crate::generate::layers::{length, look_up};
-use crate::ops::Dense;
+use crate::generate::layers::length;
+use crate::inference::{read_texts, side_by_side};
+use crate::ops::{Activation, Linear};
 use crate::options::{Precision, Truncate};
 use crate::window::Window;
-use textassay_kernels::vector::sum;
 
-/// The tokens of a batch. Its one decoding step reads all the decoder's weights, which a smaller
+/// The tokens of a batch on the CPU. Its one decoding step reads all the decoder's weights, which a smaller
 /// batch would not pay for.
 const BATCH: usize = 1024;
 
@@ -49,10 +48,11 @@ pub struct ZeroShotT5 {
     model: T5,
     question: Question,
     window: Window,
-    forks: Vec<Fork>,
+    /// Each fork, with the rows of the model's head for its ways.
+    forks: Vec<(Fork, Linear)>,
     answers: usize,
     config: Value,
-    cancel: Cancel,
+    batcher: Batcher,
 }
 
 /// A place where answers that began alike go different ways. Elsewhere there is nothing to choose.
@@ -73,6 +73,7 @@ impl ZeroShotT5 {
         precision: Precision,
         context: &Context,
     ) -> Result<Self> {
+        ensure!(answers.len() > 1, "a choice needs at least two answers");
         let model = T5::load(files, context.device, precision)?;
         let close = model.tokens.special(&["</s>"])?;
         let closed = |text: &str| Ok([model.tokens.encode(text)?, vec![close]].concat());
@@ -90,12 +91,18 @@ impl ZeroShotT5 {
             }
         }
         let (tokenizer, vocabulary) = (model.tokens.tokenizer.clone(), model.config.vocab_size);
+        let with_head = |fork: Fork| {
+            let rows = model.lm_head.weight.rows(fork.ways.keys().map(|&token| token as usize));
+            (fork, model.engine.unbiased(rows.into()))
+        };
+        let mut batcher = Batcher::new(&model.engine.device, model.config.d_model.get());
+        batcher.cancel = context.cancel.clone();
         Ok(Self {
             window: Window::framed(tokenizer, frame, vocabulary.get(), WINDOW, window, truncate)?,
-            forks: forks(&spellings),
+            forks: forks(&spellings).into_iter().map(with_head).collect(),
             answers: answers.len(),
             config: read_json(&files.require(&[CONFIG])?)?,
-            cancel: context.cancel.clone(),
+            batcher,
             question,
             model,
         })
@@ -109,49 +116,49 @@ impl ZeroShotT5 {
     /// A vector for each text, and its token counts. A vector is the logits of the answers, which
     /// sum to 0, and then the state that the first choice was made from, at length 1.
     pub fn encode(&self, texts: &[&str]) -> Result<(Matrix, Vec<TokenCount>)> {
-        let encoded = texts.par_iter().map(|text| self.window.encode(text));
-        let (prompts, tokens): (Vec<_>, _) = encoded.collect::<Result<_>>()?;
-        let prompts: Vec<_> = prompts.iter().map(Vec::as_slice).collect();
-        let kernels = self.model.engine.kernels;
-        let batches = batches(&prompts, BATCH, kernels);
-        // On the CPU each thread takes whole batches. A GPU is sent one at a time.
-        let (each, share) = (batches.par_iter(), if kernels.is_plain() { usize::MAX } else { 1 });
-        let read =
-            |batch: &Vec<usize>| self.cancel.check().map(|()| self.vectors(&pick(&prompts, batch)));
-        let found: Vec<_> = each.with_min_len(share).map(read).collect::<Result<_>>()?;
-        let mut vectors = Matrix::zeros(texts.len(), self.width());
-        for (&row, vector) in batches.iter().flatten().zip(found.iter().flat_map(Matrix::rows)) {
-            vectors.row_mut(row).copy_from_slice(vector);
-        }
-        Ok((vectors, tokens))
+        let encode = |text: &str| self.window.encode(text);
+        read_texts(texts, self.model.engine.kernels, encode, |prompts| {
+            let start = |batch: &[&[u32]]| self.outputs(batch);
+            self.batcher.run(prompts, BATCH, self.width(), start, |outputs| self.vectors(outputs))
+        })
     }
 
-    fn vectors(&self, prompts: &[&[u32]]) -> Matrix {
-        let mut sequences = self.model.start(prompts);
-        let mut vectors = Matrix::zeros(prompts.len(), self.width());
-        for (number, Fork { opening, ways }) in self.forks.iter().enumerate() {
+    /// For each prompt, the state at the first fork, and then the logits of each fork's ways.
+    fn outputs(&self, prompts: &[&[u32]]) -> Vec<Tensor<2>> {
+        let (mut sequences, mut parts) = (self.model.start(prompts), Vec::new());
+        for (Fork { opening, .. }, head) in &self.forks {
             self.model.begin_answers(&mut sequences, opening);
-            let states = Dense::of(self.model.next_states(&mut sequences));
-            let tokens = ways.keys().map(|&token| token as usize).collect();
-            let heads = Dense::of(look_up(&self.model.lm_head.weight, tokens));
-            for (vector, state) in vectors.rows_mut().zip(states.values().chunks(states.columns()))
-            {
-                let heads = heads.values().chunks(state.len());
-                let logits: Vec<f32> = heads.map(|head| sum(head, state, |a, b| a * b)).collect();
-                for (answers, chance) in ways.values().zip(log_softmax(&logits)) {
-                    answers.iter().for_each(|&answer| vector[answer] += chance);
-                }
-                if number == 0 {
-                    let length = length(state);
-                    vector[self.answers..].iter_mut().zip(state).for_each(|(x, y)| *x = y / length);
+            let states = self.model.next_states(&mut sequences);
+            if parts.is_empty() {
+                parts.push(states.clone());
+            }
+            parts.push(head.forward(
+                states,
+                Activation::Identity,
+                self.model.engine.kernels.in_f32(),
+            ));
+        }
+        parts
+    }
+
+    fn vectors(&self, outputs: Vec<Tensor<2>>) -> Result<Vec<f32>> {
+        let outputs = side_by_side(outputs)?;
+        let mut vectors = Vec::with_capacity(outputs.len() * self.width());
+        for output in outputs.rows() {
+            let (state, mut rest) = output.split_at(self.model.config.d_model.get());
+            let mut logits = vec![0.0; self.answers];
+            for (Fork { ways, .. }, _) in &self.forks {
+                let own;
+                (own, rest) = rest.split_at(ways.len());
+                for (answers, chance) in ways.values().zip(log_softmax(own)) {
+                    answers.iter().for_each(|&answer| logits[answer] += chance);
                 }
             }
+            let (mean, length) = (logits.iter().sum::<f32>() / logits.len() as f32, length(state));
+            vectors.extend(logits.iter().map(|logit| logit - mean));
+            vectors.extend(state.iter().map(|x| x / length));
         }
-        for logits in vectors.rows_mut().map(|vector| &mut vector[..self.answers]) {
-            let mean = logits.iter().sum::<f32>() / logits.len() as f32;
-            logits.iter_mut().for_each(|logit| *logit -= mean);
-        }
-        vectors
+        Ok(vectors)
     }
 
     /// Writes the checkpoint into `folder`, in the Hugging Face layout.

@@ -5,21 +5,20 @@ mod stack;
 
 use std::collections::BTreeSet;
 
-use burn::tensor::Tensor;
+use burn::tensor::{FloatDType, Tensor};
 use rayon::prelude::*;
 use textassay_core::{Device, ModelFiles, Result, ensure};
 
 pub use self::choice::{Question, ZeroShotT5};
-use self::stack::{Config, REACH, Stack};
+use self::stack::{Config, Stack};
 use super::Sampling;
 use super::cache::{Rule, Sequence, Step};
 use super::decode::{Decoder, Job, decode};
-use super::layers::{Engine, look_up, read_config};
+use super::layers::{Engine, read_config};
 use super::tokens::Tokens;
 use crate::Precision;
 use crate::checkpoint::Weights;
-use crate::ops::{Dense, Linear, Param};
-use textassay_kernels::attention::Attention;
+use crate::ops::{Dense, Linear, Packing, Param, relative_attention, rms_norm};
 
 /// The most tokens in a prompt: T5 has learnt from none that were longer.
 const WINDOW: usize = 512;
@@ -75,7 +74,7 @@ impl T5 {
     }
 
     /// The answer to each prompt. There is none to a prompt of over 512 tokens, or if the answer
-    /// runs on to twice the length of the hint or, without one, of the prompt.
+    /// runs on to twice the length of the hint or, without one, of the prompt, or to 1,024 tokens.
     pub fn answer(&self, prompts: &[Prompt], sampling: Sampling) -> Result<Vec<Option<String>>> {
         let (close, end) = (self.tokens.special(&["</s>"])?, self.config.eos_token_id);
         let job = |Prompt { text, hint, seed }: &Prompt| {
@@ -83,7 +82,7 @@ impl T5 {
             let (hint, gain) = hint.unwrap_or_default();
             let hint = self.tokens.encode(hint)?;
             let expected = if hint.is_empty() { prompt.len() } else { hint.len() };
-            let limit = if prompt.len() > WINDOW { 0 } else { 2 * expected };
+            let limit = if prompt.len() > WINDOW { 0 } else { 2 * expected.min(WINDOW) };
             Ok((Job { prompt, limit, seed: *seed }, (hint, gain)))
         };
         let (jobs, hints): (Vec<_>, Vec<_>) = prompts.par_iter().map(job).collect::<Result<_>>()?;
@@ -94,34 +93,30 @@ impl T5 {
             }
             let allowed = |id| id == end as usize || !self.tokens.piece(id).is_empty();
             sampling.token(logits, allowed, &mut draft.random).filter(|&token| token != end)
-        });
+        })?;
         let text = |(job, ids): (&Job, Vec<u32>)| {
             (ids.len() < job.limit).then(|| self.tokens.decode(&ids)).transpose()
         };
         jobs.iter().zip(written).map(text).collect()
     }
 
+    /// The length of a query, a key or a value, with all its heads.
+    fn attention_width(&self) -> usize {
+        self.config.num_heads.get() * self.config.d_kv.get()
+    }
+
     fn norm(&self, x: &Tensor<2>, weight: &Tensor<2>) -> Tensor<2> {
-        self.engine.rms_norm(x.clone(), weight, self.config.layer_norm_epsilon)
+        rms_norm(x.clone(), weight.clone(), self.config.layer_norm_epsilon, self.engine.kernels)
     }
 
     /// The encoder's final states for the step's rows, `[rows, width]`.
     fn encode(&self, step: &Step) -> Tensor<2> {
-        let (engine, spans) = (&self.engine, step.rows_of_each());
-        let mut x = look_up(&self.shared, step.tokens());
-        for block in &self.encoder.blocks {
-            let input =
-                Dense::of(engine.apply(&block.own.qkv, self.norm(&x, &block.own.layer_norm)));
-            let attention = Attention {
-                input: input.view(),
-                spans: &spans,
-                heads: self.config.num_heads.get(),
-                first_only: false,
-                mask: None,
-                offsets: Some(self.encoder.biases.view()),
-            };
-            let mixed = Dense::new(attention.forward(), input.columns() / 3).into_tensor();
-            x = x + engine.apply(&block.own.o, mixed.to_device(&engine.device));
+        let (engine, Stack { blocks, biases, .. }) = (&self.engine, &self.encoder);
+        let packing = Packing::new(step.lengths(), &engine.device);
+        let mut x = self.shared.rows(step.tokens());
+        for block in blocks {
+            let all = engine.apply(&block.own.qkv, self.norm(&x, &block.own.layer_norm));
+            x = x + engine.update(&block.own.o, relative_attention(all, &packing, biases));
             x = block.feed_forward(x, self.config.layer_norm_epsilon, engine);
         }
         self.norm(&x, &self.encoder.final_layer_norm)
@@ -131,28 +126,25 @@ impl T5 {
     /// into the logits of its next. Block number `n` keeps its own keys in slot `2n`, and finds the
     /// encoder's in slot `2n + 1`.
     fn next_states(&self, sequences: &mut [Sequence]) -> Tensor<2> {
-        let (config, engine, mut step) = (&self.config, &self.engine, Step::new(sequences));
-        let biases = self.decoder.biases.view();
-        let bias = |head, offset: isize| biases.row(head)[REACH.saturating_add_signed(offset)];
-        let cross_rule =
-            Rule { heads: config.num_heads.get(), scale: 1.0, causal: false, bias: None };
-        let own_rule = Rule { causal: true, bias: Some(&bias), ..cross_rule };
-        let project =
-            |layer, mixed: Tensor<2>| engine.apply(layer, mixed.to_device(&engine.device));
+        let (config, engine) = (&self.config, &self.engine);
+        let (width, heads) = (self.attention_width(), config.num_heads.get());
+        let cross_rule = Rule { width, heads, scale: 1.0, causal: false, offsets: None };
+        let own_rule = Rule { causal: true, offsets: Some(&self.decoder.biases), ..cross_rule };
 
-        let mut x = look_up(&self.shared, step.tokens());
+        let mut step = Step::new(sequences, engine.kernels);
+        let mut x = self.shared.rows(step.tokens());
         for (slot, block) in (0..).step_by(2).zip(&self.decoder.blocks) {
-            let own = Dense::of(engine.apply(&block.own.qkv, self.norm(&x, &block.own.layer_norm)));
-            let [queries, keys, values] = own.view().side_by_side();
-            step.remember(slot, keys, values);
-            x = x + project(&block.own.o, step.attend(slot, queries, own_rule));
+            let all = engine.apply(&block.own.qkv, self.norm(&x, &block.own.layer_norm));
+            step.remember(slot, all.clone(), width);
+            x = x + engine.update(&block.own.o, step.attend(slot, all, own_rule));
             if let Some(cross) = &block.cross {
-                let queries = Dense::of(engine.apply(&cross.q, self.norm(&x, &cross.layer_norm)));
-                x = x + project(&cross.o, step.attend(slot + 1, queries.view(), cross_rule));
+                let queries = engine.apply(&cross.q, self.norm(&x, &cross.layer_norm));
+                x = x + engine.update(&cross.o, step.attend(slot + 1, queries, cross_rule));
             }
             x = block.feed_forward(x, config.layer_norm_epsilon, engine);
         }
         let x = self.norm(&engine.rows(x, &step.lasts()), &self.decoder.final_layer_norm);
+        let x = x.cast(FloatDType::F32);
         match config.scale_decoder_outputs.or(config.tie_word_embeddings) {
             Some(false) => x,
             _ => x / (config.d_model.get() as f32).sqrt(),
@@ -171,22 +163,22 @@ impl Decoder for T5 {
     fn start(&self, prompts: &[&[u32]]) -> Vec<Sequence> {
         let slots = 2 * self.decoder.blocks.len();
         let mut sequences: Vec<_> = prompts.iter().map(|ids| Sequence::new(ids, slots)).collect();
-        // A few prompts at a time, so that their states stay in the CPU's cache.
-        for group in sequences.chunks_mut(32) {
-            let mut step = Step::new(group);
+        // A CPU takes a few prompts at a time, so that their states stay in its cache.
+        let kernels = self.engine.kernels;
+        for group in sequences.chunks_mut(if kernels.is_gpu() { usize::MAX } else { 32 }) {
+            let mut step = Step::new(group, kernels);
             let encoded = self.encode(&step);
             for (number, cross) in self.decoder.blocks.iter().flat_map(|b| &b.cross).enumerate() {
-                let both = Dense::of(self.engine.apply(&cross.kv, encoded.clone()));
-                let [keys, values] = both.view().side_by_side();
-                step.remember(2 * number + 1, keys, values);
+                let both = self.engine.apply(&cross.kv, encoded.clone());
+                step.remember(2 * number + 1, both, self.attention_width());
             }
         }
         self.begin_answers(&mut sequences, &[]);
         sequences
     }
 
-    fn step(&self, sequences: &mut [Sequence]) -> Dense {
-        Dense::of(self.engine.apply(&self.lm_head, self.next_states(sequences)))
+    fn step(&self, sequences: &mut [Sequence]) -> Result<Dense> {
+        self.engine.logits(&self.lm_head, self.next_states(sequences))
     }
 }
 

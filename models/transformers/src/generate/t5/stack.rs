@@ -9,10 +9,10 @@ use textassay_core::Result;
 use super::WINDOW;
 use crate::checkpoint::Weights;
 use crate::generate::layers::Engine;
-use crate::ops::{Activation, Dense, Linear, Param};
+use crate::ops::{Activation, Dense, Linear, Param, multiply, rms_norm};
 
 /// The farthest that a key lies from its query: an answer may be twice as long as its prompt.
-pub const REACH: usize = 2 * WINDOW;
+const REACH: usize = 2 * WINDOW;
 
 #[derive(Deserialize)]
 pub struct Config {
@@ -37,7 +37,7 @@ pub struct Stack {
     pub blocks: Vec<Block>,
     pub final_layer_norm: Tensor<2>,
     /// For each head, its bias at each offset from `-REACH` to `REACH`.
-    pub biases: Dense,
+    pub biases: Tensor<2>,
 }
 
 pub struct Block {
@@ -118,10 +118,11 @@ impl Stack {
             let offsets = -(REACH as isize)..=REACH as isize;
             offsets.map(move |offset| table.row(bucket(offset, causal, buckets, far))[head])
         };
+        let biases = Dense::new((0..heads).flat_map(of_head).collect(), 2 * REACH + 1);
         Ok(Self {
             blocks: (0..layers.get()).map(block).collect::<Result<_>>()?,
             final_layer_norm: norm("", "final_layer_norm")?,
-            biases: Dense::new((0..heads).flat_map(of_head).collect(), 2 * REACH + 1),
+            biases: biases.into_tensor().to_device(&engine.device),
         })
     }
 }
@@ -129,12 +130,15 @@ impl Stack {
 impl Block {
     /// `x`, plus what the block's feed-forward layers make of it.
     pub fn feed_forward(&self, x: Tensor<2>, epsilon: f32, engine: &Engine) -> Tensor<2> {
-        let normed = engine.rms_norm(x.clone(), &self.layer_norm, epsilon);
+        let normed = rms_norm(x.clone(), self.layer_norm.clone(), epsilon, engine.kernels);
         let inner = match &self.gate {
-            Some(gate) => engine.apply_gelu(gate, normed.clone()) * engine.apply(&self.wi, normed),
+            Some(gate) => {
+                let gates = engine.apply_gelu(gate, normed.clone());
+                multiply(gates, engine.apply(&self.wi, normed), engine.kernels)
+            }
             None => self.wi.forward(normed, Activation::Relu, engine.kernels),
         };
-        x + engine.apply(&self.wo, inner)
+        x + engine.update(&self.wo, inner)
     }
 }
 

@@ -6,9 +6,11 @@ Each runtime is imported only where it is used, so that start-up and memory are 
 import argparse
 import json
 import os
+import shutil
 import sys
 import time
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,20 +20,32 @@ from tokenizers import Tokenizer
 
 Ids: TypeAlias = NDArray[np.int64]
 THREADS = int(os.environ["RAYON_NUM_THREADS"])
-WINDOW = 512
+WINDOWS = {"classifier": 512, "encoder": 256, "prompted": 512}
+QUESTION = "Classify the text as negative or positive. Text:", "Class:"
+ANSWERS = "▁negative", "▁positive"
+# The numbers of a sentence vector that are compared.
+COMPARED = 8
 # The padded tokens in a batch.
-BUDGET = {"cpu": 1024, "gpu": 16384}
+BUDGET = {"cpu": 1024, "gpu": 32768}
 
 
-def load(model: str) -> Any:
-    from transformers import AutoModelForSequenceClassification
+def load(model: str, kind: str = "classifier", **options: Any) -> Any:
+    import transformers
 
-    return AutoModelForSequenceClassification.from_pretrained(model).eval()
+    name = {
+        "classifier": "AutoModelForSequenceClassification",
+        "encoder": "AutoModel",
+        "prompted": "AutoModelForSeq2SeqLM",
+    }[kind]
+    return getattr(transformers, name).from_pretrained(model, **options).eval()
 
 
 def prepare(model: str, folder: Path, onnx: bool) -> None:
     """Leaves the tokenizer in `folder`, and the model with ONNX Runtime's own fusions."""
-    if not (folder / "tokenizer.json").exists():
+    if Path(model, "tokenizer.json").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(Path(model, "tokenizer.json"), folder / "tokenizer.json")
+    elif not (folder / "tokenizer.json").exists():
         from transformers import AutoTokenizer
 
         AutoTokenizer.from_pretrained(model).save_pretrained(folder)
@@ -73,7 +87,9 @@ class Onnx:
 
 
 class PyTorch:
-    def __init__(self, model: str, precision: str, device: str) -> None:
+    def __init__(
+        self, model: str, kind: str, precision: str, device: str, answers: list[int]
+    ) -> None:
         import torch
 
         torch.set_num_threads(THREADS)
@@ -83,17 +99,32 @@ class PyTorch:
         if found is None:
             sys.exit("PyTorch finds no GPU; leave it out with --engines")
         self.device, self.half = torch.device(found), precision == "bf16"
-        self.model = load(model).to(self.device)
-        self.reader = (
-            load(model).to(self.device, torch.bfloat16) if self.half else self.model
-        )
+        self.kind, self.answers = kind, answers
+        self.name = model
+        dtype = torch.bfloat16 if self.half else torch.float32
+        self.reader = load(model, kind, dtype=dtype).to(self.device)
+
+    @cached_property
+    def model(self) -> Any:
+        """What is trained, whose weights are in f32."""
+        return load(self.name).to(self.device) if self.half else self.reader
 
     def read(self, ids: Ids, mask: Ids) -> Any:
         import torch
 
         with torch.inference_mode():
-            inputs = [torch.from_numpy(array).to(self.device) for array in (ids, mask)]
-            return self.reader.eval()(*inputs).logits
+            tokens, kept = (torch.from_numpy(x).to(self.device) for x in (ids, mask))
+            reader = self.reader.eval()
+            if self.kind == "classifier":
+                return reader(tokens, kept).logits
+            if self.kind == "encoder":
+                states = reader(tokens, kept).last_hidden_state
+                sums = (states * kept[:, :, None]).sum(1, dtype=torch.float32)
+                return torch.nn.functional.normalize(sums)[:, :COMPARED]
+            start = torch.zeros_like(tokens[:, :1])
+            output = reader(tokens, kept, decoder_input_ids=start, use_cache=False)
+            logits = output.logits[:, 0, self.answers].float()
+            return logits - logits.mean(1, keepdim=True)
 
     def train(self, ids: Ids, mask: Ids, steps: int) -> tuple[float, list[float]]:
         """As textassay by default: dropout, frozen embeddings, clipping and AdamW."""
@@ -116,21 +147,35 @@ class PyTorch:
         return times[-1] - times[0], losses
 
 
-def encode(tokenizer: Tokenizer, texts: list[str]) -> list[list[int]]:
-    """Long texts keep a quarter of the window from their start, and the rest from their end."""
-    head = 1 + (WINDOW - 2) // 4
-    rows = [encoding.ids for encoding in tokenizer.encode_batch_fast(texts)]
-    return [
-        ids if len(ids) <= WINDOW else ids[:head] + ids[head - WINDOW :] for ids in rows
-    ]
+class Window:
+    def __init__(self, tokenizer: Tokenizer, kind: str) -> None:
+        self.tokenizer = tokenizer
+        self.before: list[int] = []
+        self.after: list[int] = []
+        if kind == "prompted":
+            self.before = tokenizer.encode(QUESTION[0], add_special_tokens=False).ids
+            self.after = tokenizer.encode(QUESTION[1]).ids
+        else:
+            self.before, self.after = ([token] for token in tokenizer.encode("").ids)
+        self.taken = len(self.before + self.after)
+        self.room = WINDOWS[kind] - self.taken
+
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        """Long texts keep a quarter of the room from their start, and the rest from their end."""
+        room, head = self.room, self.room // 4
+        encodings = self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+        rows = (encoding.ids for encoding in encodings)
+        kept = (x if len(x) <= room else x[:head] + x[head - room :] for x in rows)
+        return [self.before + ids + self.after for ids in kept]
 
 
 def batches(rows: list[list[int]], budget: int) -> Iterator[list[int]]:
     order = sorted(range(len(rows)), key=lambda row: -len(rows[row]))
-    while order:
-        size = max(1, budget // len(rows[order[0]]))
-        yield order[:size]
-        order = order[size:]
+    start = 0
+    while start < len(order):
+        size = max(1, budget // len(rows[order[start]]))
+        yield order[start : start + size]
+        start += size
 
 
 def pad(rows: list[list[int]]) -> tuple[Ids, Ids]:
@@ -141,11 +186,13 @@ def pad(rows: list[list[int]]) -> tuple[Ids, Ids]:
     return ids, mask
 
 
-def serve(engine: Onnx | PyTorch, tokenizer: Tokenizer, budget: int) -> None:
+def serve(engine: Onnx | PyTorch, window: Window, budget: int) -> None:
     for line in sys.stdin:
         job, start = json.loads(line), time.perf_counter()
-        rows = encode(tokenizer, job["texts"])
-        tokens = sum(map(len, rows))
+        rows = window.encode(job["texts"])
+        answer: dict[str, Any] = {"tokenising": time.perf_counter() - start}
+        # Whatever surrounds a text counts as two tokens.
+        tokens = sum(map(len, rows)) + (2 - window.taken) * len(rows)
         if job["steps"] and isinstance(engine, PyTorch):
             seconds, losses = engine.train(*pad(rows), job["steps"])
             numbers, tokens = [losses], tokens * job["steps"]
@@ -155,14 +202,12 @@ def serve(engine: Onnx | PyTorch, tokenizer: Tokenizer, budget: int) -> None:
                 engine.read(*pad([rows[row] for row in group])) for group in groups
             ]
             numbers = [[] for _ in rows]
-            for group, answer in zip(groups, answers, strict=True):
-                for row, logits in zip(group, answer.tolist(), strict=True):
+            for group, found in zip(groups, answers, strict=True):
+                for row, logits in zip(group, found.tolist(), strict=True):
                     numbers[row] = logits
             seconds = time.perf_counter() - start
-        print(
-            json.dumps({"seconds": seconds, "tokens": tokens, "numbers": numbers}),
-            flush=True,
-        )
+        answer.update(seconds=seconds, tokens=tokens, numbers=numbers)
+        print(json.dumps(answer), flush=True)
 
 
 def main() -> None:
@@ -170,6 +215,7 @@ def main() -> None:
     parser.add_argument("runtime", choices=["pytorch", "onnx"])
     parser.add_argument("precision", choices=["f32", "bf16", "int8"])
     parser.add_argument("--model", required=True)
+    parser.add_argument("--kind", choices=WINDOWS, required=True)
     parser.add_argument("--device", choices=BUDGET, required=True)
     parser.add_argument("--cache", type=Path, required=True)
     parser.add_argument("--prepare", action="store_true")
@@ -183,12 +229,13 @@ def main() -> None:
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.no_truncation()
+    answers = [tokenizer.token_to_id(answer) for answer in ANSWERS]
     engine = (
         Onnx(folder / f"{given.precision}.onnx")
         if given.runtime == "onnx"
-        else PyTorch(given.model, given.precision, given.device)
+        else PyTorch(given.model, given.kind, given.precision, given.device, answers)
     )
-    serve(engine, tokenizer, BUDGET[given.device])
+    serve(engine, Window(tokenizer, given.kind), BUDGET[given.device])
 
 
 if __name__ == "__main__":

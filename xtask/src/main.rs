@@ -1,8 +1,8 @@
 //! Builds, runs and checks textassay: the project's only build script.
 
 mod calibrate;
-mod cuda;
 mod eval;
+mod gpu;
 mod install;
 mod licences;
 mod new_plugin;
@@ -54,7 +54,9 @@ enum Job {
     /// Print the licences of the crates in a released binary
     Licences(licences::Licences),
     /// Build the CUDA feature, and see that the binary starts
-    CheckCuda(cuda::Check),
+    CheckCuda(gpu::CheckCuda),
+    /// Pack what checks and times a GPU beside PyTorch, on a machine with no network
+    PackGpu(gpu::Pack),
     /// Refit the heads and calibrations that ship for sentiment
     Calibrate(calibrate::Calibrate),
 }
@@ -75,7 +77,7 @@ fn work(job: Job) -> Result<ExitCode> {
         Job::Test(test) => test.run()?,
         Job::Lint => {
             run(cargo("fmt").args(["--all", "--check"]))?;
-            for features in ["--features=", "--features=textassay-transformers/wgpu-untuned"] {
+            for features in ["--features=", "--features=textassay-transformers/wgsl"] {
                 run(cargo("clippy").args([
                     "--profile=quick",
                     "--workspace",
@@ -103,6 +105,7 @@ fn work(job: Job) -> Result<ExitCode> {
         Job::CheckInstall(check) => check.run()?,
         Job::Licences(licences) => licences.run()?,
         Job::CheckCuda(check) => check.run()?,
+        Job::PackGpu(pack) => pack.run()?,
         Job::Calibrate(calibrate) => calibrate.run()?,
     }
     Ok(ExitCode::SUCCESS)

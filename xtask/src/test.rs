@@ -24,7 +24,7 @@ impl Test {
         let profile = if self.wgpu { "quick" } else { "release" };
         let mut rust = cargo("test");
         rust.args(["--workspace", "--no-fail-fast", "--profile", profile]);
-        rust.args(self.wgpu.then_some("--features=textassay-transformers/wgpu-untuned"));
+        rust.args(self.wgpu.then_some("--features=textassay-transformers/wgsl"));
         let rust = run(rust.args(&self.filter));
         // Ray has no clusters on Windows.
         if cfg!(unix) && self.filter.is_none_or(|filter| filter == "ray") {

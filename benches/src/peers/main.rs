@@ -10,9 +10,9 @@ use clap::Parser;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use table::Measured;
-use textassay_benches::{LENGTH, ROWS, TEACHER, open, standard_batch};
+use textassay_benches::{Kind, LENGTH, Model, ROWS, TEACHER, context, standard_batch};
 use textassay_core::random::{SliceRandom, generator};
-use textassay_core::{Backbone, Classes, Device, ErrorContext, Result, bail, ensure};
+use textassay_core::{Classes, Device, ErrorContext, Result, bail, ensure};
 use textassay_transformers::Precision;
 use worker::{Job, Worker};
 
@@ -21,11 +21,24 @@ use worker::{Job, Worker};
 const CPU_ENGINES: &str =
     "textassay-f32 textassay-auto textassay-int8 pytorch-f32 onnx-f32 onnx-int8";
 
-/// How far a GPU's logits and losses may be from the CPU's, in f32 and in half precision.
-const TOLERANCES: [(&str, f32); 2] = [("textassay-f32-", 0.02), ("textassay-auto-", 0.25)];
+/// How far a GPU's logits and losses may be from the reference's, in f32 and in half precision, as a
+/// share of the largest.
+const F32_TOLERANCE: f32 = 1e-3;
+const HALF_TOLERANCE: f32 = 0.05;
 
-/// Measures textassay beside PyTorch and ONNX Runtime, and checks a GPU against the CPU.
+/// What a checkpoint may have besides its weights.
+const OUTLINE: [&str; 6] = [
+    "config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "vocab.txt",
+    "modules.json",
+    "1_Pooling/config.json",
+];
+
+/// Measures textassay beside PyTorch and ONNX Runtime, and checks a GPU's numbers.
 #[derive(Parser)]
+#[command(args_override_self = true)]
 struct Arguments {
     /// JSON Lines files with a `text` and, for accuracy, a `gold` label [default: 32 rows of 64 tokens]
     corpora: Vec<PathBuf>,
@@ -35,7 +48,7 @@ struct Arguments {
     /// cpu, wgpu or cuda
     #[arg(long, default_value = "cpu")]
     device: String,
-    /// The classifier: a folder or a hub id
+    /// A classifier, a sentence encoder or a T5: a folder or a hub id
     #[arg(long, default_value = TEACHER)]
     model: String,
     /// The engines, such as textassay-f32,onnx-int8 [default: all for the device]
@@ -56,6 +69,9 @@ struct Arguments {
     /// Be the worker of this precision
     #[arg(long, hide = true)]
     serve: Option<String>,
+    /// Only copy the model, without its weights, into this folder
+    #[arg(long, hide = true)]
+    outline: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
@@ -66,15 +82,19 @@ fn main() -> ExitCode {
 fn run(arguments: &Arguments) -> Result<()> {
     let device: Device = named(&arguments.device)?;
     if let Some(precision) = &arguments.serve {
-        return worker::serve(open(&arguments.model, named(precision)?, device)?);
+        return worker::serve(Model::open(&arguments.model, named(precision)?, device)?);
+    }
+    if let Some(folder) = &arguments.outline {
+        return outline(&arguments.model, folder);
     }
     let chosen = textassay_transformers::choose_device(device)?;
     // This also downloads the model, so that no start-up includes that.
-    let classes = Classes::new(open(&arguments.model, Precision::F32, Device::Cpu)?.classes())?;
+    let classes = Model::open(&arguments.model, Precision::F32, Device::Cpu)?.classes();
+    let classes = classes.map(Classes::new).transpose()?;
     let batch: Vec<_> = standard_batch().into_iter().map(|row| row.text).collect();
     let mut works = Vec::new();
     for path in &arguments.corpora {
-        let found = sample(path, arguments.kilobytes * 1000, &classes);
+        let found = sample(path, arguments.kilobytes * 1000, classes.as_ref());
         let (texts, gold) = found.with_context(|| path.display().to_string())?;
         works.push((format!("{}, {} rows", path.display(), texts.len()), texts, gold));
     }
@@ -93,23 +113,37 @@ fn run(arguments: &Arguments) -> Result<()> {
         );
     }
     println!("{} on {}, {} threads", arguments.model, chosen.name, arguments.threads()?);
-    let mut workers = arguments.start(engines.iter())?;
+    let mut workers = arguments.start(engines.iter().map(String::as_str))?;
     println!("\n| Engine | Seconds to the first row |\n|---|---|");
     workers.iter().for_each(|worker| println!("| {} | {:.2} |", worker.name, worker.start_up));
-    for (title, texts, gold) in works {
-        arguments.compare(&title, &mut workers, &Job { texts, steps: 0 }, gold.as_deref())?;
+    for (title, texts, gold) in &works {
+        let job = Job { texts: texts.clone(), steps: 0 };
+        arguments.compare(title, &mut workers, &job, gold.as_deref())?;
     }
-    // On the CPU, textassay trains in f32 whatever the precision.
-    let trains = |engine: &&String| {
-        engine.starts_with("pytorch")
-            || *engine == "textassay-f32"
-            || engine.matches('-').count() == 2
+    workers.clear();
+    // On the CPU, textassay trains in f32 whatever the precision. Only its own engines drop out the
+    // same values, so that is also what a GPU's losses are compared with.
+    let on_gpu = engines.iter().any(|engine| is_on_gpu(engine));
+    let trains = |engine: &&str| match on_gpu {
+        true => is_on_gpu(engine) && *engine != "pytorch-f32-gpu",
+        false => engine.starts_with("pytorch") || *engine == "textassay-f32",
     };
-    if arguments.steps > 0 && engines.iter().any(|engine| trains(&engine)) {
-        workers.clear();
-        workers = arguments.start(engines.iter().filter(trains))?;
-        let job = Job { texts: batch, steps: arguments.steps };
-        arguments.compare(&format!("Training, {ROWS} × {LENGTH}"), &mut workers, &job, None)?;
+    let trainers = engines.iter().map(String::as_str).filter(trains);
+    let trainers = Vec::from_iter(on_gpu.then_some("textassay-f32").into_iter().chain(trainers));
+    if arguments.steps == 0
+        || trainers.is_empty()
+        || Kind::of(&arguments.model)? != Kind::Classifier
+    {
+        return Ok(());
+    }
+    workers = arguments.start(trainers.into_iter())?;
+    let job = Job { texts: batch, steps: arguments.steps };
+    arguments.compare(&format!("Training, {ROWS} × {LENGTH}"), &mut workers, &job, None)?;
+    // Real rows differ in length. They would take a CPU too long.
+    for (path, (_, texts, _)) in arguments.corpora.iter().zip(works).filter(|_| on_gpu) {
+        let job = Job { texts: texts.iter().cycle().take(ROWS).cloned().collect(), ..job };
+        let title = format!("Training, {ROWS} rows of {}", path.display());
+        arguments.measure(&title, &mut workers[1..], &job, None)?;
     }
     Ok(())
 }
@@ -122,8 +156,12 @@ impl Arguments {
     fn engines(&self, device: Device) -> Result<Vec<String>> {
         let all = match device {
             _ if !self.engines.is_empty() => return Ok(self.engines.clone()),
-            Device::Cuda => "textassay-f32 textassay-f32-cuda textassay-auto-cuda pytorch-bf16-gpu",
-            Device::Wgpu => "textassay-f32 textassay-f32-wgpu textassay-auto-wgpu pytorch-bf16-gpu",
+            Device::Cuda => {
+                "pytorch-f32-gpu pytorch-bf16-gpu textassay-f32-cuda textassay-auto-cuda"
+            }
+            Device::Wgpu => {
+                "pytorch-f32-gpu pytorch-bf16-gpu textassay-f32-wgpu textassay-auto-wgpu"
+            }
             Device::Auto | Device::Cpu => CPU_ENGINES,
         };
         Ok(all.split(' ').map(String::from).collect())
@@ -139,7 +177,9 @@ impl Arguments {
         if runtime == "textassay" {
             command.args(["--serve", precision]);
         } else {
-            command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/peers/worker.py"));
+            // The script is part of this program, which may be copied to another machine.
+            command.args(["-c", include_str!("../../peers/worker.py")]);
+            command.args(["--kind", Kind::of(&self.model)?.name()]);
             command.args([runtime, precision, "--cache"]).arg(this.with_file_name("peers-onnx"));
         }
         command.args(["--model", &self.model, "--device", device]);
@@ -147,10 +187,39 @@ impl Arguments {
         Ok(command)
     }
 
-    fn start<'a>(&self, engines: impl Iterator<Item = &'a String>) -> Result<Vec<Worker>> {
+    fn start<'a>(&self, engines: impl Iterator<Item = &'a str>) -> Result<Vec<Worker>> {
         engines.map(|engine| Worker::start(engine, self.command(engine)?)).collect()
     }
 
+    fn measure(
+        &self,
+        title: &str,
+        workers: &mut [Worker],
+        job: &Job,
+        gold: Option<&[usize]>,
+    ) -> Result<Vec<Measured>> {
+        let blank = |worker: &Worker| Measured {
+            name: worker.name.clone(),
+            rounds: Vec::new(),
+            peak_megabytes: None,
+        };
+        let mut engines: Vec<_> = workers.iter().map(blank).collect();
+        let on_gpu = workers.iter().any(|worker| is_on_gpu(&worker.name));
+        for round in 0..self.rounds {
+            for (worker, engine) in workers.iter_mut().zip(&mut engines) {
+                // In a GPU's benchmark, f32 is slow and is there for its numbers.
+                if round > 0 && on_gpu && engine.name.contains("-f32") {
+                    continue;
+                }
+                engine.rounds.push(worker.ask(job)?);
+                engine.peak_megabytes = worker.peak_megabytes();
+            }
+        }
+        table::print(title, &engines, job.steps == 0, gold);
+        Ok(engines)
+    }
+
+    /// Measures, and fails if a GPU's numbers are far from the first engine's.
     fn compare(
         &self,
         title: &str,
@@ -158,20 +227,14 @@ impl Arguments {
         job: &Job,
         gold: Option<&[usize]>,
     ) -> Result<()> {
-        let blank = |worker: &Worker| Measured {
-            name: worker.name.clone(),
-            rounds: Vec::new(),
-            peak_megabytes: None,
-        };
-        let mut engines: Vec<_> = workers.iter().map(blank).collect();
-        for _ in 0..self.rounds {
-            for (worker, engine) in workers.iter_mut().zip(&mut engines) {
-                engine.rounds.push(worker.ask(job)?);
-                engine.peak_megabytes = worker.peak_megabytes();
-            }
-        }
-        table::print(title, &engines, job.steps == 0, gold);
-        for (gpu, tolerance) in TOLERANCES {
+        let engines = self.measure(title, workers, job, gold)?;
+        let peer = engines.iter().find(|engine| engine.name == "pytorch-bf16-gpu");
+        // Where half precision costs PyTorch more than the tolerance, the model is to blame. Its losses
+        // tell nothing, since it drops out other values.
+        let peers = peer.filter(|_| job.steps == 0).map_or(0.0, |it| it.worst_error(&engines[0]));
+        for (gpu, tolerance) in
+            [("textassay-f32-", F32_TOLERANCE), ("textassay-auto-", HALF_TOLERANCE.max(peers))]
+        {
             for engine in engines.iter().filter(|engine| engine.name.starts_with(gpu)) {
                 let (error, reference) = (engine.worst_error(&engines[0]), &engines[0].name);
                 println!("\n{} is within {error:.1e} of {reference}", engine.name);
@@ -185,6 +248,21 @@ impl Arguments {
     }
 }
 
+fn is_on_gpu(engine: &str) -> bool {
+    engine.matches('-').count() == 2
+}
+
+fn outline(model: &str, folder: &Path) -> Result<()> {
+    let files = context(Device::Cpu).model_files(model)?;
+    for name in OUTLINE {
+        if let Some(path) = files.find(&[name])? {
+            std::fs::create_dir_all(folder.join(name).parent().unwrap_or(folder))?;
+            std::fs::copy(path, folder.join(name))?;
+        }
+    }
+    Ok(())
+}
+
 /// The variant of an enum, by the name that serde gives it.
 fn named<T: DeserializeOwned>(name: &str) -> Result<T> {
     Ok(serde_json::from_value(name.into())?)
@@ -194,7 +272,7 @@ fn named<T: DeserializeOwned>(name: &str) -> Result<T> {
 fn sample(
     path: &Path,
     bytes: usize,
-    classes: &Classes,
+    classes: Option<&Classes>,
 ) -> Result<(Vec<String>, Option<Vec<usize>>)> {
     let file = std::fs::read_to_string(path)?;
     let mut rows =
@@ -204,7 +282,7 @@ fn sample(
     for row in &rows {
         let text = row["text"].as_str().context("a row has no `text`")?;
         texts.push(text.to_owned());
-        gold.push(row["gold"].as_str().and_then(|label| classes.find(label)));
+        gold.push(row["gold"].as_str().and_then(|label| classes?.find(label)));
         size += text.len();
         if size >= bytes {
             break;

@@ -14,9 +14,13 @@ pub struct Measured {
 impl Measured {
     /// The median of the tokens a second.
     fn rate(&self) -> f64 {
-        let mut rates: Vec<_> = self.rounds.iter().map(|x| x.tokens as f64 / x.seconds).collect();
-        rates.sort_by(f64::total_cmp);
-        (rates[rates.len() / 2] + rates[(rates.len() - 1) / 2]) / 2.0
+        median(self.rounds.iter().map(|x| x.tokens as f64 / x.seconds).collect())
+    }
+
+    /// The same without the time of tokenising, if that is known.
+    fn model_rate(&self) -> Option<f64> {
+        let rate = |x: &Answer| Some(x.tokens as f64 / (x.seconds - x.tokenising?));
+        Some(median(self.rounds.iter().map(rate).collect::<Option<_>>()?))
     }
 
     fn numbers(&self) -> &[Vec<f32>] {
@@ -29,9 +33,10 @@ impl Measured {
         rows.flat_map(|(a, b)| map(a).into_iter().zip(map(b))).map(|(a, b)| (a - b).abs()).collect()
     }
 
-    /// The largest distance of a logit or loss from the reference's.
+    /// The largest distance of a logit or loss from the reference's, as a share of the largest of those.
     pub fn worst_error(&self, reference: &Self) -> f32 {
-        largest(&self.errors(reference, <[f32]>::to_vec))
+        let sizes = Vec::from_iter(reference.numbers().iter().flatten().map(|x| x.abs()));
+        largest(&self.errors(reference, <[f32]>::to_vec)) / largest(&sizes)
     }
 
     /// The percentage of rows whose label is the one in `labels`.
@@ -60,6 +65,11 @@ impl Measured {
     }
 }
 
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    (values[values.len() / 2] + values[(values.len() - 1) / 2]) / 2.0
+}
+
 fn largest(errors: &[f32]) -> f32 {
     errors.iter().copied().max_by(f32::total_cmp).unwrap_or_default()
 }
@@ -71,7 +81,7 @@ pub fn print(title: &str, engines: &[Measured], inference: bool, gold: Option<&[
     header.extend(peers().map(|peer| format!(" × {} |", peer.name)));
     header += " Peak MB |";
     if inference {
-        header += " Same label | Logit error, mean / max | Probability error | Accuracy |";
+        header += " Tokens/s without tokenising | Same label | Logit error, mean / max | Probability error | Accuracy |";
     }
     let rule = "|---".repeat(header.matches('|').count() - 1);
     println!("\n{title}, {} tokens\n\n{header}\n{rule}|", engines[0].rounds[0].tokens);
@@ -80,6 +90,7 @@ pub fn print(title: &str, engines: &[Measured], inference: bool, gold: Option<&[
         line.extend(peers().map(|peer| format!(" {:.2} |", engine.rate() / peer.rate())));
         line += &engine.peak_megabytes.map_or(" |".into(), |peak| format!(" {peak:.0} |"));
         if inference {
+            line += &engine.model_rate().map_or(" |".into(), |rate| format!(" {rate:.0} |"));
             line += &engine.quality(&engines[0], gold);
         }
         println!("{line}");
@@ -91,8 +102,12 @@ mod tests {
     use super::*;
 
     fn measured(seconds: &[f64], numbers: [[f32; 2]; 2]) -> Measured {
-        let answer =
-            |&seconds| Answer { seconds, tokens: 60, numbers: numbers.map(Vec::from).into() };
+        let answer = |&seconds| Answer {
+            seconds,
+            tokenising: None,
+            tokens: 60,
+            numbers: numbers.map(Vec::from).into(),
+        };
         Measured {
             name: String::new(),
             rounds: seconds.iter().map(answer).collect(),

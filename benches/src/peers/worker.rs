@@ -8,8 +8,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use textassay_core::{Backbone, ErrorContext, Result, Row, ensure};
-use textassay_transformers::Transformer;
+use textassay_benches::Model;
+use textassay_core::{ErrorContext, Result, Row, ensure};
 
 /// Texts to read or, if there are steps, to train on.
 #[derive(Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub struct Job {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Answer {
     pub seconds: f64,
+    /// How many of them went into tokenising, for an engine that does all of that first.
+    pub tokenising: Option<f64>,
     /// The tokens that the model read, without padding.
     pub tokens: usize,
     /// The logits of each text, or the loss of each step.
@@ -29,21 +31,23 @@ pub struct Answer {
 }
 
 /// Answers the jobs on standard input with `model`.
-pub fn serve(mut model: Transformer) -> Result<()> {
+pub fn serve(mut model: Model) -> Result<()> {
     for line in std::io::stdin().lines() {
         let job: Job = serde_json::from_str(&line?)?;
         let rows: Vec<_> = job.texts.into_iter().map(Row::new).collect();
         let start = Instant::now();
-        let reading = model.read(&rows)?;
+        let (logits, tokens) = model.read(&rows)?;
         let mut answer = Answer {
             seconds: start.elapsed().as_secs_f64(),
-            tokens: reading.tokens.iter().map(|count| (count.all - count.cut + 2) as usize).sum(),
-            numbers: reading.logits.rows().map(<[f32]>::to_vec).collect(),
+            tokenising: None,
+            tokens: tokens.iter().map(|count| (count.all - count.cut + 2) as usize).sum(),
+            numbers: logits.rows().map(<[f32]>::to_vec).collect(),
         };
-        if job.steps > 0 {
-            let (time, losses) = textassay_benches::train(&mut model, &rows, job.steps)?;
+        if let (Model::Classifier(model), 1..) = (&mut model, job.steps) {
+            let (time, losses) = textassay_benches::train(model, &rows, job.steps)?;
             let tokens = answer.tokens * job.steps;
-            answer = Answer { seconds: time.as_secs_f64(), tokens, numbers: vec![losses] };
+            answer =
+                Answer { seconds: time.as_secs_f64(), tokens, numbers: vec![losses], ..answer };
         }
         println!("{}", serde_json::to_string(&answer)?);
     }

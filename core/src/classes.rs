@@ -14,6 +14,10 @@ pub struct Classes {
     spellings: HashMap<String, usize>,
 }
 
+fn as_typed(label: &str) -> String {
+    label.trim().to_lowercase()
+}
+
 impl Classes {
     /// At least two names, distinct even when letter case is set aside.
     pub fn new(names: Vec<String>) -> Result<Self> {
@@ -27,15 +31,19 @@ impl Classes {
         let mut spellings = HashMap::new();
         for (class, name) in names.iter().enumerate() {
             ensure!(!name.trim().is_empty(), "a class has a blank name");
-            let earlier = spellings.insert(Self::key(name), class);
+            let earlier = spellings.insert(as_typed(name), class);
             ensure!(earlier.is_none(), "the class `{name}` is named twice");
+        }
+        // A saved model may have one name in two normal forms, and then each stays its own class.
+        for (class, name) in names.iter().enumerate() {
+            spellings.entry(Self::key(name)).or_insert(class);
         }
         Ok(Self { names, spellings })
     }
 
-    /// What two spellings of one label share: letter case and outer spaces do not count.
+    /// What two spellings of one label share: letter case, outer spaces and the normal form do not count.
     pub fn key(label: &str) -> String {
-        label.trim().to_lowercase()
+        as_typed(&crate::composed(label))
     }
 
     /// What groups labels into classes where none are given: [`Self::key`], but `1.0` is `1`.
@@ -65,7 +73,10 @@ impl Classes {
 
     /// The class that `label` means, if any.
     pub fn find(&self, label: &str) -> Option<usize> {
-        self.spellings.get(&Self::key(label)).copied()
+        self.spellings
+            .get(&as_typed(label))
+            .or_else(|| self.spellings.get(&Self::key(label)))
+            .copied()
     }
 
     /// The class that `label` means, or an error that lists the classes.

@@ -61,6 +61,7 @@ mod registry;
 mod row;
 mod task;
 mod task_spec;
+mod unicode;
 pub mod words;
 
 pub use anyhow::{Context as ErrorContext, Error, Result, anyhow, bail, ensure};
@@ -84,6 +85,7 @@ pub use registry::{Catalog, Linked, Registry};
 pub use row::Row;
 pub use task::{ReferenceSet, Task, TaskKind, TeacherSource};
 pub use task_spec::{LabelSet, OTHER, TaskSpec};
+pub use unicode::composed;
 
 #[doc(hidden)]
 pub use inventory;

@@ -25,8 +25,17 @@ pub(crate) fn shorten(text: &str) -> Cow<'_, str> {
 
 /// The row as a reader of the page saw it: `&amp;` is `&`, and `<br />` is a space. Left in, they
 /// fill the window with tokens that no teacher has learned. Saved models depend on this.
-pub fn render(row: &Row) -> Row {
+pub(crate) fn without_markup(row: &Row) -> Row {
     row.with_text(html_escape::decode_html_entities(&BREAK.replace_all(&shorten(&row.text), " ")))
+}
+
+/// The row as models see it: without that markup, and in one normal form.
+pub fn render(row: &Row) -> Row {
+    compose(&without_markup(row))
+}
+
+pub(crate) fn compose(row: &Row) -> Row {
+    row.with_text(textassay_core::composed(&row.text))
 }
 
 pub(crate) fn render_example(example: &Example) -> Example {

@@ -30,7 +30,8 @@ impl GoldRows {
         kind: TaskKind,
         options: &EvaluateOptions,
     ) -> Result<Self> {
-        let column = corpus.column(&options.gold)?;
+        let gold = corpus.field(&options.gold)?;
+        let column = gold.column;
         ensure!(
             corpus.columns()[column] != format!("{}_label", scored.prefix()),
             "`{}` is the model's own answer; give `gold=` the column of true labels",
@@ -50,6 +51,7 @@ impl GoldRows {
         for record in corpus.records()? {
             let record = record?;
             let Some(answer) = scored.answer(&record)? else { continue };
+            let record = gold.lifted(&record);
             let cell = record.cell(column);
             let key = Classes::key(&cell);
             rows.unlabelled += usize::from(key.is_empty());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use textassay_core::{Classes, Result, ensure};
-use textassay_corpus::Corpus;
+use textassay_corpus::{Corpus, Field};
 
 /// A column with more distinct values does not hold labels.
 const MOST_LABELS: usize = 10_000;
@@ -23,12 +23,15 @@ pub struct Balance {
 impl Balance {
     /// Counts the labels in a column. Spellings that differ in letter case are one class, and a
     /// cell is a list if it has semicolons, or if any of the column is one beyond doubt.
-    pub(super) fn of(corpus: &Corpus, column: usize) -> Result<Self> {
+    pub(super) fn of(corpus: &Corpus, field: &Field) -> Result<Self> {
+        let column = field.column;
         let (mut balance, mut spellings) = (Self::default(), BTreeMap::new());
         let mut records = corpus.records()?;
-        let has_lists = records.any(|record| record.is_ok_and(|record| record.is_list(column)));
+        let has_lists =
+            records.any(|record| record.is_ok_and(|record| field.lifted(&record).is_list(column)));
         for record in corpus.records()? {
             let record = record?;
+            let record = field.lifted(&record);
             let cell = record.cell(column);
             let names = match cell.trim() {
                 "" => Vec::new(),

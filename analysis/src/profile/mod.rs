@@ -80,15 +80,16 @@ pub fn profile(
 }
 
 fn run(corpus: Corpus, options: &ProfileOptions, job: &Job) -> Result<Outcome<ProfileSummary>> {
-    let label = options.label.as_ref().map(|name| corpus.column(name)).transpose()?;
-    let texts = Texts::new(corpus, &options.columns, label.as_slice())?;
+    let label = options.label.as_ref().map(|name| corpus.field(name)).transpose()?;
+    let texts =
+        Texts::new(corpus, &options.columns, label.as_ref().map(|it| it.column).as_slice())?;
     job.introduce(&texts)?;
     let compares = options.reference.is_some();
     let names = columns::names(&options.prefix, compares, options.model.is_some());
     let mut output =
         options.output.as_ref().map(|to| Output::create(&texts.corpus, to, &names)).transpose()?;
     let labels = label
-        .map(|column| Balance::of(&texts.corpus, column))
+        .map(|field| Balance::of(&texts.corpus, &field))
         .transpose()
         .or_kind(ErrorKind::Input)?;
     let reference = options.reference.as_ref().map(|rows| count_words(rows, options, job));

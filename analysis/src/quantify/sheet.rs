@@ -9,7 +9,7 @@ use textassay_corpus::{Corpus, Record};
 use super::QuantifyOptions;
 use super::labels::Labels;
 use crate::sample::ticket::{Ticket, bare};
-use crate::sample::{ID_COLUMN, LABEL_COLUMN, group_name};
+use crate::sample::{ID_COLUMN, LABEL_COLUMN, group_cell};
 
 /// The rows of one or more sheets.
 pub struct AuditSheet {
@@ -68,7 +68,7 @@ impl AuditSheet {
     /// The sheet's row for the corpus's `row`th, once `record` is found to be the one drawn.
     pub fn find(&self, row: usize, record: &Record, columns: usize) -> Result<Option<&SheetRow>> {
         let Some(found) = self.rows.get(&row) else { return Ok(None) };
-        let group = group_name(record, self.strata);
+        let group = group_cell(record, self.strata);
         let mut cells = (0..columns).map(|column| record.cell(column));
         let text = cells.find(|cell| Ticket::check(&group, cell) == found.ticket.check);
         let text = text.with_context(|| {

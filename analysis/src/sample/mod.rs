@@ -86,7 +86,11 @@ fn run(corpus: &Corpus, options: &SampleOptions) -> Result<Outcome<Sampled>> {
     let by = options.by.as_ref().map(|name| corpus.column(name)).transpose()?;
     let hidden = scored_columns(corpus);
     let own: Vec<usize> = (0..corpus.columns().len()).filter(|at| !hidden.contains(at)).collect();
-    let named = options.text.iter().map(|name| corpus.column(name)).collect::<Result<Vec<_>>>()?;
+    let named = options
+        .text
+        .iter()
+        .map(|name| Ok(corpus.field(name)?.column))
+        .collect::<Result<Vec<_>>>()?;
     ensure!(
         named.iter().all(|column| own.contains(column)),
         "`text=` names a scored column, which would give the model's answer away"
@@ -110,7 +114,8 @@ fn run(corpus: &Corpus, options: &SampleOptions) -> Result<Outcome<Sampled>> {
         groups.len()
     );
     let turns = deal(&mut groups, options.rows, options.seed);
-    let selection = Selection { columns: Some(shown.clone()), rows: Some(turns.len()) };
+    let selection =
+        Selection { columns: Some(shown.clone()), rows: Some(turns.len()), is_sheet: true };
     let added = [LABEL_COLUMN, ID_COLUMN].map(str::to_owned);
     let mut output = Output::select(corpus, &options.output, &added, &selection)?;
 
@@ -128,10 +133,10 @@ fn run(corpus: &Corpus, options: &SampleOptions) -> Result<Outcome<Sampled>> {
         }
     }
     let design = Ticket::design(corpus.len(), by.map(|column| corpus.columns()[column].as_str()));
-    let rows = turns.iter().filter_map(|group| Some((group, drawn.get_mut(group)?.pop_first()?)));
-    for ((group, ((_, row), mut record)), serial) in rows.zip(1..) {
+    let rows = turns.iter().filter_map(|group| drawn.get_mut(group)?.pop_first());
+    for (((_, row), mut record), serial) in rows.zip(1..) {
         let text = shown.iter().map(|&column| record.cell(column)).max_by_key(|cell| cell.len());
-        let check = Ticket::check(group, &text.unwrap_or_default());
+        let check = Ticket::check(&group_cell(&record, by), &text.unwrap_or_default());
         let ticket = Ticket { serial, row, design, draw: Ticket::draw(options.seed), check };
         // Strangers wrote these texts, and a sheet is made to be opened in a spreadsheet.
         record.disarm();
@@ -166,6 +171,11 @@ fn deal(groups: &mut BTreeMap<String, Group>, rows: usize, seed: u64) -> Vec<Str
 
 /// The name of a row's group: empty if there are no groups.
 pub(crate) fn group_name(record: &Record, by: Option<usize>) -> String {
+    textassay_core::composed(&group_cell(record, by)).into_owned()
+}
+
+/// That name as the row spells it, which is what its ticket checks.
+pub(crate) fn group_cell(record: &Record, by: Option<usize>) -> String {
     by.map(|column| record.cell(column).trim().to_owned()).unwrap_or_default()
 }
 

@@ -164,7 +164,19 @@ impl ScoredColumns {
         Ok(Some(Answer { labels, confidence, probabilities }))
     }
 
-    fn probabilities(&self, record: &Record) -> Result<Option<Vec<f32>>> {
+    /// The classes in a row's label, whatever the kind of task.
+    pub(crate) fn labels(&self, record: &Record) -> Result<Vec<usize>> {
+        classes_of(&self.classes, record, self.label)
+    }
+
+    /// Whether a row's score may be its confidence, as in a task with no good class. Junk's is 0.
+    pub(crate) fn scores_by_confidence(&self, record: &Record) -> Result<bool> {
+        let Some(column) = self.confidence else { return Ok(false) };
+        let score = self.score(record)?;
+        Ok(score == Some(0.0) || score == probability(record, column)?)
+    }
+
+    pub(crate) fn probabilities(&self, record: &Record) -> Result<Option<Vec<f32>>> {
         let cells = self.probabilities.iter().map(|&column| probability(record, column));
         let found: Vec<f32> = cells.filter_map(Result::transpose).collect::<Result<_>>()?;
         ensure!(

@@ -21,8 +21,17 @@ pub struct Filter {
     #[arg(long, value_name = "SHARE", group = "keep")]
     top: Option<Share>,
     /// Keep the rows with at least this score
-    #[arg(long, value_name = "SCORE", group = "keep")]
-    min: Option<f32>,
+    #[arg(long, value_name = "SCORE", group = "keep", allow_negative_numbers = true)]
+    min: Option<f64>,
+    /// Rank by the probability of this class [default: by the score]
+    #[arg(long, value_name = "NAME", conflicts_with = "by", allow_negative_numbers = true)]
+    class: Option<String>,
+    /// Rank by this column of numbers, the highest first
+    #[arg(long, value_name = "COLUMN")]
+    by: Option<String>,
+    /// Write the other rows to this file
+    #[arg(long, value_name = "FILE")]
+    rejected: Option<PathBuf>,
     #[command(flatten)]
     writing: Writing,
     #[command(flatten)]
@@ -34,6 +43,9 @@ impl Filter {
         let keep = self.top.map_or(Keep::Min(self.min.unwrap_or_default()), Keep::Top);
         let options = FilterOptions {
             keep,
+            class: self.class,
+            by: self.by,
+            rejected: self.rejected,
             output: self.writing.destination()?,
             prefix: self.writing.prefix,
         };
@@ -41,18 +53,31 @@ impl Filter {
         let result = filter(corpus, &options, &bare_runtime()?)?.summary;
 
         let share = percent(result.kept as f64 / result.rows as f64);
-        let cut = result.cut.map(|cut| format!(", down to the {}_score {cut}", result.task));
+        let cut = result.cut.map(|cut| format!(", down to the {} {cut}", result.column));
         let mut lines = vec![format!(
             "Kept {} of {} rows ({share}){}.",
             result.kept,
             result.rows,
             cut.unwrap_or_default()
         )];
+        if let Some(counts) = &result.kept_by_class {
+            let counts =
+                Vec::from_iter(counts.iter().map(|(class, rows)| format!("{rows} {class}")));
+            lines.push(format!(
+                "They are ranked by confidence, whatever their label: {}. To keep one class, give --class.",
+                counts.join(", ")
+            ));
+        }
         lines.extend(account::count(
             result.tied,
             "at that very score too, and left out for coming later",
         ));
         lines.extend(account::count(result.blank, "blank, and neither counted nor kept"));
+        let others = options
+            .rejected
+            .iter()
+            .map(|file| format!("The other rows are in {}.", file.display()));
+        lines.extend(others);
         lines.extend(account::escaped(result.escaped));
         account::close(lines, &[], self.writing.json, &result)
     }

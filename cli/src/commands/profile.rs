@@ -78,7 +78,8 @@ impl Profile {
         let output = self.output.as_deref().map(|path| destination(path, self.json)).transpose()?;
         let (streams, runtime) = (output == Some(Destination::Stdout), self.machine.runtime()?);
         let (corpus, columns) = (self.reading.open(&self.corpus)?, self.columns.into());
-        let label = self.label.as_ref().map(|name| corpus.column(name)).transpose()?;
+        let label =
+            self.label.as_ref().map(|name| corpus.field(name)).transpose()?.map(|it| it.column);
         check_before_loading(&corpus, &columns, label.as_slice(), output.as_ref())?;
         let reference =
             self.reference.as_ref().map(Rows::open).transpose().context("--reference")?;

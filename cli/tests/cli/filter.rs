@@ -26,7 +26,8 @@ fn the_top_share_is_exact_across_shards_and_keeps_the_order() {
     let result = desk.json("filter 1.csv 2.csv --top 60% -o best.csv");
     assert_eq!(
         result,
-        json!({"task": "t", "rows": 5, "blank": 1, "kept": 3, "cut": 0.9, "tied": 1, "escaped": 0})
+        json!({"task": "t", "column": "t_score", "kept_by_class": null,
+            "rows": 5, "blank": 1, "kept": 3, "cut": 0.9, "tied": 1, "escaped": 0})
     );
     assert_eq!(ids(&desk.read("best.csv")), "bde");
     let all = desk.ok("filter 1.csv 2.csv --top 100%");
@@ -52,8 +53,46 @@ fn what_would_lose_rows_is_refused() {
     desk.refuses("filter 1.csv unscored.csv --top 50% -o best.csv", &["unscored.csv"]);
     desk.refuses("filter blank.csv --top 50% -o best.csv", &["no row"]);
     desk.refuses("filter bad.csv --min 0.5 -o best.csv", &["line 2", "`high`"]);
-    desk.refuses("filter 1.csv --top 50% -o 1.csv", &["also the input"]);
+    desk.refuses("filter 1.csv --top 50% -o 1.csv", &["also an input"]);
     desk.refuses("filter 1.csv --top 30", &["30%"]);
     desk.refuses("filter 1.csv --min 90", &["0 to 1"]);
     desk.refuses("filter 1.csv", &["--top", "--min"]);
+}
+
+#[test]
+fn a_class_or_any_column_of_numbers_can_rank_the_rows() {
+    let desk = desk();
+    assert_eq!(ids(&desk.ok("filter 1.csv 2.csv --class BAD --top 20%").out), "a");
+    desk.refuses("filter 1.csv --class fair --top 20%", &["`fair`", "bad", "good"]);
+    desk.write("plain.csv", "id;text;Words\na;one;-2\nb;two;0,1\nc;three;\nd;four;1e3\n");
+    assert_eq!(ids(&desk.ok("filter plain.csv --by words --min 0.1").out), "bd");
+    assert_eq!(ids(&desk.ok("filter plain.csv --by words --min -5").out), "abd");
+    assert_eq!(ids(&desk.ok("filter plain.csv --by words --top 30%").out), "d");
+    desk.write("times.csv", "id,text,at\na,one,1700000050\nb,two,1700000070\n");
+    assert_eq!(
+        desk.json("filter times.csv --by at --min 1700000060 -o new.csv")["cut"],
+        1700000070.0
+    );
+    desk.refuses("filter plain.csv --by text --top 30%", &["line 2", "`one` is not a number"]);
+}
+
+#[test]
+fn every_row_is_either_kept_or_rejected() {
+    let desk = desk();
+    desk.ok("filter 1.csv 2.csv --top 60% -o best.csv --rejected rest.csv");
+    assert_eq!([ids(&desk.read("best.csv")), ids(&desk.read("rest.csv"))], ["bde", "acf"]);
+    desk.refuses("filter 1.csv --top 60% -o new.csv --rejected ./new.csv", &["a file each"]);
+    desk.refuses("filter 1.csv --top 60% --rejected 1.csv", &["also an input"]);
+}
+
+#[test]
+fn a_ranking_by_confidence_says_so_with_the_rows_of_each_class() {
+    let desk = Desk::new();
+    let header = "text,t_label,t_confidence,t_score,t_p_bad,t_p_good\n";
+    let table = |score| format!("{header}a,bad,0.9,{score},0.9,0.1\nb,good,0.6,0.6,0.4,0.6\n");
+    desk.write("sure.csv", table("0.9"));
+    desk.write("good.csv", table("0.1"));
+    let said = desk.ok("filter sure.csv --top 50%").err;
+    assert!(said.contains("by confidence") && said.contains("1 bad, 0 good"), "{said}");
+    assert!(!desk.ok("filter good.csv --top 50%").err.contains("confidence"));
 }

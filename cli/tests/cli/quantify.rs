@@ -125,11 +125,11 @@ fn a_sheet_hides_the_answer_and_grows_at_its_end() {
     let desk = desk();
     let sheet = |flags: &str| desk.ok(&format!("sample scored.csv {flags}")).out;
     let short = sheet("-n 31 --by shop");
-    assert!(short.starts_with("text,shop,gold,audit_label,audit_id\n"), "{short}");
+    assert!(short.starts_with("\u{feff}text,shop,gold,audit_label,audit_id\n"), "{short}");
     assert!(sheet("-n 300 --by shop").starts_with(&short));
     assert_eq!(sheet("-n 300 --by shop").matches(",small,").count(), 100);
     assert_ne!(sheet("-n 31 --by shop --seed 1"), short);
-    assert!(sheet("-n 5 --text text").starts_with("text,audit_label,audit_id\n"));
+    assert!(sheet("-n 5 --text text").starts_with("\u{feff}text,audit_label,audit_id\n"));
     assert_eq!(sheet("-n 5000").lines().count(), 1 + 1000);
     desk.refuses("sample scored.csv -n 5 --text sentiment_label", &["answer away"]);
     desk.write("risky.csv", desk.read("scored.csv").replace("review", "=review"));

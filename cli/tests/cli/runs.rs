@@ -110,7 +110,7 @@ fn a_damaged_or_later_scorer_is_refused() {
     let card = desk.read("teacher/scorer.json");
     for (from, to, word) in [
         (r#""folder": "teacher""#, r#""folder": "../teacher""#, "damaged"),
-        (r#""format": 3"#, r#""format": 99"#, "upgrade"),
+        (r#""format": 4"#, r#""format": 99"#, "upgrade"),
     ] {
         desk.write("teacher/scorer.json", card.replace(from, to));
         desk.refuses("predict reviews.csv --model teacher", &["scorer.json", word]);
@@ -120,7 +120,8 @@ fn a_damaged_or_later_scorer_is_refused() {
 /// Format 1 is a tiny transformer with an `encoder` and a `linear` student, and format 2 a funnel
 /// with a student. The third has a tiny T5 as an adviser whose budget ran out, and the fourth a
 /// linear head of format 2. Format 3 has a sentence encoder with modules, and a T5 with offsets whose
-/// question surrounds the text.
+/// question surrounds the text. The last two are linear models, with rows in two normal forms, which
+/// only format 4 reads alike.
 #[test]
 fn a_run_of_each_format_opens_and_gives_what_it_gave() {
     for (format, task, flags) in [
@@ -129,6 +130,8 @@ fn a_run_of_each_format_opens_and_gives_what_it_gave() {
         ("2-adviser", "sentiment", ""),
         ("2-head-2", "sentiment", ""),
         ("3", "task", ""),
+        ("3-accents", "task", ""),
+        ("4", "task", ""),
     ] {
         let desk = Desk::new();
         let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail, ensure};
+use textassay_core::{composed, random};
 
 use crate::MAX_COLUMNS;
 use crate::formats::xlsx;
@@ -54,6 +55,9 @@ impl Names {
 pub(crate) struct Tally {
     filled: usize,
     prose: usize,
+    /// A hash of the first cell that is filled, and whether another differs from it.
+    first: Option<u64>,
+    varies: bool,
     pub bytes: u64,
     pub kind: Kind,
     /// Where the first cell is that a workbook has no room for.
@@ -63,7 +67,12 @@ pub(crate) struct Tally {
 impl Tally {
     pub fn count(&mut self, cell: &Cell, text: &str, record: &Record) {
         let kind = Kind::of(cell);
-        self.filled += usize::from(!text.trim().is_empty());
+        if !text.trim().is_empty() {
+            self.filled += 1;
+            if !self.varies {
+                self.meet(random::hash(0, text.as_bytes()));
+            }
+        }
         self.prose += usize::from(kind == Kind::Text && is_prose(text));
         self.bytes += text.len() as u64;
         self.kind = self.kind.join(kind);
@@ -72,7 +81,13 @@ impl Tally {
         }
     }
 
+    fn meet(&mut self, hash: u64) {
+        self.varies |= *self.first.get_or_insert(hash) != hash;
+    }
+
     fn add(&mut self, other: &Self) {
+        other.first.into_iter().for_each(|hash| self.meet(hash));
+        self.varies |= other.varies;
         self.filled += other.filled;
         self.prose += other.prose;
         self.bytes += other.bytes;
@@ -141,20 +156,28 @@ impl Columns {
         let open: Vec<usize> = (0..self.headings.len()).filter(|at| !not.contains(at)).collect();
         ensure!(!open.is_empty(), "{corpus} has no column left for the text; check `text=`");
         let holds_prose = |&at: &usize| {
-            let Tally { filled, prose, .. } = self.tallies[at];
+            let Tally { filled, prose, varies, .. } = self.tallies[at];
             // A few cells under no name are what spilled out of the column before them.
             let is_spill = self.names.list[at] == at.to_string() && filled * 10 < rows;
-            self.headings.len() == 1 || (prose > 0 && prose * 4 >= filled && !is_spill)
+            let is_constant = filled > 1 && !varies;
+            self.headings.len() == 1
+                || (prose > 0 && prose * 4 >= filled && !is_spill && !is_constant)
         };
         let mut candidates = self.called("text", &open);
         if candidates.is_empty() {
             candidates = open.iter().copied().filter(holds_prose).collect();
         }
-        ensure!(
-            !candidates.is_empty(),
-            "no column of {corpus} holds prose; choose from {} with `text=`",
-            self.list(&open)
-        );
+        if candidates.is_empty() {
+            let nested = open.iter().find(|&&at| self.tallies[at].kind == Kind::Json);
+            let path = nested.map(|&at| {
+                format!(", or a field within one as `text={}.NAME`", self.names.list[at])
+            });
+            bail!(
+                "no column of {corpus} holds prose that varies; choose from {} with `text=`{}",
+                self.list(&open),
+                path.unwrap_or_default()
+            );
+        }
         ensure!(
             candidates.len() == 1,
             "the text of {corpus} could be in any of {}; choose with `text=`",
@@ -176,7 +199,7 @@ impl Columns {
 }
 
 fn fold(name: &str) -> String {
-    name.trim().to_lowercase()
+    composed(name.trim()).to_lowercase()
 }
 
 /// The start of a text from a file, in backticks, fit for a one-line message.

@@ -4,15 +4,15 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use textassay_core::{Cancel, ErrorKind, OrKind};
 use textassay_disk::Target;
 
-use crate::Table;
 use crate::columns::{Columns, Names, Tally};
-use crate::formats::{self, Format, Input, Opened, ReadOptions, memory};
+use crate::formats::{Format, Input, Opened, ReadOptions, memory};
 use crate::records::{Digest, Records};
 use crate::source::Source;
+use crate::{Field, Table, folder};
 
 /// Rows that have been read once and found sound. Those of a file stay there, and a clone is cheap.
 #[derive(Clone)]
@@ -41,14 +41,14 @@ pub(crate) struct Part {
 }
 
 impl Corpus {
-    /// Reads all of every file, so that a bad line fails here. `-` is standard input. The columns
+    /// Reads all of every file, so that a bad line fails here. `-` is standard input, and a folder stands for its files. The columns
     /// of several files are matched by name. A corpus with no rows is an error.
     pub fn open(paths: &[PathBuf], options: &ReadOptions) -> Result<Self> {
         let open = || {
             ensure!(!paths.is_empty(), "no file to read; name one, or `-` for standard input");
             let mut inputs = Vec::new();
             for path in paths {
-                inputs.extend(formats::open(Source::open(path)?, options)?);
+                inputs.extend(folder::open(path, options)?);
             }
             Self::of(paths, inputs)
         };
@@ -129,10 +129,20 @@ impl Corpus {
 
     /// Refuses an `output` that is one of its files, under any name.
     pub fn check_spared_by(&self, output: &Path) -> Result<()> {
-        let target = Target::File(output.to_owned());
-        if self.paths.iter().any(|input| target.overwrites(input)) {
-            let error = anyhow!("{} is also an input; write to another file", output.display());
-            return Err(ErrorKind::Usage.tag(error));
+        let checked = self.check_spared(&Target::File(output.to_owned()));
+        checked
+            .with_context(|| format!("cannot write {}", output.display()))
+            .or_kind(ErrorKind::Usage)
+    }
+
+    pub(crate) fn check_spared(&self, target: &Target) -> Result<()> {
+        for input in &self.paths {
+            ensure!(!target.overwrites(input), "it is also an input; write to another file");
+            ensure!(
+                !target.is_within(input),
+                "it would become part of the input {}; write to another folder",
+                input.display()
+            );
         }
         Ok(())
     }
@@ -169,6 +179,11 @@ impl Corpus {
     /// The column with exactly this name, else with it in any letter case, else at this position.
     pub fn column(&self, name_or_position: &str) -> Result<usize> {
         self.columns.find(name_or_position, &self.name()).or_kind(ErrorKind::Input)
+    }
+
+    /// A column, or with a dotted path such as `meta.text` a field within one.
+    pub fn field(&self, name: &str) -> Result<Field> {
+        Field::find(self, name).or_kind(ErrorKind::Input)
     }
 
     /// Of the columns other than `not`, the one called `text`, else the only one that holds prose.

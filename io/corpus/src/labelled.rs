@@ -9,20 +9,20 @@ use textassay_core::{
 };
 use textassay_disk::digest;
 
-use crate::{Corpus, Record, TextColumns, Texts};
+use crate::{Corpus, Field, Record, TextColumns, Texts};
 
 /// A corpus with a column of labels.
 pub struct Labelled {
     /// The rows.
     pub texts: Texts,
-    label: usize,
+    label: Field,
 }
 
 impl Labelled {
     /// Finds the columns.
     pub fn new(corpus: Corpus, label: &str, columns: &TextColumns) -> Result<Self> {
-        let label = corpus.column(label)?;
-        Ok(Self { texts: Texts::new(corpus, columns, &[label])?, label })
+        let label = corpus.field(label)?;
+        Ok(Self { texts: Texts::new(corpus, columns, &[label.column])?, label })
     }
 
     /// The files' names without their folders, which are no business of a model that is passed on.
@@ -36,7 +36,7 @@ impl Labelled {
 
     /// A digest of the rows and of which columns are read.
     pub fn digest(&self) -> Result<String> {
-        digest::of_value(&(self.texts.digest()?, self.label))
+        digest::of_value(&(self.texts.digest()?, &self.label))
     }
 
     /// Several-of-n if the labels are lists, and else one of n. Names joined by a separator could
@@ -45,8 +45,9 @@ impl Labelled {
         let (mut plain, mut joined) = (HashSet::new(), BTreeMap::new());
         for record in self.texts.corpus.records()? {
             let record = record?;
-            let (cell, parts) = (record.cell(self.label), record.list(self.label));
-            if record.is_list(self.label) {
+            let (record, column) = (self.label.lifted(&record), self.label.column);
+            let (cell, parts) = (record.cell(column), record.list(column));
+            if record.is_list(column) {
                 return Ok(TaskKind::Several);
             } else if parts.len() > 1 {
                 joined.insert(cell.into_owned(), parts);
@@ -66,11 +67,11 @@ impl Labelled {
 
     /// The names in a record's label; `None` if it is blank.
     fn names(&self, record: &Record, kind: TaskKind) -> Option<Vec<String>> {
-        let cell = record.cell(self.label);
+        let (record, column) = (self.label.lifted(record), self.label.column);
+        let cell = record.cell(column);
         let is_several = kind == TaskKind::Several;
-        (!cell.trim().is_empty()).then(|| {
-            if is_several { record.list(self.label) } else { vec![cell.trim().to_owned()] }
-        })
+        (!cell.trim().is_empty())
+            .then(|| if is_several { record.list(column) } else { vec![cell.trim().to_owned()] })
     }
 
     /// The distinct labels, sorted, each as it is first spelt.
@@ -131,7 +132,7 @@ impl Labelled {
                 let record = record?;
                 let row = self.texts.row(&record);
                 if let Some(names) = self.names(&record, task.kind).filter(|_| !row.is_blank()) {
-                    let cell = record.cell(self.label);
+                    let cell = self.label.lifted(&record).cell(self.label.column).into_owned();
                     let label = classes.read_list(&cell, &names).with_context(|| record.place());
                     rows.push((row, label.or_else(|error| unknown(&cell, error))?));
                 }

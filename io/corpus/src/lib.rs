@@ -21,6 +21,8 @@ mod columns;
 mod compression;
 mod corpus;
 mod feed;
+mod field;
+mod folder;
 mod formats;
 mod kinds;
 mod labelled;
@@ -38,6 +40,7 @@ mod writer;
 
 pub use corpus::Corpus;
 pub use feed::Feed;
+pub use field::Field;
 pub use formats::{Format, ReadOptions};
 pub use labelled::Labelled;
 pub use output::{Destination, Outcome, Output, Selection, Written};
@@ -52,8 +55,8 @@ pub use value::Value;
 const MAX_RECORD_BYTES: usize = 256 << 20;
 /// The most columns that a corpus may have.
 const MAX_COLUMNS: usize = 20_000;
-/// The most bytes that a workbook may unpack to.
-const MAX_WORKBOOK_BYTES: u64 = 2 << 30;
+/// The most bytes that a workbook, a zip archive or one batch of an Arrow file may unpack to.
+const MAX_UNPACKED_BYTES: u64 = 2 << 30;
 
 /// The message for a record of more than [`MAX_RECORD_BYTES`].
 fn too_long() -> String {

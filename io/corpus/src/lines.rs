@@ -19,17 +19,21 @@ pub(crate) struct TextFile {
     pub encoding: &'static Encoding,
     /// The lines at the top that are not read.
     pub skip: usize,
+    /// Whether it has a byte-order mark, or is not in UTF-8.
+    pub needs_mark: bool,
     /// Whether a bare carriage return ends a line, or is a stray character within one.
     return_ends_line: bool,
 }
 
 impl TextFile {
     pub fn open(source: Source, encoding: Option<&str>, skip: usize) -> Result<Self> {
+        let head = source.head()?;
         let encoding = match encoding {
             Some(label) => named_encoding(label)?,
-            None => guess_encoding(&source)?,
+            None => guess_encoding(&source, &head)?,
         };
-        let mut file = Self { source, encoding, skip: 0, return_ends_line: false };
+        let needs_mark = encoding != UTF_8 || Encoding::for_bom(&head).is_some();
+        let mut file = Self { source, encoding, skip: 0, needs_mark, return_ends_line: false };
         let mut lines = file.lines()?;
         lines.fill()?;
         let head = lines.text.replace("\r\n", "\n");
@@ -90,9 +94,8 @@ fn named_encoding(label: &str) -> Result<&'static Encoding> {
     })
 }
 
-fn guess_encoding(source: &Source) -> Result<&'static Encoding> {
-    let head = source.head()?;
-    if let Some((encoding, _)) = Encoding::for_bom(&head) {
+fn guess_encoding(source: &Source, head: &[u8]) -> Result<&'static Encoding> {
+    if let Some((encoding, _)) = Encoding::for_bom(head) {
         return Ok(encoding);
     }
     // One stray NUL is a flaw in a text; more are UTF-16 with no mark, or no text at all.

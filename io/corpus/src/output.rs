@@ -63,6 +63,8 @@ pub struct Selection {
     pub columns: Option<Vec<usize>>,
     /// How many rows will be written, so that a format with too little room fails early.
     pub rows: Option<usize>,
+    /// Whether a person will open it in a spreadsheet, for which a CSV needs a byte-order mark.
+    pub is_sheet: bool,
 }
 
 /// Rows on their way to a [`Destination`]. Dropped without [`Self::finish`], it leaves an old file
@@ -126,7 +128,13 @@ impl Output {
             Body::Memory(Vec::new())
         } else {
             let rows = selection.rows.unwrap_or(corpus.len());
-            let layout = Layout { corpus, own: &own, names: &names.list, rows };
+            let layout = Layout {
+                corpus,
+                own: &own,
+                names: &names.list,
+                rows,
+                is_sheet: selection.is_sheet,
+            };
             let writer = Writer::new(destination.path(), &layout).or_kind(ErrorKind::Usage);
             Body::Bytes(Box::new(writer.with_context(|| format!("cannot write {name}"))?))
         };

@@ -46,6 +46,19 @@ impl Record {
         parts != [cell] && (parts.len() != 1 || cell.contains(['"', '\'']))
     }
 
+    /// Whether a cell is an array of JSON or Parquet, and not a text that looks like one.
+    pub(crate) fn is_array(&self, column: usize) -> bool {
+        self.cells.iter().any(|(at, cell)| {
+            *at == column && matches!(cell, Cell::Json(json) if json.starts_with('['))
+        })
+    }
+
+    /// A row from the same place, with one cell.
+    pub(crate) fn with_only(&self, column: usize, cell: Cell) -> Self {
+        let (file, position) = (Arc::clone(&self.file), self.position);
+        Self { file, position, cells: vec![(column, cell)], stored: None, new_columns: Vec::new() }
+    }
+
     /// About how much memory the cells take.
     pub fn bytes(&self) -> usize {
         self.cells.iter().map(|(_, cell)| size_of::<Cell>() + cell.len()).sum()

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
@@ -26,8 +27,8 @@ pub(crate) struct Source {
 enum Content {
     /// Opened anew for each reading, so that a corpus may have more files than a process can hold.
     File { modified: Option<SystemTime> },
-    /// A copy of what came through a pipe, or was unpacked.
-    Spool(Arc<Mutex<File>>),
+    /// A copy of what came through a pipe, or was unpacked, from an offset in a temporary file.
+    Spool(Arc<Mutex<File>>, u64),
     /// Rows that never were bytes.
     Memory,
 }
@@ -41,7 +42,6 @@ impl Source {
                 return spool(|file| Ok(io::copy(&mut io::stdin().lock(), file).map(drop)?));
             }
             let metadata = fs::metadata(path)?;
-            ensure!(!metadata.is_dir(), "it is a folder; name the files in it");
             if !metadata.is_file() {
                 return spool(|file| Ok(io::copy(&mut File::open(path)?, file).map(drop)?));
             }
@@ -57,7 +57,17 @@ impl Source {
         Ok(Self { len, content, ..self.clone() })
     }
 
-    /// The source of rows that are in memory.
+    /// The bytes in this range of a temporary file, as a file called `path` within this one.
+    pub fn member(&self, path: &Path, range: Range<u64>) -> Self {
+        let mut content = self.content.clone();
+        if let Content::Spool(_, start) = &mut content {
+            *start += range.start;
+        }
+        let name = format!("{}/{}", self.name, path.display().to_string().escape_debug()).into();
+        Self { name, path: path.to_owned(), len: range.end - range.start, content }
+    }
+
+    /// The source of rows that are in memory, or that each have a file of their own.
     pub fn in_memory(name: &str) -> Self {
         Self { name: name.into(), path: PathBuf::new(), len: 0, content: Content::Memory }
     }
@@ -71,7 +81,7 @@ impl Source {
     /// The source without its compression, for a format that is not read from start to end.
     pub fn unpacked(&self, most: u64) -> Result<Self> {
         let mut magic = Vec::new();
-        self.raw(0)?.take(4).read_to_end(&mut magic)?;
+        self.raw(0)?.take(8).read_to_end(&mut magic)?;
         if Compression::of_content(&magic) == Compression::None {
             return Ok(self.clone());
         }
@@ -101,12 +111,14 @@ impl Source {
 
     /// The bytes as they are stored, from an offset on.
     pub fn raw(&self, offset: u64) -> io::Result<Cursor> {
-        let file = match &self.content {
-            Content::File { .. } => Arc::new(Mutex::new(File::open(&self.path)?)),
-            Content::Spool(file) => Arc::clone(file),
+        let (file, start) = match &self.content {
+            Content::File { .. } => (Arc::new(Mutex::new(File::open(&self.path)?)), 0),
+            Content::Spool(file, start) => (Arc::clone(file), *start),
             Content::Memory => return Err(io::ErrorKind::Unsupported.into()),
         };
-        Ok(Cursor { file, offset })
+        // A file is read to its real end, so that one that has grown is noticed.
+        let end = if matches!(self.content, Content::File { .. }) { u64::MAX } else { self.len };
+        Ok(Cursor { file, start, len: self.len, end, offset })
     }
 
     /// The decompressed bytes.
@@ -127,20 +139,26 @@ fn spool(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<(u64, Conte
     let mut buffered = BufWriter::with_capacity(64 << 10, file);
     write(&mut buffered)?;
     let file = buffered.into_inner()?;
-    Ok((file.metadata()?.len(), Content::Spool(Arc::new(Mutex::new(file)))))
+    Ok((file.metadata()?.len(), Content::Spool(Arc::new(Mutex::new(file)), 0)))
 }
 
 /// A reader with a position of its own, in a file that others may be reading too.
 pub(crate) struct Cursor {
     file: Arc<Mutex<File>>,
+    /// Where the source lies in the file.
+    start: u64,
+    len: u64,
+    /// The offset at which reading stops.
+    end: u64,
     offset: u64,
 }
 
 impl Read for Cursor {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(self.offset))?;
-        let read = file.read(buffer)?;
+        file.seek(SeekFrom::Start(self.start.saturating_add(self.offset)))?;
+        let read =
+            Read::by_ref(&mut *file).take(self.end.saturating_sub(self.offset)).read(buffer)?;
         self.offset += read as u64;
         Ok(read)
     }
@@ -148,9 +166,12 @@ impl Read for Cursor {
 
 impl Seek for Cursor {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(self.offset))?;
-        self.offset = file.seek(to)?;
+        let offset = match to {
+            SeekFrom::Start(offset) => Some(offset),
+            SeekFrom::Current(by) => self.offset.checked_add_signed(by),
+            SeekFrom::End(by) => self.len.checked_add_signed(by),
+        };
+        self.offset = offset.ok_or(io::ErrorKind::InvalidInput)?;
         Ok(self.offset)
     }
 }

@@ -3,7 +3,7 @@
 use textassay_core::{Device, ErrorKind, OrKind, Result, Row, random};
 use textassay_disk::digest;
 
-use crate::{Corpus, Record};
+use crate::{Corpus, Field, Record};
 
 /// A chunk also ends at this many bytes of all cells, since other columns may be far larger than the text.
 const CHUNK_HELD_BYTES: usize = 32 << 20;
@@ -30,7 +30,7 @@ impl ChunkSize {
 /// The most text that a sample holds in memory, on average.
 const SAMPLE_BYTES: u64 = 128 << 20;
 
-/// Which columns a model reads, each by name or by position from 0.
+/// Which columns a model reads, each by name, by position from 0, or as a path such as `meta.text`.
 #[derive(Clone, Debug, Default)]
 pub struct TextColumns {
     /// The text; several columns are joined by line breaks. With none, it is the column `text`, or
@@ -42,7 +42,7 @@ pub struct TextColumns {
 
 impl TextColumns {
     fn text_names(&self, corpus: &Corpus) -> Vec<String> {
-        let split = |names: &String| match corpus.column(names) {
+        let split = |names: &String| match corpus.field(names) {
             Ok(_) => vec![names.clone()],
             Err(_) => names.split(',').map(|name| name.trim().to_owned()).collect(),
         };
@@ -54,7 +54,10 @@ impl TextColumns {
     pub fn found_in(&self, corpus: &Corpus, others: &[usize]) -> Self {
         let has = |name: &String| {
             let is_named = |at: usize| corpus.columns()[at].eq_ignore_ascii_case(name);
-            corpus.column(name).is_ok_and(|at| !others.contains(&at) && is_named(at))
+            let is_free = |Field { column, path }| {
+                !path.is_empty() || (!others.contains(&column) && is_named(column))
+            };
+            corpus.field(name).is_ok_and(is_free)
         };
         let text = Some(self.text_names(corpus)).filter(|names| names.iter().all(has));
         Self { text: text.unwrap_or_default(), language: self.language.clone().filter(has) }
@@ -65,8 +68,9 @@ impl TextColumns {
 pub struct Texts {
     /// The corpus.
     pub corpus: Corpus,
-    text: Vec<usize>,
-    language: Option<usize>,
+    text: Vec<Field>,
+    language: Option<Field>,
+    bytes: u64,
 }
 
 /// Consecutive records. Where chunks end depends on the corpus and the [`ChunkSize`] alone.
@@ -83,22 +87,31 @@ pub struct Chunk {
 impl Texts {
     /// Finds the columns. A text column that is not named is not among `others`.
     pub fn new(corpus: Corpus, columns: &TextColumns, others: &[usize]) -> Result<Self> {
-        let language = columns.language.as_ref().map(|name| corpus.column(name)).transpose()?;
-        let (language, names) = (language.or(corpus.language), columns.text_names(&corpus));
-        let text = if names.is_empty() {
-            let taken: Vec<usize> = others.iter().copied().chain(language).collect();
-            vec![corpus.text_column(&taken).or_kind(ErrorKind::Input)?]
+        let language = columns.language.as_ref().map(|name| corpus.field(name)).transpose()?;
+        let language = language.or(corpus.language.map(Field::from));
+        let names = columns.text_names(&corpus);
+        let text: Vec<Field> = if names.is_empty() {
+            let taken = others.iter().copied().chain(language.as_ref().map(|field| field.column));
+            vec![corpus.text_column(&Vec::from_iter(taken)).or_kind(ErrorKind::Input)?.into()]
         } else {
-            names.iter().map(|name| corpus.column(name)).collect::<Result<_>>()?
+            names.iter().map(|name| corpus.field(name)).collect::<Result<_>>()?
         };
-        corpus.check_text_columns(&text).or_kind(ErrorKind::Input)?;
-        Ok(Self { corpus, text, language })
+        let held_in = Vec::from_iter(text.iter().map(|field| field.column));
+        corpus.check_text_columns(&held_in).or_kind(ErrorKind::Input)?;
+        let bytes = |field: &Field| match field.path.is_empty() {
+            true => Ok(corpus.columns.tallies[field.column].bytes),
+            false => corpus.records()?.map(|record| Ok(field.text(&record?).len() as u64)).sum(),
+        };
+        let bytes = text.iter().map(bytes).sum::<Result<u64>>()?;
+        Ok(Self { corpus, text, language, bytes })
     }
 
     /// The names of the text columns, each in backticks.
     pub fn text_columns(&self) -> String {
-        let names = self.text.iter().map(|&at| format!("`{}`", self.corpus.columns()[at]));
-        names.collect::<Vec<_>>().join(", ")
+        let name = |Field { column, path }: &Field| {
+            format!("`{}`", [&self.corpus.columns()[*column..=*column], path].concat().join("."))
+        };
+        self.text.iter().map(name).collect::<Vec<_>>().join(", ")
     }
 
     /// Two lines on how the corpus was understood, so that a wrong guess is seen before a long wait.
@@ -122,15 +135,15 @@ impl Texts {
 
     /// What a model reads of a record.
     pub fn row(&self, record: &Record) -> Row {
-        let cells = self.text.iter().map(|&column| record.cell(column));
+        let cells = self.text.iter().map(|field| field.text(record));
         let text = cells.filter(|cell| !cell.is_empty()).collect::<Vec<_>>().join("\n");
-        let language = self.language.map(|column| record.cell(column).trim().to_owned());
+        let language = self.language.as_ref().map(|field| field.text(record).trim().to_owned());
         Row { text, language: language.filter(|language| !language.is_empty()) }
     }
 
     /// A digest of the rows and of which columns are read.
     pub fn digest(&self) -> Result<String> {
-        digest::of_value(&(self.corpus.digest(), &self.text, self.language))
+        digest::of_value(&(self.corpus.digest(), &self.text, &self.language))
     }
 
     /// Calls `visit` on each chunk, in order.
@@ -160,7 +173,7 @@ impl Texts {
 
     /// The summed size of the texts. Columns that are not read do not count.
     pub fn bytes(&self) -> u64 {
-        self.text.iter().map(|&column| self.corpus.columns.tallies[column].bytes).sum()
+        self.bytes
     }
 
     /// A random draw of about `most` rows, or of all if there are no more.

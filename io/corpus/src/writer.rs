@@ -25,8 +25,7 @@ impl Writer {
     pub fn new(path: Option<&Path>, layout: &Layout) -> Result<Self> {
         let (compression, extension) = Compression::of_name(path.unwrap_or(Path::new("")));
         let target = path.map_or(Ok(Target::Stdout), Target::of)?;
-        let is_input = layout.corpus.paths().iter().any(|input| target.overwrites(input));
-        ensure!(!is_input, "it is also the input; name another file");
+        layout.corpus.check_spared(&target)?;
         let format = Format::of_extension(&extension);
         ensure!(
             format.is_some() || !matches!(target, Target::File(_)),

@@ -84,6 +84,22 @@ impl Target {
         target.as_ref().is_some_and(is_file) && target == input
     }
 
+    /// Whether writing to `other` would replace the same file, which need not exist yet.
+    pub fn is_same_as(&self, other: &Path) -> bool {
+        let place = |target: &Self| match target {
+            Self::File(path) => Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?)),
+            Self::Stdout | Self::Stream(_) => None,
+        };
+        place(self).is_some_and(|own| Self::of(other).ok().and_then(|it| place(&it)) == Some(own))
+    }
+
+    /// Whether it is a file in `folder`, or in a folder below that.
+    pub fn is_within(&self, folder: &Path) -> bool {
+        let Self::File(path) = self else { return false };
+        let real = |path: &Path| path.canonicalize().ok();
+        real(folder_of(path)).zip(real(folder)).is_some_and(|(own, folder)| own.starts_with(folder))
+    }
+
     /// Begins to write.
     pub fn open(&self) -> io::Result<Sink> {
         let path = match self {

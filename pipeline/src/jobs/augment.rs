@@ -80,7 +80,7 @@ fn run(corpus: Corpus, options: &AugmentOptions, job: &Job) -> Result<Outcome<Au
     let prefix = options.prefix.as_ref().map(|prefix| format!("{prefix}_")).unwrap_or_default();
     let added = ["augmented", "augmenter"].map(|name| format!("{prefix}{name}"));
     let selection =
-        Selection { columns: None, rows: Some(texts.corpus.len().saturating_mul(count)) };
+        Selection { rows: Some(texts.corpus.len().saturating_mul(count)), ..Selection::default() };
     let mut output = Output::select(&texts.corpus, &options.output, &added, &selection)?;
     let mixer =
         Mixer::fitted(with, &tables, &texts.sample(texts.draw(SAMPLE, *seed))?.1, *seed, job)?;

@@ -63,8 +63,10 @@ impl PredictOptions {
         rows: Option<usize>,
         model: &'a Model,
     ) -> Result<Writer<'a>> {
-        let (added, selection) =
-            (output::columns(model.task(), &self.prefix), Selection { columns: None, rows });
+        let (added, selection) = (
+            output::columns(model.task(), &self.prefix),
+            Selection { rows, ..Selection::default() },
+        );
         Ok(Writer::new(
             Output::select(&texts.corpus, &self.output, &added, &selection)?,
             &model.config,

@@ -141,7 +141,7 @@ impl ScoreOptions {
             .as_ref()
             .context("name its column of labels with `label=`")
             .or_kind(ErrorKind::Usage)?;
-        let columns = self.columns.found_in(rows, &[rows.column(label)?]);
+        let columns = self.columns.found_in(rows, &[rows.field(label)?.column]);
         Labelled::new(rows.watching(&job.context.cancel), label, &columns).map(Some)
     }
 

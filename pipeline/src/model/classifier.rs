@@ -99,6 +99,7 @@ impl Classifier {
             classes: labels.into_iter().map(spelt).collect(),
             offsets: Vec::new(),
             mix: Mix::ONLY,
+            composes: true,
         };
         let mut model = Model::empty(task, runtime).with(member, backbone)?;
         model.config.languages = self.known.map(|it| it.languages.clone()).unwrap_or_default();

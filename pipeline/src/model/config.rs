@@ -16,8 +16,9 @@ use crate::model::evidence::Evidence;
 use crate::model::mix::Mix;
 
 /// Format 2 added the kind of the task, the tuning, and evidence for every calibrated model. Format
-/// 3 added members' offsets and further classes, and the evidence's rows and origin.
-const FORMAT: u32 = 3;
+/// 3 added members' offsets and further classes, and the evidence's rows and origin. Format 4 added
+/// members that read texts in one normal form.
+const FORMAT: u32 = 4;
 const MOST_MEMBERS: usize = 256;
 pub const FILE: &str = "scorer.json";
 
@@ -85,6 +86,9 @@ pub struct Member {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub offsets: Vec<f32>,
     pub mix: Mix,
+    /// Whether it is given texts in NFC. One that learned from them as they came is not.
+    #[serde(default)]
+    pub composes: bool,
 }
 
 impl ModelConfig {

@@ -151,7 +151,10 @@ impl Model {
     /// The members' mixed logits, in the task's order and before the temperature. The token counts
     /// are the first member's, and zero for a row that it was spared.
     pub(crate) fn read(&self, rows: &[Row]) -> Result<Reading> {
-        self.read_with(self.backbones.len() - 1, rows.par_iter().map(markup::render).collect())
+        self.read_with(
+            self.backbones.len() - 1,
+            rows.par_iter().map(markup::without_markup).collect(),
+        )
     }
 
     /// With the members up to `last`. Whichever side may spare the other some rows reads first.
@@ -177,7 +180,10 @@ impl Model {
     /// One member's own logits, in the task's order.
     fn read_member(&self, member: usize, rows: &[Row]) -> Result<Reading> {
         let (backbone, positions) = &self.backbones[member];
-        let Reading { logits, tokens } = backbone.read(rows)?;
+        let Reading { logits, tokens } = match self.config.members[member].composes {
+            true => backbone.read(&Vec::from_iter(rows.iter().map(markup::compose)))?,
+            false => backbone.read(rows)?,
+        };
         let offset = |at: usize| self.config.members[member].offsets.get(at).unwrap_or(&0.0);
         let ordered =
             logits.rows().flat_map(|row| positions.iter().map(|&at| row[at] + offset(at)));

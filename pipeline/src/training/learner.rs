@@ -90,6 +90,7 @@ impl Learner {
             classes: backbone.classes(),
             offsets: Vec::new(),
             mix: Mix::ONLY,
+            composes: true,
         };
         Model::empty(task, job).with(member, backbone)
     }

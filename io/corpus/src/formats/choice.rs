@@ -3,23 +3,38 @@
 use anyhow::{Result, bail};
 
 use super::{Encoder, Format, Input, Layout, Opened, ReadOptions};
-use super::{json, parquet, table, text, xlsx};
+use super::{arrow, json, parquet, table, text, xlsx};
 use crate::compression::Compression;
+use crate::folder;
 use crate::lines::TextFile;
 use crate::source::Source;
 
-/// The tables in a file: one, unless several sheets of a workbook are asked for.
+const ZIP: &[u8] = b"PK\x03\x04";
+
+/// The tables in a file: one, unless it is an archive or several sheets of a workbook are asked for.
 pub(crate) fn open(source: Source, options: &ReadOptions) -> Result<Vec<Opened>> {
+    let is_archive =
+        Compression::of_name(&source.path).1 != "xlsx" && source.head()?.starts_with(ZIP);
+    if is_archive && let Some(tables) = folder::open_archive(&source, options)? {
+        return Ok(tables);
+    }
+    open_member(source, options)
+}
+
+/// The same for a file in a folder or an archive, which is no archive itself.
+pub(crate) fn open_member(source: Source, options: &ReadOptions) -> Result<Vec<Opened>> {
     let format = options.format.or(Format::of_extension(&Compression::of_name(&source.path).1));
     let head = source.head()?;
     if let Some((kind, advice)) = unsupported(&head) {
         bail!("{} is {kind}, which cannot be read; {advice}", source.name);
     }
-    if format == Some(Format::Xlsx) || head.starts_with(b"PK\x03\x04") {
+    if format == Some(Format::Xlsx) || head.starts_with(ZIP) {
         return xlsx::open(&source, options);
     }
     // The mark is followed by the first field of a page's header, or of the footer.
-    let input = if format == Some(Format::Parquet) || head.starts_with(b"PAR1\x15") {
+    let input: Box<dyn Input> = if arrow::is_arrow(&head) {
+        Box::new(arrow::Arrow::open(&source)?)
+    } else if format == Some(Format::Parquet) || head.starts_with(b"PAR1\x15") {
         Box::new(parquet::Parquet::open(&source)?)
     } else {
         let skip = options.skip.unwrap_or(0);
@@ -60,9 +75,6 @@ fn unsupported(head: &[u8]) -> Option<(&'static str, &'static str)> {
         [0xd0, 0xcf, 0x11, 0xe0, ..] => {
             ("an xls workbook or one with a password", "save it as xlsx, with none")
         }
-        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] => {
-            ("a bzip2 or xz file", "unpack it")
-        }
         [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => ("UTF-32", "save it as UTF-8"),
         _ if head.get(257..263) == Some(b"ustar\0") || head.get(257..265) == Some(b"ustar  \0") => {
             ("a tar file", "unpack it")
@@ -78,7 +90,11 @@ pub(crate) fn encoder(
     to_terminal: bool,
 ) -> Result<Box<dyn Encoder>> {
     let input = &layout.corpus.parts[0].input;
-    let table = |delimiter| Box::new(table::Writer::new(delimiter, layout));
+    // Without the mark, Excel takes UTF-8 for a legacy encoding and garbles every accent.
+    let needs_mark =
+        layout.is_sheet || layout.corpus.parts.iter().any(|part| part.input.needs_mark());
+    let table =
+        |delimiter| Box::new(table::Writer::new(delimiter, layout, needs_mark && !to_terminal));
     Ok(match format.unwrap_or(input.format()) {
         Format::Csv | Format::Tsv if format.is_none() => table(input.delimiter().unwrap_or(',')),
         Format::Csv if input.format() == Format::Csv => table(input.delimiter().unwrap_or(',')),

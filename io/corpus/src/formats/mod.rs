@@ -1,12 +1,15 @@
 //! The formats. Each is a module with an [`Input`] and an [`Encoder`].
 
+mod arrow;
 mod choice;
+pub(crate) mod documents;
 pub(crate) mod json;
 pub(crate) mod memory;
 mod options;
 mod parquet;
 mod table;
 mod text;
+mod typed;
 pub(crate) mod xlsx;
 
 use std::io::Write;
@@ -15,7 +18,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use arrow_array::{ArrayRef, RecordBatch};
 
-pub(crate) use choice::{encoder, open};
+pub(crate) use choice::{encoder, open, open_member};
 pub use options::{Format, ReadOptions};
 
 use crate::columns::{Names, excerpt};
@@ -23,8 +26,7 @@ use crate::corpus::Corpus;
 use crate::record::{Cell, Position, Record};
 use crate::source::Source;
 
-pub(crate) const WRITABLE: &str =
-    "use .csv, .tsv, .jsonl, .json, .txt, .parquet or .xlsx, with .gz or .zst if you like";
+pub(crate) const WRITABLE: &str = "use .csv, .tsv, .jsonl, .json, .txt, .parquet or .xlsx, with .gz, .zst, .bz2 or .xz if you like";
 
 pub(crate) type Opened = (Source, Box<dyn Input>);
 
@@ -40,9 +42,14 @@ pub(crate) trait Input: Send + Sync {
         None
     }
 
-    /// The file, if it is of the one format that declares its columns' types.
-    fn parquet(&self) -> Option<&parquet::Parquet> {
+    /// The columns' types, if the file declares them.
+    fn types(&self) -> Option<&typed::Types> {
         None
+    }
+
+    /// Whether a spreadsheet may have saved it, going by its byte-order mark or legacy encoding.
+    fn needs_mark(&self) -> bool {
+        false
     }
 }
 
@@ -92,6 +99,8 @@ pub(crate) struct Layout<'a> {
     /// Of those columns, and then of the added ones.
     pub names: &'a [String],
     pub rows: usize,
+    /// Whether a person will open it in a spreadsheet.
+    pub is_sheet: bool,
 }
 
 /// A cell on its way out.

@@ -36,6 +36,10 @@ impl Input for Text {
         &self.headings
     }
 
+    fn needs_mark(&self) -> bool {
+        self.file.needs_mark
+    }
+
     fn rows(&self) -> Result<RawRows> {
         let lines = self.file.lines()?.take(self.last_line.saturating_sub(self.file.skip));
         Ok(Box::new(lines.map(|line| {

@@ -35,7 +35,7 @@ fn nothing_to_read_is_an_error() {
         assert_refused(name, text, &["no rows", name]);
     }
     assert_fails(Folder::new().open("gone.csv"), &["cannot read", "gone.csv"]);
-    assert_fails(Folder::new().open(""), &["folder"]);
+    assert_fails(Folder::new().open(""), &["no files"]);
 }
 
 #[test]

@@ -1,7 +1,11 @@
 //! Files in and out, through the public interface.
 
 mod corpora;
+mod datasets;
+mod exports;
 mod feeds;
+mod fields;
+mod folders;
 mod formats;
 mod json;
 mod parquet_files;

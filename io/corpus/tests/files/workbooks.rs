@@ -175,7 +175,12 @@ fn what_a_sheet_cannot_hold_fails_before_any_row() {
     let corpus = folder.corpus("a.txt", format!("{fits}\n{fits}x\n"));
     let path = folder.path("b.xlsx");
     let select = |rows| {
-        Output::select(&corpus, &Destination::file(&path), &[], &Selection { rows, columns: None })
+        Output::select(
+            &corpus,
+            &Destination::file(&path),
+            &[],
+            &Selection { rows, ..Selection::default() },
+        )
     };
     assert_fails(select(None), &["a.txt, line 2", "`text`", "32767", ".csv"]);
     assert_fails(select(Some(1_048_576)), &["1048575 rows"]);

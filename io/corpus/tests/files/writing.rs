@@ -67,7 +67,7 @@ fn lists_and_whole_numbers_read_back() {
 fn some_columns_are_written_in_the_order_asked() {
     let folder = Folder::new();
     let corpus = folder.corpus("a.csv", "id,label,text\n1,pos,fine\n");
-    let selection = Selection { columns: Some(vec![2, 0]), rows: Some(1) };
+    let selection = Selection { columns: Some(vec![2, 0]), rows: Some(1), is_sheet: false };
     let path = folder.path("b.csv");
     let mut output =
         Output::select(&corpus, &Destination::file(&path), &["label".into()], &selection).unwrap();
@@ -95,8 +95,8 @@ fn a_bad_target_fails_before_any_row() {
         ("b", ".csv"),
         ("gone/b.csv", "no folder"),
         ("folder.csv", "is a folder"),
-        ("a.csv", "also the input"),
-        ("link.csv", "also the input"),
+        ("a.csv", "also an input"),
+        ("link.csv", "also an input"),
     ] {
         assert_fails(create(name), &[name, cause]);
     }

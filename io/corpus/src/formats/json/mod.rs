@@ -65,7 +65,8 @@ impl Json {
         let values = cells.iter().map(|cell| if let Cell::Json(value) = cell { value } else { "" });
         let holds_rows = |value: &str| value.starts_with('[') && is_json(value, false);
         let is_text = |(key, value): (&String, &str)| {
-            key.eq_ignore_ascii_case("text") && value.starts_with('"')
+            (key.eq_ignore_ascii_case("text") && value.starts_with('"'))
+                || (key == "messages" || key == "conversations") && crate::field::is_chat(value)
         };
         if keys.iter().zip(values.clone()).any(is_text) {
             return Ok(());

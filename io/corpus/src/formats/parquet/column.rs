@@ -16,21 +16,28 @@ use parquet::schema::types::{Type, TypePtr};
 
 use crate::corpus::Corpus;
 use crate::formats::Slot;
+use crate::formats::typed::Feature;
 use crate::kinds::Kind;
 use crate::record::Cell;
 
 pub(super) struct Column {
-    name: String,
+    pub name: String,
     cells: Cells,
     /// If it holds categories with short keys: how many a row group can tell apart, and those in
     /// this one. Files that are joined may have more between them.
     categories: Option<(usize, HashSet<String>)>,
+    pub feature: Feature,
 }
 
 /// The cells of the batch being gathered.
 enum Cells {
     /// For each row an array and a row in it; the first array is one null.
-    Stored { field: Field, declared: TypePtr, arrays: Vec<ArrayRef>, picks: Vec<(usize, usize)> },
+    Stored {
+        field: Field,
+        declared: Option<TypePtr>,
+        arrays: Vec<ArrayRef>,
+        picks: Vec<(usize, usize)>,
+    },
     /// The kind is `Null` until an added column has had a value.
     Plain { kind: Kind, cells: Vec<Option<Cell>> },
 }
@@ -38,15 +45,15 @@ enum Cells {
 impl Column {
     pub fn added(name: &str) -> Self {
         let cells = Cells::Plain { kind: Kind::Null, cells: Vec::new() };
-        Self { name: name.to_owned(), cells, categories: None }
+        Self { name: name.to_owned(), cells, categories: None, feature: Feature::default() }
     }
 
     pub fn of(corpus: &Corpus, column: usize) -> Self {
         let name = corpus.columns()[column].clone();
-        let Some((field, declared)) = stored_type(corpus, column) else {
+        let Some((field, declared, feature)) = stored_type(corpus, column) else {
             let kind = Some(corpus.columns.tallies[column].kind).filter(|&kind| kind != Kind::Null);
             let cells = Cells::Plain { kind: kind.unwrap_or(Kind::Text), cells: Vec::new() };
-            return Self { name, cells, categories: None };
+            return Self { name, cells, categories: None, feature: Feature::default() };
         };
         let key_bytes = match field.data_type() {
             DataType::Dictionary(key, _) => key.primitive_width().filter(|&bytes| bytes < 4),
@@ -58,6 +65,7 @@ impl Column {
             name,
             cells: Cells::Stored { field, declared, arrays, picks: Vec::new() },
             categories,
+            feature,
         }
     }
 
@@ -71,7 +79,9 @@ impl Column {
     /// The Parquet type that was derived from [`Self::field`], with what that cannot say.
     pub fn annotate(&self, derived: &TypePtr) -> Result<TypePtr> {
         use LogicalType::{Bson, Date, Enum, Json, Uuid};
-        let Cells::Stored { declared, .. } = &self.cells else { return Ok(Arc::clone(derived)) };
+        let Cells::Stored { declared: Some(declared), .. } = &self.cells else {
+            return Ok(Arc::clone(derived));
+        };
         match (&**declared, declared.get_basic_info().logical_type_ref()) {
             (
                 &Type::PrimitiveType { physical_type, type_length, .. },
@@ -141,21 +151,26 @@ impl Column {
     }
 }
 
-/// The types of a corpus's column, if all the files that have it are Parquet and agree on them.
-fn stored_type(corpus: &Corpus, column: usize) -> Option<(Field, TypePtr)> {
+/// The types of a corpus's column, if all the files that have it declare them, and agree on them and
+/// on the classes that its numbers stand for.
+fn stored_type(corpus: &Corpus, column: usize) -> Option<(Field, Option<TypePtr>, Feature)> {
     let (mut fields, mut declared) = (Vec::new(), None);
     for part in corpus.parts.iter() {
         if let Some(at) = part.positions.iter().position(|&position| position == column) {
-            let file = part.input.parquet()?;
-            fields.push(file.schema.field(at));
-            declared = declared.or(file.declared.get(at).cloned());
+            let types = part.input.types()?;
+            fields.push((types.schema.field(at), &types.features[at]));
+            declared = declared.or(types.declared.get(at).cloned());
         }
     }
-    let first = *fields.first()?;
-    let is_nullable = fields.len() < corpus.parts.len() || fields.iter().any(|f| f.is_nullable());
+    let (first, feature) = *fields.first()?;
+    let is_nullable =
+        fields.len() < corpus.parts.len() || fields.iter().any(|it| it.0.is_nullable());
     // Categories are written in the order in which they appear, which ranks nothing.
     let field = first.clone().with_nullable(is_nullable).with_dict_is_ordered(false);
-    fields.iter().all(|other| other.data_type() == first.data_type()).then_some(field).zip(declared)
+    let agrees = |(other, its): &(&Field, &Feature)| {
+        other.data_type() == first.data_type() && its.classes == feature.classes
+    };
+    fields.iter().all(agrees).then(|| (field, declared, feature.clone()))
 }
 
 /// A type with values in place of dictionaries, whose keys could overflow when batches are joined.

@@ -1,6 +1,5 @@
-//! Parquet. A row keeps the arrays that it came from, so that it can be written with their types.
+//! Parquet.
 
-mod cells;
 mod column;
 mod sizes;
 mod writer;
@@ -9,7 +8,6 @@ use std::io::{BufReader, Read};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
 use bytes::Bytes;
 use parquet::arrow::ARROW_SCHEMA_META_KEY;
@@ -23,22 +21,18 @@ use parquet::schema::types::TypePtr;
 
 pub(super) use writer::Writer;
 
+use super::typed::{BATCH_ROWS, Types};
 use super::{Format, Input, RawRow, RawRows};
-use crate::record::{Cell, Position};
+use crate::MAX_COLUMNS;
 use crate::source::{Cursor, Source};
-use crate::{MAX_COLUMNS, MAX_RECORD_BYTES, too_long};
 use textassay_core::panics::catch;
 
 /// A row keeps its whole batch in memory, so batches are small.
-const BATCH_ROWS: usize = 128;
 const BATCH_BYTES: usize = 8 << 20;
 
 pub(crate) struct Parquet {
     source: Source,
-    schema: Arc<Schema>,
-    /// Each column's type in the file's own terms.
-    declared: Vec<TypePtr>,
-    headings: Vec<String>,
+    types: Arc<Types>,
     batch_rows: usize,
 }
 
@@ -50,11 +44,9 @@ impl Parquet {
         ensure!(columns <= MAX_COLUMNS, "{} has more than {MAX_COLUMNS} columns", source.name);
         let largest = catch(|| sizes::largest_row(&source, footer.metadata()));
         let largest = largest.with_context(|| source.cannot_read())?;
-        let schema = Arc::clone(footer.schema());
-        let headings = schema.fields().iter().map(|field| field.name().clone()).collect();
         let batch_rows = (BATCH_BYTES / largest.max(1)).clamp(1, BATCH_ROWS);
         let declared = footer.parquet_schema().root_schema().get_fields().to_vec();
-        Ok(Self { source, schema, declared, headings, batch_rows })
+        Ok(Self { source, types: Types::new(Arc::clone(footer.schema()), declared)?, batch_rows })
     }
 }
 
@@ -101,23 +93,24 @@ impl Input for Parquet {
     }
 
     fn headings(&self) -> &[String] {
-        &self.headings
+        &self.types.headings
     }
 
     fn rows(&self) -> Result<RawRows> {
         let (source, footer) = (self.source.clone(), footer(&self.source)?);
-        ensure!(*footer.schema() == self.schema, source.changed());
+        ensure!(*footer.schema() == self.types.schema, source.changed());
         let groups = footer.metadata().row_groups().iter();
         let expected =
             groups.fold(0, |sum: usize, group| sum.saturating_add(group.num_rows() as usize));
-        let name = source.name.clone();
+        let (name, types) = (source.name.clone(), Arc::clone(&self.types));
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(source, footer);
         let mut batches = catch(|| Ok(builder.with_batch_size(self.batch_rows).build()?))
             .with_context(|| self.source.cannot_read())?;
         let (mut ready, mut read) = (Vec::new().into_iter(), 0);
         let mut next = move || -> Result<Option<RawRow>> {
             while ready.len() == 0 {
-                let batch = catch(|| batches.next().map(|batch| rows(batch?, read)).transpose());
+                let batch =
+                    catch(|| batches.next().map(|batch| types.rows(batch?, read)).transpose());
                 let Some(rows) = batch.with_context(|| format!("{name}, from row {}", read + 1))?
                 else {
                     ensure!(
@@ -134,24 +127,9 @@ impl Input for Parquet {
         Ok(Box::new(std::iter::from_fn(move || next().transpose())))
     }
 
-    fn parquet(&self) -> Option<&Self> {
-        Some(self)
+    fn types(&self) -> Option<&Types> {
+        Some(&self.types)
     }
-}
-
-/// The rows of a batch that has `before` rows ahead of it.
-fn rows(batch: RecordBatch, before: usize) -> Result<Vec<RawRow>> {
-    let mut rows = vec![Vec::with_capacity(batch.num_columns()); batch.num_rows()];
-    for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-        rows.iter_mut().zip(cells::of(field, array)?).for_each(|(row, cell)| row.push(cell));
-    }
-    let batch = Arc::new(batch);
-    let row = |(at, cells): (usize, Vec<Cell>)| {
-        ensure!(cells.iter().map(Cell::len).sum::<usize>() <= MAX_RECORD_BYTES, too_long());
-        let stored = Some((Arc::clone(&batch), at));
-        Ok(RawRow { stored, ..RawRow::new(Position::Row(before + at + 1), cells) })
-    };
-    rows.into_iter().enumerate().map(row).collect()
 }
 
 impl Length for Source {

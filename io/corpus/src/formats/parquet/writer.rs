@@ -13,6 +13,7 @@ use parquet::file::properties::WriterProperties;
 use parquet::schema::types::{SchemaDescriptor, Type};
 
 use super::column::Column;
+use crate::formats::typed::{FEATURES_KEY, features_note};
 use crate::formats::{Encoder, Layout, Out, Slot};
 use textassay_core::panics::catch;
 
@@ -54,11 +55,16 @@ impl Writer {
         };
         let mut blank = Schema::empty();
         if let [part] = &*corpus.parts
-            && let Some(file) = part.input.parquet().filter(|_| own.len() == part.positions.len())
+            && let Some(file) = part.input.types().filter(|_| own.len() == part.positions.len())
         {
             blank.metadata = file.schema.metadata.clone();
         }
-        let columns = names.iter().enumerate().map(column).collect();
+        let columns: Vec<_> = names.iter().enumerate().map(column).collect();
+        // Without these notes, the classes' numbers would have no names.
+        if let Some(note) = features_note(columns.iter().map(|it| (it.name.as_str(), &it.feature)))
+        {
+            blank.metadata.insert(FEATURES_KEY.to_owned(), note);
+        }
         Self { columns, blank, rows: 0, bytes: 0, held: Vec::new(), file: None }
     }
 

@@ -33,6 +33,24 @@ pub(super) fn judge(row: &Fields, below: &[Fields], delimiter: char) -> Verdict 
     }
 }
 
+/// How many of the first `rows` are the header of a survey tool's export, if they are one.
+pub(super) fn survey_header(rows: &[Fields]) -> Option<usize> {
+    let first = |at: usize| rows.get(at).map(|row| row.cells[0].trim());
+    // Qualtrics writes names, then questions, then in a CSV each column's `ImportId`.
+    let is_ids = |&at: &usize| {
+        first(at).is_some_and(|cell| {
+            cell.starts_with("{\"ImportId\"") || cell.starts_with("{'ImportId'")
+        })
+    };
+    let has_questions = match (first(0)?, first(1)?) {
+        ("StartDate", "Start Date") | ("V1", "ResponseID") => true,
+        // SurveyMonkey writes questions, then their options.
+        ("Respondent ID", "") => rows[0].cells.iter().any(|name| name == "Collector ID"),
+        _ => false,
+    };
+    (1..3).find(is_ids).map(|at| at + 1).or(has_questions.then_some(2))
+}
+
 /// The sum of the columns' votes, each of which compares the row's cell with those below it.
 pub(super) fn votes(row: &Fields, below: &[Fields]) -> i32 {
     let vote = |(at, cell): (usize, &String)| {
@@ -115,24 +133,24 @@ fn vote(cell: &str, column: &[&str]) -> i32 {
     contrast + 2 * i32::from(is_name)
 }
 
-fn could_be_name(cell: &str) -> bool {
+pub(super) fn could_be_name(cell: &str) -> bool {
     cell.split_whitespace().nth(4).is_none()
         && !cell.ends_with(['.', '!'])
         && !cell.contains(DELIMITERS)
 }
 
 /// Whether a name of a word or two, such as `Review Text` or `ticket_id`, ends in a naming word.
-fn has_naming_word(name: &str) -> bool {
+pub(super) fn has_naming_word(name: &str) -> bool {
     let last = name.rsplit([' ', '_']).next().unwrap_or(name).trim_end_matches(char::is_numeric);
     name.split_whitespace().count() <= 2
         && NAMING_WORDS.split(' ').any(|word| last.eq_ignore_ascii_case(word))
 }
 
-fn has_digit(cell: &str) -> bool {
+pub(super) fn has_digit(cell: &str) -> bool {
     cell.contains(|c: char| c.is_ascii_digit())
 }
 
 /// A number, a date or the like.
-fn is_number(cell: &str) -> bool {
+pub(super) fn is_number(cell: &str) -> bool {
     has_digit(cell) && (!cell.contains(char::is_alphabetic) || cell.parse::<f64>().is_ok())
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use anyhow::{Result, ensure};
 
-use super::header::Verdict;
+use super::header::{Verdict, could_be_name};
 use super::parser::Dialect;
 use super::reading::Trial;
 use super::{DELIMITERS, Table, show};
@@ -115,7 +115,7 @@ fn has_even_tabs(file: &TextFile, first: &str) -> Result<bool> {
     Ok(has_cells)
 }
 
-/// The delimiter of the flag or of Excel's `sep=;` line, and the file without that line.
+/// The delimiter of the flag, of Excel's `sep=;` line or of R's header, and the file without Excel's line.
 fn named_delimiter(file: &TextFile, options: &ReadOptions) -> Result<(TextFile, Option<char>)> {
     let (mut file, mut named) = (file.clone(), options.delimiter);
     if let Some((number, line)) = file.first_line()?
@@ -127,6 +127,15 @@ fn named_delimiter(file: &TextFile, options: &ReadOptions) -> Result<(TextFile, 
     {
         file.skip = number;
         named = named.or(Some(*delimiter));
+    }
+    // R's `write.table` puts spaces between quoted names.
+    let first = file.first_line()?.unwrap_or_default().1;
+    let names =
+        first.strip_prefix('"').and_then(|names| names.strip_suffix('"')).unwrap_or_default();
+    if names.contains("\" \"")
+        && names.split("\" \"").all(|name| !name.contains(['"', ' ']) && could_be_name(name))
+    {
+        named = named.or(Some(b' '));
     }
     ensure!(
         named.is_none_or(|byte| byte.is_ascii() && !b"\"\r\n".contains(&byte)),

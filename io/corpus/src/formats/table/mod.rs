@@ -4,6 +4,7 @@ mod header;
 mod layout;
 mod parser;
 mod reading;
+mod short_rows;
 mod top;
 mod writer;
 
@@ -12,6 +13,7 @@ use anyhow::{Result, bail};
 pub(super) use layout::{open, recognise};
 pub(super) use parser::Fields;
 use parser::{Dialect, Parser};
+use short_rows::ShortRows;
 pub(super) use top::Top;
 pub(super) use writer::Writer;
 
@@ -27,7 +29,8 @@ pub(super) struct Table {
     file: TextFile,
     format: Format,
     dialect: Dialect,
-    has_header: bool,
+    /// The rows that are the header: none, one, or more in a survey's export.
+    header_rows: usize,
     headings: Vec<String>,
 }
 
@@ -42,7 +45,8 @@ impl Input for Table {
         let details = [
             (delimiter != usual).then(|| format!("separated by {}", show(delimiter))),
             (!quotes).then(|| "quote marks read as text".to_owned()),
-            (!self.has_header).then(|| "no header".to_owned()),
+            (self.header_rows == 0).then(|| "no header".to_owned()),
+            (self.header_rows > 1).then(|| format!("a survey's {} header rows", self.header_rows)),
         ];
         self.file.describe(name, &details.into_iter().flatten().collect::<Vec<_>>())
     }
@@ -55,12 +59,15 @@ impl Input for Table {
         let (name, delimiter) = (self.file.source.name.clone(), self.dialect.delimiter);
         let width = self.headings.len();
         let named = self.headings.iter().rposition(|name| !name.is_empty()).map_or(0, |at| at + 1);
-        let rows = Parser::new(&self.file, self.dialect)?.skip(usize::from(self.has_header));
-        Ok(Box::new(rows.map(move |fields| {
+        let mut parser = Parser::new(&self.file, self.dialect)?;
+        let rows = std::iter::from_fn(move || Some((parser.next()?, parser.has_line_end())));
+        let mut short_rows = ShortRows::new(named);
+        Ok(Box::new(rows.skip(self.header_rows).map(move |(fields, has_line_end)| {
             let Fields { line, mut cells, .. } = fields?;
-            // Only separators at the end of a line may come and go: any other difference in
-            // length means that a cell has been split or a row broken.
-            if cells.len() < named || cells.iter().skip(width).any(|cell| !cell.trim().is_empty()) {
+            // Separators at the end of a line may come and go. A cell too many has been split.
+            if short_rows.is_broken(&cells, has_line_end)
+                || cells.iter().skip(width).any(|cell| !cell.trim().is_empty())
+            {
                 bail!(
                     "{name}, line {line}: the first row has {width} cells and this one {}; fix \
                      the line (a cell with {} or a line break needs quotes), or check \
@@ -76,10 +83,19 @@ impl Input for Table {
     }
 
     fn delimiter(&self) -> Option<char> {
-        Some(self.dialect.delimiter)
+        // No other program would expect R's spaces.
+        Some(if self.dialect.delimiter == ' ' { ',' } else { self.dialect.delimiter })
+    }
+
+    fn needs_mark(&self) -> bool {
+        self.file.needs_mark
     }
 }
 
 fn show(delimiter: char) -> String {
-    if delimiter == '\t' { "tabs".to_owned() } else { format!("`{delimiter}`") }
+    match delimiter {
+        '\t' => "tabs".to_owned(),
+        ' ' => "spaces".to_owned(),
+        _ => format!("`{delimiter}`"),
+    }
 }

@@ -15,21 +15,36 @@ pub(super) struct Dialect {
     pub quotes: bool,
     /// Whether a space after a delimiter belongs to it.
     pub padded: bool,
+    /// Whether a quote mark within a quoted cell is written `\"`, as by R, and not `""`.
+    pub backslashes: bool,
 }
 
 impl Dialect {
-    /// The plain dialect. With tabs, quotes count only if all of the file's are well formed.
+    /// The dialect that reads the file's quotes. With tabs, they count only if all are well formed.
     pub fn of(file: &TextFile, delimiter: char) -> Result<Self> {
-        let quoting = Self { delimiter, splits: true, quotes: true, padded: false };
-        if delimiter == '\t' {
-            let mut parser = Parser::new(file, quoting)?;
-            while let Some(fields) = parser.next() {
-                if !fields.is_ok_and(|fields| !parser.joined_whole_rows(&fields)) {
-                    return Ok(Self { quotes: false, ..quoting });
-                }
+        let usual =
+            Self { delimiter, splits: true, quotes: true, padded: false, backslashes: false };
+        let first = file.first_line()?.unwrap_or_default().1;
+        // R quotes every name.
+        let may_be_r = first
+            .split(delimiter)
+            .all(|name| name.len() > 1 && name.starts_with('"') && name.ends_with('"'));
+        if (delimiter != '\t' && !may_be_r) || usual.reads(file)? {
+            return Ok(usual);
+        }
+        let r = Self { backslashes: true, ..usual };
+        Ok(if may_be_r && r.reads(file)? { r } else { Self { quotes: delimiter != '\t', ..usual } })
+    }
+
+    /// Whether all of the file's quotes are well formed.
+    fn reads(self, file: &TextFile) -> Result<bool> {
+        let mut parser = Parser::new(file, self)?;
+        while let Some(fields) = parser.next() {
+            if !fields.is_ok_and(|fields| !parser.joined_whole_rows(&fields)) {
+                return Ok(false);
             }
         }
-        Ok(quoting)
+        Ok(true)
     }
 }
 
@@ -60,6 +75,11 @@ impl Parser {
         Ok(Self { lines: file.lines()?, dialect, record: String::new() })
     }
 
+    /// Whether the last row that was read ended with a line break.
+    pub fn has_line_end(&self) -> bool {
+        self.record.ends_with(['\r', '\n'])
+    }
+
     /// Whether two stray quote marks happened to pair up across lines that are each a full row.
     fn joined_whole_rows(&self, fields: &Fields) -> bool {
         let width = fields.cells.len();
@@ -70,7 +90,7 @@ impl Parser {
     }
 
     fn read(&mut self) -> Result<Option<Fields>> {
-        let Dialect { delimiter, splits, quotes, padded } = self.dialect;
+        let Dialect { delimiter, splits, quotes, padded, .. } = self.dialect;
         loop {
             self.record.clear();
             if !self.lines.append(&mut self.record)? {
@@ -122,10 +142,15 @@ impl Parser {
         loop {
             if let Some(quote) = self.record[end..].find('"') {
                 end += quote + 1;
-                if !self.record[end..].starts_with('"') {
+                if self.dialect.backslashes {
+                    if !self.record[start + 1..end - 1].ends_with('\\') {
+                        break;
+                    }
+                } else if self.record[end..].starts_with('"') {
+                    end += 1;
+                } else {
                     break;
                 }
-                end += 1;
             } else {
                 end = self.record.len();
                 let more = self.lines.append(&mut self.record);
@@ -133,7 +158,8 @@ impl Parser {
                 ensure!(more, fault("is never closed"));
             }
         }
-        let cell = self.record[start + 1..end - 1].replace("\"\"", "\"");
+        let escaped = if self.dialect.backslashes { "\\\"" } else { "\"\"" };
+        let cell = self.record[start + 1..end - 1].replace(escaped, "\"");
         let delimiter = self.dialect.delimiter;
         if !delimiter.is_whitespace() {
             end = self.record.len() - self.record[end..].trim_start_matches(' ').len();

@@ -84,6 +84,7 @@ impl Trial {
             return Err(fault);
         }
         let (has_header, headings) = self.top.headings(&self.file.source.name, "line", options)?;
-        Ok(Table { file: self.file, format, dialect: self.dialect, has_header, headings })
+        let header_rows = usize::from(has_header) + self.top.more_header.len();
+        Ok(Table { file: self.file, format, dialect: self.dialect, header_rows, headings })
     }
 }

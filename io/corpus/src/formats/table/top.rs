@@ -1,5 +1,7 @@
 //! The first rows of a table or a sheet: its title, and its header.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 
 use super::header::{self, Verdict};
@@ -17,6 +19,8 @@ pub struct Top {
     pub rows: Vec<Fields>,
     /// The last line above the header, if a title was found there.
     pub title: Option<usize>,
+    /// The rows under the first that belong to a survey's header, which are not among `rows`.
+    pub more_header: Vec<Fields>,
     /// Of the first row.
     pub(super) verdict: Verdict,
     delimiter: char,
@@ -42,12 +46,55 @@ impl Top {
     }
 
     pub fn new(rows: Vec<Fields>, delimiter: char, options: &ReadOptions) -> Self {
-        let mut top = Self { rows, title: None, verdict: Verdict::Data, delimiter };
+        let mut top =
+            Self { rows, title: None, more_header: Vec::new(), verdict: Verdict::Data, delimiter };
+        if options.header != Some(false) && top.complete_header(options) {
+            top.verdict = Verdict::Certain;
+            return top;
+        }
         top.judge();
         if options.skip.is_none() && options.header != Some(false) {
             top.drop_title();
         }
         top
+    }
+
+    /// Recognises the headers that are not one row as wide as the others, and makes them that.
+    fn complete_header(&mut self, options: &ReadOptions) -> bool {
+        let starts = self.rows.len().min(if options.skip.is_none() { TITLE_ROWS + 1 } else { 1 });
+        let survey = |at: usize| {
+            let is_title = |above: &Fields| above.filled() < self.rows[at].filled();
+            let rows = header::survey_header(&self.rows[at..])?;
+            self.rows[..at].iter().all(is_title).then_some((at, rows))
+        };
+        if let Some((at, rows)) = (0..starts).find_map(survey) {
+            self.title = (at > 0).then(|| self.rows[at].line - 1);
+            self.rows.drain(..at);
+            self.more_header = self.rows.drain(1..rows).collect();
+            return true;
+        }
+        // R quotes its names, and has none over the names of the rows, which are distinct.
+        let Some((first, below)) = self.rows.split_first_mut() else { return false };
+        let is_named = |row: &Fields| row.cells.len() == first.cells.len() + 1 && row.quoted[0];
+        let is_under_title = below.split_first().is_some_and(|(second, rest)| {
+            header::speaks_for_itself(&second.cells)
+                || header::weigh(second, rest) >= Verdict::Likely
+        });
+        let has_row_names = !is_under_title
+            && !first.quoted.contains(&false)
+            && first.cells.iter().all(|name| header::could_be_name(name))
+            && below.iter().all(is_named)
+            && below.iter().any(|row| !row.cells[first.cells.len()].trim().is_empty())
+            && !below
+                .iter()
+                .any(|row| header::has_naming_word(&row.cells[0]) || is_prose(&row.cells[0]))
+            && HashSet::<&String>::from_iter(below.iter().map(|row| &row.cells[0])).len()
+                == below.len();
+        if has_row_names {
+            first.cells.insert(0, String::new());
+            first.quoted.insert(0, true);
+        }
+        has_row_names
     }
 
     fn judge(&mut self) {

@@ -11,11 +11,17 @@ use crate::record::Cell;
 pub struct Writer {
     delimiter: char,
     header: Vec<Cell>,
+    /// Whether it begins with a byte-order mark.
+    has_mark: bool,
     escaped: usize,
 }
 
 impl Writer {
-    pub fn new(delimiter: char, Layout { corpus, own, names, .. }: &Layout) -> Self {
+    pub fn new(
+        delimiter: char,
+        Layout { corpus, own, names, .. }: &Layout,
+        has_mark: bool,
+    ) -> Self {
         // A header that came from tables goes back as it came, with its empty and repeated names,
         // unless a column has moved: one without a name is known by its position.
         let from_tables = corpus.parts.iter().all(|part| part.input.delimiter().is_some());
@@ -24,7 +30,12 @@ impl Writer {
             Some(_) => Cell::Delimited(name.clone()),
             None => Cell::Text(name.clone()),
         };
-        Self { delimiter, header: names.iter().enumerate().map(heading).collect(), escaped: 0 }
+        Self {
+            delimiter,
+            header: names.iter().enumerate().map(heading).collect(),
+            has_mark,
+            escaped: 0,
+        }
     }
 
     fn push(&self, texts: &[Cow<str>], quote_all: bool, out: &mut Out) -> Result<()> {
@@ -52,6 +63,9 @@ impl Encoder for Writer {
             || names
                 .iter()
                 .any(|name| name.trim() != name || name.starts_with(['\u{feff}', '{', '[']));
+        if self.has_mark {
+            out.write_all("\u{feff}".as_bytes())?;
+        }
         self.push(&names, marked, out)
     }
 

@@ -8,7 +8,7 @@ use zip::ZipArchive;
 
 use crate::columns::excerpt;
 use crate::source::{Cursor, Source};
-use crate::{MAX_RECORD_BYTES, MAX_WORKBOOK_BYTES, too_long};
+use crate::{MAX_RECORD_BYTES, MAX_UNPACKED_BYTES, too_long};
 
 const NOT_XLSX: &str = "it is not a whole xlsx workbook; save it as xlsx or CSV, or unpack it";
 /// What a tag costs in a part that is held in memory, beside its text.
@@ -20,7 +20,7 @@ pub(super) struct Book {
 
 impl Book {
     pub fn open(source: &Source) -> Result<Self> {
-        let source = source.unpacked(MAX_WORKBOOK_BYTES)?;
+        let source = source.unpacked(MAX_UNPACKED_BYTES)?;
         check_size(&source)?;
         let xlsx = Xlsx::new(BufReader::new(source.raw(0)?)).ok().context(NOT_XLSX)?;
         ensure!(!xlsx.sheets_metadata().is_empty(), NOT_XLSX);
@@ -97,9 +97,9 @@ fn list(names: &[String]) -> String {
 
 pub(super) fn check_unpacked(bytes: u64) -> Result<()> {
     ensure!(
-        bytes <= MAX_WORKBOOK_BYTES,
+        bytes <= MAX_UNPACKED_BYTES,
         "the workbook unpacks to more than {} GiB; save the sheet as CSV",
-        MAX_WORKBOOK_BYTES >> 30
+        MAX_UNPACKED_BYTES >> 30
     );
     Ok(())
 }

@@ -72,7 +72,11 @@ impl Sheet {
         Ok(Self {
             name: name.to_owned(),
             skipped,
-            head: if has_header { top.rows[0].line } else { skipped },
+            head: if has_header {
+                top.more_header.last().unwrap_or(&top.rows[0]).line
+            } else {
+                skipped
+            },
             has_header,
             headings: positions.iter().map(heading).collect(),
             positions: Arc::new(positions),

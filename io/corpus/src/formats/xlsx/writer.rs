@@ -40,7 +40,7 @@ pub struct Writer {
 
 impl Writer {
     /// Fails if a sheet has no room for what is known to be coming.
-    pub fn new(&Layout { corpus, own, names, rows }: &Layout) -> Result<Self> {
+    pub fn new(&Layout { corpus, own, names, rows, .. }: &Layout) -> Result<Self> {
         check_rows(rows)?;
         let columns = names.len();
         ensure!(

@@ -1,0 +1,136 @@
+//! Arrow's IPC formats: the stream, which Hugging Face's `datasets` saves, and the file, or Feather.
+
+use std::io::{self, BufReader, Read};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use arrow_array::RecordBatch;
+use arrow_ipc::reader::StreamReader;
+use arrow_ipc::root_as_message;
+use textassay_core::panics::catch;
+
+use super::typed::{BATCH_ROWS, Types};
+use super::{Format, Input, RawRow, RawRows};
+use crate::MAX_UNPACKED_BYTES;
+use crate::source::Source;
+
+const FILE_MARK: &[u8] = b"ARROW1";
+/// What stands before every message.
+const MESSAGE_MARK: [u8; 4] = [0xff; 4];
+
+pub fn is_arrow(head: &[u8]) -> bool {
+    head.starts_with(&MESSAGE_MARK)
+        || head.strip_prefix(FILE_MARK).is_some_and(|rest| rest.starts_with(&[0, 0]))
+}
+
+pub struct Arrow {
+    source: Source,
+    types: Arc<Types>,
+}
+
+/// The messages. The file format is the stream between a mark and an index.
+fn stream(source: &Source) -> Result<impl Read + Send + use<>> {
+    let mut bytes = BufReader::new(source.bytes()?);
+    let head = source.head()?;
+    let first =
+        head.iter().position(|&byte| byte == MESSAGE_MARK[0]).context("it has no messages")?;
+    bytes.read_exact(&mut vec![0; first])?;
+    Ok(bytes)
+}
+
+/// The library holds a batch whole, in as much memory as the file says that it needs. It also takes a
+/// file that is cut short between two batches for a whole one.
+fn check_sizes(source: &Source) -> Result<()> {
+    fn take<const N: usize>(bytes: &mut impl Read) -> Result<[u8; N]> {
+        let mut taken = [0; N];
+        bytes.read_exact(&mut taken).context("it is cut short")?;
+        Ok(taken)
+    }
+    let (mut bytes, mut header) = (stream(source)?, Vec::new());
+    let too_large = || {
+        format!("a batch has more than {} GiB; save it in smaller ones", MAX_UNPACKED_BYTES >> 30)
+    };
+    loop {
+        ensure!(take(&mut bytes)? == MESSAGE_MARK, "it is damaged");
+        let length = u32::from_le_bytes(take(&mut bytes)?);
+        if length == 0 {
+            return Ok(());
+        }
+        header.clear();
+        bytes.by_ref().take(length.min(64 << 20).into()).read_to_end(&mut header)?;
+        let message =
+            root_as_message(&header).map_err(|_| anyhow!("it is damaged or cut short"))?;
+        let size = message.bodyLength() as u64;
+        ensure!(size <= MAX_UNPACKED_BYTES, too_large());
+        let (mut body, mut unpacked) = (bytes.by_ref().take(size), 0);
+        let batch = message
+            .header_as_record_batch()
+            .or_else(|| message.header_as_dictionary_batch()?.data());
+        let packed =
+            batch.filter(|batch| batch.compression().is_some()).and_then(|batch| batch.buffers());
+        for buffer in packed.iter().flatten().filter(|buffer| buffer.length() > 0) {
+            // A compressed buffer begins with its real size, or with -1 if it was left as it is.
+            let gap = (buffer.offset() as u64)
+                .checked_sub(size - body.limit())
+                .context("it is damaged")?;
+            io::copy(&mut body.by_ref().take(gap), &mut io::sink())?;
+            unpacked += i64::from_le_bytes(take(&mut body)?).max(0) as u64;
+            ensure!(unpacked <= MAX_UNPACKED_BYTES, too_large());
+        }
+        io::copy(&mut body, &mut io::sink())?;
+    }
+}
+
+impl Arrow {
+    pub fn open(source: &Source) -> Result<Self> {
+        let types = catch(|| {
+            check_sizes(source)?;
+            Types::new(StreamReader::try_new(stream(source)?, None)?.schema(), Vec::new())
+        });
+        Ok(Self { source: source.clone(), types: types.with_context(|| source.cannot_read())? })
+    }
+}
+
+impl Input for Arrow {
+    /// Its rows are written as Parquet, which keeps their types.
+    fn format(&self) -> Format {
+        Format::Parquet
+    }
+
+    fn describe(&self) -> String {
+        "Arrow".to_owned()
+    }
+
+    fn headings(&self) -> &[String] {
+        &self.types.headings
+    }
+
+    fn rows(&self) -> Result<RawRows> {
+        let batches = catch(|| Ok(StreamReader::try_new(stream(&self.source)?, None)?));
+        let mut batches = batches.with_context(|| self.source.cannot_read())?;
+        ensure!(batches.schema() == self.types.schema, self.source.changed());
+        let (name, types) = (self.source.name.clone(), Arc::clone(&self.types));
+        let (mut rest, mut read) = (RecordBatch::new_empty(batches.schema()), 0);
+        let mut next = move || -> Result<Option<Vec<RawRow>>> {
+            while rest.num_rows() == 0 {
+                let Some(batch) = batches.next() else { return Ok(None) };
+                rest = batch?;
+            }
+            let count = rest.num_rows().min(BATCH_ROWS);
+            let rows = types.rows(rest.slice(0, count), read)?;
+            (rest, read) = (rest.slice(count, rest.num_rows() - count), read + count);
+            Ok(Some(rows))
+        };
+        let batches = std::iter::from_fn(move || {
+            catch(&mut next).with_context(|| format!("cannot read {name}")).transpose()
+        });
+        Ok(Box::new(batches.flat_map(|rows| match rows {
+            Ok(rows) => rows.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        })))
+    }
+
+    fn types(&self) -> Option<&Types> {
+        Some(&self.types)
+    }
+}

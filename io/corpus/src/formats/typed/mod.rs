@@ -1,0 +1,61 @@
+//! What Parquet and Arrow files share. A row keeps the arrays that it came from, so that it can be
+//! written with their types.
+
+mod cells;
+mod features;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use arrow_array::RecordBatch;
+use arrow_schema::Schema;
+use parquet::schema::types::TypePtr;
+
+pub(crate) use self::features::{FEATURES_KEY, Feature, features_note};
+use super::RawRow;
+use crate::columns::excerpt;
+use crate::record::{Cell, Position};
+use crate::{MAX_COLUMNS, MAX_RECORD_BYTES, too_long};
+
+/// The cells of at most this many rows are made at once.
+pub const BATCH_ROWS: usize = 128;
+
+/// The columns that a file declares.
+pub(crate) struct Types {
+    pub schema: Arc<Schema>,
+    /// Each column's type in Parquet's own terms, if the file is one.
+    pub declared: Vec<TypePtr>,
+    pub features: Vec<Feature>,
+    pub headings: Vec<String>,
+}
+
+impl Types {
+    pub fn new(schema: Arc<Schema>, declared: Vec<TypePtr>) -> Result<Arc<Self>> {
+        ensure!(schema.fields().len() <= MAX_COLUMNS, "it has more than {MAX_COLUMNS} columns");
+        let headings = schema.fields().iter().map(|field| field.name().clone()).collect();
+        Ok(Arc::new(Self { features: Feature::all(&schema), schema, declared, headings }))
+    }
+
+    /// The rows of a batch that has `before` rows ahead of it.
+    pub fn rows(&self, batch: RecordBatch, before: usize) -> Result<Vec<RawRow>> {
+        let mut rows = vec![Vec::with_capacity(batch.num_columns()); batch.num_rows()];
+        for ((field, array), feature) in
+            self.schema.fields().iter().zip(batch.columns()).zip(&self.features)
+        {
+            for (row, cell) in rows.iter_mut().zip(cells::of(field, array)?) {
+                row.push(
+                    feature
+                        .named(cell)
+                        .with_context(|| format!("the column {}", excerpt(field.name())))?,
+                );
+            }
+        }
+        let batch = Arc::new(batch);
+        let row = |(at, cells): (usize, Vec<Cell>)| {
+            ensure!(cells.iter().map(Cell::len).sum::<usize>() <= MAX_RECORD_BYTES, too_long());
+            let stored = Some((Arc::clone(&batch), at));
+            Ok(RawRow { stored, ..RawRow::new(Position::Row(before + at + 1), cells) })
+        };
+        rows.into_iter().enumerate().map(row).collect()
+    }
+}

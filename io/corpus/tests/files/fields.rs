@@ -1,0 +1,75 @@
+//! Texts and labels that are nested in a cell.
+
+use anyhow::Result;
+use serde_json::json;
+use textassay_corpus::{Corpus, TextColumns, Texts};
+
+use crate::{Folder, assert_fails};
+
+fn texts(corpus: &Corpus, names: &[&str]) -> Result<Vec<String>> {
+    let text = names.iter().map(|&name| name.to_owned()).collect();
+    let texts = Texts::new(corpus.clone(), &TextColumns { text, language: None }, &[])?;
+    corpus.records()?.map(|record| Ok(texts.row(&record?).text)).collect()
+}
+
+/// The same rows in each format.
+fn saved(folder: &Folder, rows: serde_json::Value) -> [Corpus; 3] {
+    let corpus = folder.corpus("a.json", rows.to_string());
+    ["b.jsonl", "b.parquet", "b.csv"].map(|name| {
+        folder.write(&corpus, name, &[]);
+        folder.open(name).unwrap()
+    })
+}
+
+#[test]
+fn a_dotted_path_names_a_field_and_a_constant_column_is_never_the_text() {
+    let folder = Folder::new();
+    let rows = json!([
+        {"source": "the shop's own form", "a.b": "x", "meta": {"title": "Good", "body": {"en": "one"}}},
+        {"source": "the shop's own form", "a.b": "y", "meta": {"body": {"en": "two"}}},
+    ]);
+    let corpora = saved(&folder, rows);
+    for corpus in &corpora {
+        assert_eq!(texts(corpus, &["Meta.Body.en"]).unwrap(), ["one", "two"]);
+        assert_eq!(texts(corpus, &["meta.title,meta.body.en"]).unwrap(), ["Good\none", "two"]);
+        assert_eq!(texts(corpus, &["a.b"]).unwrap(), ["x", "y"]);
+        assert_fails(texts(corpus, &["meta.text"]), &["no row", "`text`", "`meta`"]);
+    }
+    assert_fails(texts(&corpora[0], &[]), &["text=meta.NAME"]);
+}
+
+#[test]
+fn a_chat_is_its_turns_and_a_path_picks_some() {
+    let folder = Folder::new();
+    let parts = json!([{"type": "text", "text": "And this?"}, {"type": "image_url"}]);
+    let rows = json!([
+        {"id": 1, "chat": [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"},
+            {"role": "user", "content": parts}, {"role": "assistant", "content": null}]},
+        {"id": 2, "chat": [{"from": "user", "value": "Well?"}, {"from": "gpt", "value": "Yes"}]},
+    ]);
+    for corpus in &saved(&folder, rows) {
+        assert_eq!(texts(corpus, &["chat"]).unwrap(), ["Hello\nHi\nAnd this?", "Well?\nYes"]);
+        assert_eq!(texts(corpus, &["chat.user"]).unwrap(), ["Hello\nAnd this?", "Well?"]);
+        assert_eq!(texts(corpus, &["chat.assistant"]).unwrap(), ["Hi", ""]);
+        assert_eq!(texts(corpus, &["chat.user.-1"]).unwrap(), ["And this?", "Well?"]);
+    }
+}
+
+#[test]
+fn no_form_of_turn_is_read_as_blank() {
+    let mail = json!([{"from": "Ann", "body": "one"}]);
+    for (turns, text) in [
+        (json!([{"role": "user", "text": "one"}]), "one"),
+        (
+            json!([{"role": "user", "parts": [{"text": "one"}]}, {"role": "model", "tool_calls": []}]),
+            "one",
+        ),
+        (mail.clone(), &mail.to_string()),
+    ] {
+        let folder = Folder::new();
+        let corpus = folder.corpus("a.jsonl", json!({"messages": turns}).to_string());
+        assert_eq!(texts(&corpus, &["messages"]).unwrap(), [text]);
+    }
+    let line = json!({"messages": [{"role": "user", "content": "one"}]}).to_string();
+    assert_eq!(crate::read("unnamed", line).len(), 2);
+}

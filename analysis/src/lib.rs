@@ -16,6 +16,7 @@
 
 mod evaluate;
 mod filter;
+mod numbers;
 mod profile;
 mod quantify;
 mod sample;
@@ -25,8 +26,8 @@ pub use evaluate::{ClassResult, EvaluateOptions, Evaluation, Intervals, Kept, ev
 pub use filter::{FilterOptions, Filtered, Keep, Share, filter};
 pub use profile::{Balance, ModelProfile, ProfileOptions, ProfileSummary, profile};
 pub use quantify::{
-    Accuracy, ByClass, MIN_LABELLED, Method, NO_CLASS, Quantified, QuantifyOptions, Ranking,
-    Shares, quantify,
+    Accuracy, ByClass, DateOrder, MIN_LABELLED, Method, NO_CLASS, Period, Position, Quantified,
+    QuantifyOptions, Ranking, Shares, quantify,
 };
 pub use sample::{Group, ID_COLUMN, LABEL_COLUMN, SampleOptions, Sampled, sample};
 pub use scored::{Answer, ScoredColumns, ScoredOptions};

@@ -1,7 +1,9 @@
 //! How common each class is.
 
 mod audited;
+mod dates;
 mod errors;
+mod grouping;
 mod labels;
 mod part;
 mod sheet;
@@ -17,7 +19,10 @@ use textassay_pipeline::{Job, Runtime};
 
 use self::audited::Auditor;
 pub use self::audited::{Accuracy, Ranking};
+pub use self::dates::{DateOrder, Period};
 use self::errors::KnownErrors;
+use self::grouping::Grouping;
+pub use self::grouping::Position;
 pub use self::labels::NO_CLASS;
 use self::part::Part;
 use self::sheet::AuditSheet;
@@ -39,6 +44,10 @@ pub struct QuantifyOptions {
     pub also: Vec<String>,
     /// A column whose groups get their own shares.
     pub by: Option<String>,
+    /// Takes that column for dates, and groups them by this period.
+    pub every: Option<Period>,
+    /// How to read dates that do not show whether the day or the month comes first.
+    pub dates: Option<DateOrder>,
     /// Whose estimate to give; by default, the best that the model allows.
     pub method: Option<Method>,
     /// Which scored columns are meant, and which model wrote them.
@@ -66,7 +75,9 @@ pub struct Quantified {
     pub calibrated_on: Option<String>,
     /// By the values of the column `by`.
     pub groups: BTreeMap<String, Shares>,
-    /// With an audit, the order of those groups.
+    /// Those groups from first to last, if they are dates or numbers.
+    pub sequence: Vec<Position>,
+    /// With an audit, the order of their shares.
     pub order: ByClass<Ranking>,
     /// What the user should know, in sentences.
     pub warnings: Vec<String>,
@@ -113,10 +124,14 @@ fn run(corpus: &Corpus, options: &QuantifyOptions, job: &Job) -> Result<Quantifi
     };
     let is_several = scored.settle_kind(corpus)? == TaskKind::Several;
     let known = scored.classes().names();
-    let by = options.by.as_ref().map(|name| corpus.column(name)).transpose()?;
+    let by = Grouping::new(corpus, options)?;
     let read = || AuditSheet::read(options, corpus, scored.classes(), is_several);
     let sheet = (!options.audit.is_empty()).then(read).transpose()?;
     let (whole, groups) = gather(corpus, &scored, by, sheet.as_ref())?;
+    let sequence = grouping::sequence(groups.keys(), options.dates).unwrap_or_else(|error| {
+        job.warn(format!("the groups are not in the order of their dates: {error}"));
+        Vec::new()
+    });
 
     let is_usable = |model: &KnownErrors| !is_several && model.flaw(&whole).is_none();
     let model = errors.clone().filter(is_usable).unwrap_or_default();
@@ -161,6 +176,7 @@ fn run(corpus: &Corpus, options: &QuantifyOptions, job: &Job) -> Result<Quantifi
         blank: corpus.len() - whole.rows,
         calibrated_on: model.calibrated_on.clone(),
         groups: groups.iter().map(of_group).collect(),
+        sequence,
         order: ByClass::new(),
         warnings: Vec::new(),
     };
@@ -183,7 +199,7 @@ fn run(corpus: &Corpus, options: &QuantifyOptions, job: &Job) -> Result<Quantifi
 fn gather(
     corpus: &Corpus,
     scored: &ScoredColumns,
-    by: Option<usize>,
+    by: Option<Grouping>,
     sheet: Option<&AuditSheet>,
 ) -> Result<(Part, BTreeMap<String, Part>)> {
     let (mut whole, mut groups) = (Part::default(), BTreeMap::<String, Part>::new());
@@ -194,8 +210,8 @@ fn gather(
         let find = |sheet| AuditSheet::find(sheet, row, &record, corpus.columns().len());
         let audited = sheet.map(find).transpose()?.flatten();
         whole.add(&answer, &stratum, audited);
-        if by.is_some() {
-            group_of(&mut groups, &record, by)?.add(&answer, &stratum, audited);
+        if let Some(by) = &by {
+            group_of(&mut groups, &record, by.name(&record)?)?.add(&answer, &stratum, audited);
         }
     }
     ensure!(whole.rows > 0, "no row of {} has a label", corpus.name());

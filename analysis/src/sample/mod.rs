@@ -103,7 +103,7 @@ fn run(corpus: &Corpus, options: &SampleOptions) -> Result<Outcome<Sampled>> {
     for record in corpus.records()? {
         let record = record?;
         if scored.answer(&record)?.is_some() {
-            group_of(&mut groups, &record, by)?.rows += 1;
+            group_of(&mut groups, &record, group_name(&record, by))?.rows += 1;
         }
     }
     ensure!(!groups.is_empty(), "no row of {} has a label", corpus.name());
@@ -124,8 +124,8 @@ fn run(corpus: &Corpus, options: &SampleOptions) -> Result<Outcome<Sampled>> {
     for (record, row) in corpus.records()?.zip(1..) {
         let record = record?;
         if scored.answer(&record)?.is_some() {
-            let quota = group_of(&mut groups, &record, by)?.drawn;
-            let kept = group_of(&mut drawn, &record, by)?;
+            let quota = group_of(&mut groups, &record, group_name(&record, by))?.drawn;
+            let kept = group_of(&mut drawn, &record, group_name(&record, by))?;
             kept.insert((derive(options.seed, "lot", &[row as u64]), row), record);
             if kept.len() > quota {
                 kept.pop_last();
@@ -183,12 +183,11 @@ pub(crate) fn group_cell(record: &Record, by: Option<usize>) -> String {
 pub(crate) fn group_of<'a, T: Default>(
     groups: &'a mut BTreeMap<String, T>,
     record: &Record,
-    by: Option<usize>,
+    name: String,
 ) -> Result<&'a mut T> {
-    let name = group_name(record, by);
     ensure!(
         groups.len() < MAX_GROUPS || groups.contains_key(&name),
-        "{}: the column of `by=` has over {MAX_GROUPS} values; choose one that forms groups",
+        "{}: the column of `by=` has over {MAX_GROUPS} values; choose one that forms groups, or for dates give `quantify` a longer `every=`",
         record.place()
     );
     Ok(groups.entry(name).or_default())

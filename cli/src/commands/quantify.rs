@@ -5,16 +5,38 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use textassay_analysis::{Method, Quantified, QuantifyOptions, Ranking, Shares, quantify};
+use textassay_analysis::{
+    DateOrder, Method, Period, Quantified, QuantifyOptions, Ranking, Shares, quantify,
+};
 use textassay_core::{Result, names};
 use textassay_corpus::Rows;
 
 use crate::account;
 use crate::args::{ReadingFlags, ScoredFlags};
+use crate::report::PageFile;
+use crate::report::shares::{cell, group_table, group_title, page, within};
 use crate::table::{percent, table};
 
 /// With more classes, the groups get a table for each and not a column.
 const MAX_ACROSS: usize = 4;
+
+const PERIODS: [(&str, Period); 4] = [
+    ("day", Period::Day),
+    ("week", Period::Week),
+    ("month", Period::Month),
+    ("year", Period::Year),
+];
+const DATE_ORDERS: [(&str, DateOrder); 2] =
+    [("day-first", DateOrder::DayFirst), ("month-first", DateOrder::MonthFirst)];
+
+fn one_of<T: Copy + Send + Sync>(
+    choices: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).try_map(|name| {
+        let found = choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(&name));
+        found.map(|choice| choice.1).ok_or("it is not one of the choices")
+    })
+}
 
 #[derive(Args)]
 pub struct Quantify {
@@ -39,6 +61,15 @@ pub struct Quantify {
     /// Give the shares for each group of this column too
     #[arg(long, value_name = "COLUMN")]
     by: Option<String>,
+    /// Take that column for dates, and group them by this period
+    #[arg(long, value_name = "PERIOD", requires = "by", ignore_case = true, value_parser = one_of(&PERIODS))]
+    every: Option<Period>,
+    /// How to read a date such as 01/02/2024 [default: as the column's other dates show]
+    #[arg(long, value_name = "ORDER", requires = "by", ignore_case = true, value_parser = one_of(&DATE_ORDERS))]
+    dates: Option<DateOrder>,
+    /// Write the shares, and their trend, as a web page
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
     /// Whose estimate to give [default: the best that the model allows]
     #[arg(long, conflicts_with = "audit", ignore_case = true, value_parser = PossibleValuesParser::new(Method::ALL.map(Method::name)).try_map(|name| serde_json::from_value::<Method>(name.to_lowercase().into())))]
     method: Option<Method>,
@@ -58,16 +89,27 @@ impl Quantify {
     pub fn run(self) -> Result<()> {
         let corpus = self.reading.open(&self.scored)?;
         let (scored, runtime) = self.task.split()?;
-        let audit = self.audit.iter().map(Rows::open).collect::<Result<_>>()?;
+        let audit = self.audit.iter().map(Rows::open).collect::<Result<Vec<_>>>()?;
+        let report =
+            self.report.as_deref().map(|path| PageFile::check(path, &corpus)).transpose()?;
         let options = QuantifyOptions {
             audit,
             gold: self.gold,
             also: self.also,
             by: self.by,
+            every: self.every,
+            dates: self.dates,
             method: self.method,
             scored,
         };
-        let result = quantify(corpus, &options, &runtime)?;
+        let result = quantify(&corpus, &options, &runtime)?;
+        if let Some(report) = report {
+            report.write(&page(
+                &result,
+                &corpus.name(),
+                options.by.as_deref().unwrap_or_default(),
+            )?)?;
+        }
         account::print(self.json, &result, || describe(&result, self.verbose))
     }
 }
@@ -136,20 +178,9 @@ fn audited(result: &Quantified) -> Vec<String> {
     parts
 }
 
-/// A row for each group, from the largest share of the first of `classes` down.
 fn groups(result: &Quantified, classes: &[String]) -> String {
-    let share = |shares: &Shares| shares.prevalence.as_ref().map_or(-1.0, |it| it[&classes[0]]);
-    let mut groups: Vec<_> = result.groups.iter().collect();
-    groups.sort_by(|a, b| share(b.1).total_cmp(&share(a.1)));
-    let is_audited = result.method.is_none();
-    let row = |(name, shares): (&String, &Shares)| {
-        let last = is_audited.then(|| shares.labelled.to_string());
-        let cells = classes.iter().map(|class| cell(shares, class));
-        [group_title(name), shares.rows.to_string()].into_iter().chain(cells).chain(last).collect()
-    };
-    let last = is_audited.then_some("audited");
-    let heading = ["", "rows"].into_iter().chain(classes.iter().map(String::as_str)).chain(last);
-    headed(heading, groups.into_iter().map(row))
+    let (heading, rows) = group_table(result, classes);
+    headed(heading, rows.into_iter())
 }
 
 fn ranking(class: &str, Ranking { tiers, highest }: &Ranking) -> String {
@@ -165,19 +196,6 @@ fn ranking(class: &str, Ranking { tiers, highest }: &Ranking) -> String {
     text
 }
 
-/// A share, with its interval if it has one.
-fn cell(shares: &Shares, class: &str) -> String {
-    match (&shares.prevalence, &shares.interval) {
-        (Some(shares), Some(intervals)) => within(shares[class], intervals[class]),
-        (Some(shares), None) => percent(shares[class]),
-        (None, _) => "too few".to_owned(),
-    }
-}
-
-fn within(share: f64, [low, high]: [f64; 2]) -> String {
-    format!("{} ({:.1} to {:.1})", percent(share), 100.0 * low, 100.0 * high)
-}
-
 fn headed<'a>(
     heading: impl IntoIterator<Item = &'a str>,
     rows: impl Iterator<Item = Vec<String>>,
@@ -186,9 +204,4 @@ fn headed<'a>(
         &once(heading.into_iter().map(str::to_owned).collect()).chain(rows).collect::<Vec<_>>(),
         true,
     )
-}
-
-/// A group's name, on one line and never empty.
-pub fn group_title(name: &str) -> String {
-    if name.is_empty() { "(empty)".to_owned() } else { name.replace('\n', " ") }
 }

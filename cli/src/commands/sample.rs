@@ -10,9 +10,9 @@ use textassay_analysis::{
 };
 use textassay_core::{Result, TaskKind, names};
 
-use super::quantify::group_title;
 use crate::account;
 use crate::args::{ReadingFlags, Writing, bare_runtime};
+use crate::report::shares::group_title;
 use crate::table::table;
 
 #[derive(Args)]

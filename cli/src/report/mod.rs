@@ -5,6 +5,7 @@ mod kit;
 mod mistakes;
 pub mod profile;
 mod run;
+pub mod shares;
 mod training;
 
 use std::path::{Path, PathBuf};

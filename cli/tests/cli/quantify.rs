@@ -289,3 +289,56 @@ fn several_of_n_is_quantified_class_by_class() {
     }
     assert_eq!(result["accuracy"]["share"], 0.75);
 }
+
+/// A scored file with a row for each of these cells, of which only the first is positive.
+fn dated(cells: &[&str]) -> Desk {
+    let row = |(at, cell): (usize, &&str)| {
+        format!("some words,{cell},{}\n", if at == 0 { "good,0.1,0.9" } else { "bad,0.9,0.1" })
+    };
+    let desk = Desk::new();
+    let rows: String = cells.iter().enumerate().map(row).collect();
+    desk.write("scored.csv", format!("text,when,t_label,t_p_bad,t_p_good\n{rows}"));
+    desk
+}
+
+fn sequence(desk: &Desk, flags: &str) -> String {
+    let result = desk.json(&format!("quantify scored.csv --by when {flags}"));
+    let groups = result["sequence"].as_array().unwrap().iter();
+    Vec::from_iter(groups.map(|it| it["group"].as_str().unwrap())).join(" ")
+}
+
+#[test]
+fn dates_and_numbers_are_put_in_order() {
+    for (cells, expected) in [
+        (["9", "10", "", "-1.5"], "-1.5 9 10"),
+        (["1/13/2024", "12/1/2023", "", "2/1/2024"], "12/1/2023 1/13/2024 2/1/2024"),
+        (["01.2024", "12.2023", "NA", "02.2024"], "12.2023 01.2024 02.2024"),
+        (["3/25/2024 10:00 AM", "3/25/2024 1:00 PM", "", ""], ""),
+        (["9", "10", "", "many"], ""),
+    ] {
+        let desk = dated(&cells);
+        assert_eq!(sequence(&desk, ""), expected);
+        let printed = desk.ok("quantify scored.csv --by when").out;
+        let place = |name| printed.find(&format!("  {name} ")).unwrap();
+        assert!(expected.split_whitespace().map(place).is_sorted(), "{printed}");
+    }
+}
+
+#[test]
+fn dates_are_grouped_by_period_and_never_guessed() {
+    let desk = dated(&["01/02/2024 10:00", "03/02/2024", "", "01/03/2024"]);
+    desk.refuses("quantify scored.csv --by when --every month", &["`01/02/2024 10:00`", "--dates"]);
+    assert!(desk.ok("quantify scored.csv --by when").out.contains("--dates"));
+    assert_eq!(sequence(&desk, "--every month --dates month-first"), "2024-01 2024-03");
+    assert_eq!(sequence(&desk, "--every year --dates month-first"), "2024");
+    let line = "quantify scored.csv --by when --every month --dates day-first --report trend.html";
+    assert_eq!(desk.json(line)["groups"]["2024-02"]["prevalence"]["good"], 0.5);
+    // The good class falls from a half, at the left, to nothing.
+    assert!(
+        desk.read("trend.html").contains("0.0,50.0 100.0,100.0"),
+        "{}",
+        desk.read("trend.html")
+    );
+    let mixed = dated(&["13/01/2024", "01/13/2024"]);
+    mixed.refuses("quantify scored.csv --by when --every day", &["line 3", "`01/13/2024`"]);
+}

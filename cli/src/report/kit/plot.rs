@@ -19,6 +19,8 @@ pub struct Axis {
     is_share: bool,
     /// Values that are on the axis whatever is drawn.
     covers: Vec<f64>,
+    /// Values in rising order, some of which are its ticks, with their names.
+    names: Vec<(f64, String)>,
 }
 
 #[derive(Serialize)]
@@ -49,12 +51,17 @@ struct Scale {
 impl Axis {
     /// Numbers from 0 to as far as they go.
     pub fn number(title: &str) -> Self {
-        Self { title: title.to_owned(), is_share: false, covers: vec![0.0] }
+        Self { title: title.to_owned(), is_share: false, covers: vec![0.0], names: Vec::new() }
     }
 
     /// From 0% to 100%.
     pub fn share(title: &str) -> Self {
-        Self { title: title.to_owned(), is_share: true, covers: vec![0.0, 1.0] }
+        Self { is_share: true, covers: vec![0.0, 1.0], ..Self::number(title) }
+    }
+
+    /// From the first of these values to the last, which are in rising order and go by their names.
+    pub fn named(title: &str, names: Vec<(f64, String)>) -> Self {
+        Self { names, ..Self::number(title) }
     }
 
     /// Starts near the lowest value drawn, and not at 0.
@@ -64,6 +71,21 @@ impl Axis {
     }
 
     fn scale(self, values: impl Iterator<Item = f64>) -> Scale {
+        if let [(low, _), .., (high, _)] = self.names[..]
+            && low < high
+        {
+            let mut scale = Scale { title: self.title, ticks: Vec::new(), ends: [low, high] };
+            for (value, name) in self.names {
+                // Ticks are a third of the axis apart, so that dates fit on a phone.
+                let at = rounded(scale.place(value));
+                let has_room =
+                    scale.ticks.last().is_none_or(|last| at - last.0 >= 33.0 && at <= 67.0);
+                if has_room || value == high && scale.ticks.last().is_some_and(|last| last.0 < at) {
+                    scale.ticks.push((at, name));
+                }
+            }
+            return scale;
+        }
         let widen = |[low, high]: [f64; 2], value: f64| [low.min(value), high.max(value)];
         let [low, high] = values.chain(self.covers).fold([f64::MAX, f64::MIN], widen);
         let [low, high] = match high - low {

@@ -32,7 +32,7 @@ impl Context {
         Self::new(Arc::new(NoDownloads), Device::Cpu)
     }
 
-    /// The files of `model`, which is a folder or else a hub id.
+    /// The files of `model`, which is a folder or else a hub id, perhaps with `@REVISION`.
     pub fn model_files(&self, model: &str) -> Result<ModelFiles> {
         let is_folder = Path::new(model).is_dir();
         ensure!(is_folder || is_hub_id(model), "`{model}` is neither a folder nor a hub id");
@@ -48,7 +48,8 @@ fn is_hub_id(model: &str) -> bool {
         part.starts_with(|c: char| c.is_ascii_alphanumeric())
             && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
-    model.split('/').count() <= 2 && model.split('/').all(is_name)
+    let (id, revision) = model.split_once('@').unwrap_or((model, "main"));
+    id.split('/').count() <= 2 && id.split('/').chain(revision.split('/')).all(is_name)
 }
 
 /// Where models run.
@@ -153,9 +154,12 @@ mod tests {
 
     #[test]
     fn a_mistyped_path_is_not_sent_to_the_hub() {
-        for path in ["./absent", "../absent", "/absent/model", "a/b/c", "my model", ""] {
+        for path in
+            ["./absent", "../absent", "/absent/model", "a/b/c", "my model", "", "a/b@", "a@../b"]
+        {
             assert!(Context::offline().model_files(path).is_err(), "{path}");
         }
         assert!(Context::offline().model_files("google-bert/bert-base-uncased").is_ok());
+        assert!(Context::offline().model_files("org/model@refs/pr/1").is_ok());
     }
 }

@@ -10,7 +10,7 @@ use textassay_core::{
     Result, ensure,
 };
 use textassay_disk::digest;
-use textassay_hub::{Hub, Transfer};
+use textassay_hub::{Event, Hub, Transfer};
 
 /// Hears how a job is getting on. It is called from the job's threads.
 pub trait Progress: Send + Sync {
@@ -93,8 +93,15 @@ impl Runtime {
         );
         let (listener, switch) = (progress.clone(), cancel.clone());
         let downloader = options.downloader.unwrap_or_else(|| {
-            Arc::new(Hub::new(Some(Arc::new(move |Transfer { name, done, total }| {
-                listener.download(&name, done, total);
+            Arc::new(Hub::new(Some(Arc::new(move |event| {
+                match event {
+                    Event::Received(Transfer { name, done, total }) => listener.download(&name, done, total),
+                    Event::RateLimited(time) => listener.say(&format!(
+                        "the hub has had too many requests, so the download waits {} s; with HF_TOKEN it allows more",
+                        time.as_secs()
+                    )),
+                    Event::Waiting => {}
+                }
                 switch.check()
             }))))
         });
@@ -138,6 +145,11 @@ impl Runtime {
         }
         // Whatever failed after that, such as a plugin that was told to stop, failed because of it.
         self.pool.wait().install(work).or_else(|error| cancel.check().and(Err(error)))
+    }
+
+    /// Whether saved work can be told from that of another build.
+    pub(crate) fn can_resume(&self) -> bool {
+        self.fingerprint.is_some()
     }
 
     /// A digest of the program, its plugins and the device, so that work is redone when they change.

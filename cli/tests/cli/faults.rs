@@ -254,3 +254,37 @@ fn a_reader_that_leaves_early_is_no_error() {
     assert!(command.stderr(closed).status().unwrap().success());
     assert_eq!(desk.rows("out.jsonl").len(), 5000);
 }
+
+#[test]
+fn a_killed_predict_goes_on_unless_its_rows_or_its_model_have_changed() {
+    let desk = Desk::with_teacher();
+    desk.write("other.csv", reviews(2000..2400));
+    let corpus = |first: u64| desk.write("many.csv", reviews(first..first + 80_000));
+    let line = "predict many.csv --model teacher -o out.csv";
+    let killed = || {
+        let most = desk.read("out.csv").len() * 9 / 10 / 1024;
+        let status = with_room(&desk, line, most as u32, "-").output().unwrap().status;
+        assert!(status.signal().is_some());
+    };
+    let finished = || {
+        let said = desk.ok(line).err;
+        assert!(desk.read("out.csv") == desk.ok("predict many.csv --model teacher").out);
+        assert!(!desk.path(".out.csv.progress").exists());
+        said
+    };
+    corpus(0);
+    desk.ok(line);
+    killed();
+    assert!(finished().contains("going on after row"));
+    killed();
+    corpus(1);
+    assert!(finished().contains("starts again"));
+    killed();
+    // Other weights under the same settings and calibration.
+    desk.ok("train other.csv --label gold --task sentiment --backbone linear --save second");
+    let card = desk.read("teacher/scorer.json");
+    std::fs::remove_dir_all(desk.path("teacher")).unwrap();
+    std::fs::rename(desk.path("second"), desk.path("teacher")).unwrap();
+    desk.write("teacher/scorer.json", card);
+    assert!(finished().contains("starts again"));
+}

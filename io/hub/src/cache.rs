@@ -3,14 +3,22 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
 use textassay_core::{ErrorContext, Repository, Result, ensure};
 use textassay_disk::Draft;
+
+use crate::{id, wanted};
+
+/// A 404 that the hub has not confirmed is believed once it comes again after this long.
+const PASSING_FAULT: Duration = Duration::from_secs(60);
 
 /// What the cache can say of a list of alternative files.
 pub enum Lookup {
     /// One of them, or that the repository has none.
     Known(Option<PathBuf>),
+    /// It seems to have none, but that may have been a proxy's passing fault.
+    Doubtful,
     /// Only the hub can tell.
     Unknown,
 }
@@ -31,20 +39,28 @@ pub fn is_commit(revision: &str) -> bool {
 pub struct Cache {
     folder: PathBuf,
     locks: PathBuf,
+    wanted: String,
 }
 
 impl Cache {
     pub fn new(root: &Path, repository: &Repository) -> Self {
         let name = match repository {
-            Repository::Model(id) => format!("models/{id}"),
-            Repository::Dataset(id) => format!("datasets/{id}"),
+            Repository::Model(_) => format!("models/{}", id(repository)),
+            Repository::Dataset(_) => format!("datasets/{}", id(repository)),
         };
         let name = name.replace(['/', '\\'], "--");
-        Self { folder: root.join(&name), locks: root.join(".locks").join(name) }
+        Self {
+            folder: root.join(&name),
+            locks: root.join(".locks").join(name),
+            wanted: wanted(repository).to_owned(),
+        }
     }
 
     /// The commit that the cached files belong to.
     pub fn revision(&self) -> Option<String> {
+        if is_commit(&self.wanted) {
+            return Some(self.wanted.clone());
+        }
         let text = fs::read_to_string(self.reference()).ok()?;
         is_commit(text.trim()).then(|| text.trim().to_owned())
     }
@@ -54,6 +70,10 @@ impl Cache {
         let found = files.iter().map(|file| self.path(&revision, file)).find(|path| path.is_file());
         if found.is_some() || files.iter().all(|file| self.is_absent(&revision, file)) {
             Lookup::Known(found)
+        } else if files.iter().all(|file| {
+            self.is_absent(&revision, file) || self.absence(&revision, file, false).is_file()
+        }) {
+            Lookup::Doubtful
         } else {
             Lookup::Unknown
         }
@@ -61,7 +81,9 @@ impl Cache {
 
     /// Whether the hub has said that it has no such file.
     pub fn is_absent(&self, revision: &str, file: &str) -> bool {
-        self.absence(revision, file).is_file()
+        let is_repeated =
+            || self.absence(revision, file, false).metadata().is_ok_and(|it| it.len() > 0);
+        self.absence(revision, file, true).is_file() || is_repeated()
     }
 
     /// Waits until no other thread or process is downloading from this repository.
@@ -75,15 +97,20 @@ impl Cache {
     }
 
     fn reference(&self) -> PathBuf {
-        self.folder.join("refs").join("main")
+        self.folder.join("refs").join(&self.wanted)
     }
 
     fn path(&self, revision: &str, file: &str) -> PathBuf {
         self.folder.join("snapshots").join(revision).join(file)
     }
 
-    fn absence(&self, revision: &str, file: &str) -> PathBuf {
-        self.folder.join(".no_exist").join(revision).join(file)
+    /// Python trusts `.no_exist`, so that holds only what the hub itself has confirmed. A mirror's 404
+    /// is noted apart, or a model from one could never load offline.
+    fn absence(&self, revision: &str, file: &str, is_confirmed: bool) -> PathBuf {
+        self.folder
+            .join(if is_confirmed { ".no_exist" } else { ".textassay_not_found" })
+            .join(revision)
+            .join(file)
     }
 }
 
@@ -117,8 +144,16 @@ impl Writer<'_> {
         })
     }
 
-    pub fn mark_absent(&self, revision: &str, file: &str) -> Result<()> {
-        write_to(&self.cache.absence(revision, file), |path| fs::write(path, ""))
+    pub fn mark_absent(&self, revision: &str, file: &str, is_confirmed: bool) -> Result<()> {
+        write_to(&self.cache.absence(revision, file, is_confirmed), |path| {
+            match path.metadata().and_then(|it| it.modified()) {
+                Err(_) => fs::write(path, ""),
+                Ok(first) if first.elapsed().is_ok_and(|age| age > PASSING_FAULT) => {
+                    fs::write(path, "twice")
+                }
+                Ok(_) => Ok(()),
+            }
+        })
     }
 }
 

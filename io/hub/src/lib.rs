@@ -10,16 +10,19 @@
 //! ```
 
 mod cache;
+mod rate_limit;
 mod remote;
 mod settings;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use textassay_core::{Downloader, ErrorContext, ErrorKind, OrKind, Repository, Result, bail};
 
+pub use crate::cache::is_commit;
 use crate::cache::{Cache, Lookup};
-use crate::remote::Remote;
+use crate::remote::{Download, Remote};
 pub use crate::settings::Settings;
 
 /// How far one download has come.
@@ -33,11 +36,22 @@ pub struct Transfer {
     pub total: u64,
 }
 
-/// Is told of every download, and stops it by returning an error.
-pub type Progress = Arc<dyn Fn(Transfer) -> Result<()> + Send + Sync>;
+/// What a download reports.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// More of a file has arrived.
+    Received(Transfer),
+    /// The hub has had too many requests, so a wait of this length begins.
+    RateLimited(Duration),
+    /// A wait goes on, for that or for the network.
+    Waiting,
+}
 
-/// The downloader. It keeps to the revision of a repository that is in the cache, and uses the
-/// network only for a file that the cache knows nothing about.
+/// Is told of every download, and stops it by returning an error.
+pub type Progress = Arc<dyn Fn(Event) -> Result<()> + Send + Sync>;
+
+/// The downloader. An id may end in `@` and a commit, branch or tag. It keeps to the commit that
+/// the cache has for a branch, and uses the network only for a file that the cache knows nothing about.
 pub struct Hub {
     settings: Settings,
     progress: Option<Progress>,
@@ -60,7 +74,7 @@ impl Hub {
         files: &[&str],
         cache: &Cache,
     ) -> Result<Option<PathBuf>> {
-        let remote = Remote::new(&self.settings, repository);
+        let remote = Remote::new(&self.settings, repository, self.progress.as_ref());
         let writer = cache.lock()?;
         // Whoever held the lock may have fetched the same file.
         if let Lookup::Known(path) = cache.look_up(files) {
@@ -70,9 +84,11 @@ impl Hub {
         let revision = remote.revision(cache.revision())?;
         writer.pin(&revision)?;
         for file in files.iter().filter(|file| !cache.is_absent(&revision, file)) {
-            match remote.download(&revision, file, &writer.staging(), self.progress.as_ref())? {
-                Some(staged) => return writer.add(&revision, file, &staged).map(Some),
-                None => writer.mark_absent(&revision, file)?,
+            match remote.download(&revision, file, &writer.staging())? {
+                Download::Whole(staged) => return writer.add(&revision, file, &staged).map(Some),
+                Download::Absent { is_confirmed } => {
+                    writer.mark_absent(&revision, file, is_confirmed)?
+                }
             }
         }
         Ok(None)
@@ -82,10 +98,22 @@ impl Hub {
 impl Downloader for Hub {
     fn fetch(&self, repository: &Repository, files: &[&str]) -> Result<Option<PathBuf>> {
         let fetch = || {
-            files.iter().try_for_each(|file| cache::check_name(file))?;
+            files
+                .iter()
+                .chain([&wanted(repository)])
+                .try_for_each(|file| cache::check_name(file))?;
             let cache = Cache::new(&self.settings.cache, repository);
             match cache.look_up(files) {
                 Lookup::Known(path) => Ok(path),
+                Lookup::Doubtful if self.settings.offline => Ok(None),
+                Lookup::Doubtful => {
+                    match Remote::new(&self.settings, repository, self.progress.as_ref())
+                        .revision(cache.revision())
+                    {
+                        Ok(_) => self.download(repository, files, &cache),
+                        Err(_) => Ok(None),
+                    }
+                }
                 Lookup::Unknown if self.settings.offline => bail!(
                     "it is not cached, and HF_HUB_OFFLINE is set; unset that and connect once, \
                      or pass {}",
@@ -95,14 +123,23 @@ impl Downloader for Hub {
             }
         };
         fetch()
-            .with_context(|| format!("cannot get {} of `{}`", files.join(" or "), id(repository)))
+            .with_context(|| format!("cannot get {} of `{}`", files.join(" or "), name(repository)))
             .or_kind(ErrorKind::Download)
     }
 }
 
+fn name(repository: &Repository) -> &str {
+    let (Repository::Model(name) | Repository::Dataset(name)) = repository;
+    name
+}
+
 fn id(repository: &Repository) -> &str {
-    let (Repository::Model(id) | Repository::Dataset(id)) = repository;
-    id
+    name(repository).split_once('@').map_or(name(repository), |(id, _)| id)
+}
+
+/// The commit, branch or tag that is asked for.
+fn wanted(repository: &Repository) -> &str {
+    name(repository).split_once('@').map_or("main", |(_, revision)| revision)
 }
 
 /// What a user can pass in place of the repository.

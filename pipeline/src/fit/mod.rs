@@ -4,7 +4,7 @@ pub mod ensemble;
 mod estimate;
 mod gate;
 pub mod inputs;
-mod pace;
+pub mod pace;
 pub mod pass;
 mod sample;
 mod scale;

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use textassay_core::{Device, Row};
 
+use crate::model::predictor::Predictor;
+
 /// What a step should take. It may take four times as long before a minute's work is at stake.
 const STEP: Duration = Duration::from_secs(15);
 /// The bytes of the first step: some thousand tokens, which the slowest model reads in a minute.
@@ -25,9 +27,14 @@ impl Pace {
         Self { allowance: if device.is_gpu() { 64 * FIRST } else { FIRST } }
     }
 
-    /// What reading a row costs, in bytes.
-    pub fn cost(row: &Row) -> usize {
-        row.text.len().min(WINDOW)
+    /// [`Self::step`] for rows, of which those that are `None`, or known to `predictor`, cost nothing.
+    pub fn step_for<'a>(
+        &self,
+        rows: impl Iterator<Item = Option<&'a Row>>,
+        predictor: &Predictor,
+    ) -> (usize, usize) {
+        let new = rows.map(|row| row.filter(|row| predictor.is_new(row)));
+        self.step(new.map(|row| row.map_or(0, |row| row.text.len().min(WINDOW))))
     }
 
     /// How many rows of these `costs` make the next step, at least one, and their cost together.

@@ -41,8 +41,7 @@ impl Pass {
         job: &Job,
     ) -> Result<Self> {
         let mut pass = Self::open(path, model.task().classes.len())?;
-        let (saved, total) =
-            (pass.file.metadata()?.len() as usize / pass.width(), texts.corpus.len());
+        let (saved, total) = (pass.rows()?, texts.corpus.len());
         if saved >= total {
             job.say(&format!("{activity}: kept from an earlier run"));
             return Ok(pass);
@@ -59,9 +58,8 @@ impl Pass {
             let mut rows: Vec<_> = rows.into_iter().zip(known(start..end)?).collect();
             at += rows.drain(..saved.saturating_sub(start)).len();
             while !rows.is_empty() {
-                let (count, cost) = pace.step(rows.iter().map(|(row, known)| {
-                    if known.is_none() && predictor.is_new(row) { Pace::cost(row) } else { 0 }
-                }));
+                let unknown = rows.iter().map(|(row, known)| known.is_none().then_some(row));
+                let (count, cost) = pace.step_for(unknown, &predictor);
                 let started = Instant::now();
                 let answers = predictor.complete(rows.drain(..count))?;
                 pace.took(cost, started.elapsed());
@@ -114,11 +112,16 @@ impl Pass {
 
     fn blocks(&self) -> Result<impl Iterator<Item = Range<usize>>> {
         const BLOCK: usize = 1024;
-        let rows = self.file.metadata()?.len() as usize / self.width();
+        let rows = self.rows()?;
         Ok((0..rows).step_by(BLOCK).map(move |start| start..rows.min(start + BLOCK)))
     }
 
-    fn open(path: Option<&Path>, classes: usize) -> Result<Self> {
+    /// The rows whose records are whole.
+    pub fn rows(&self) -> Result<usize> {
+        Ok(self.file.metadata()?.len() as usize / self.width())
+    }
+
+    pub fn open(path: Option<&Path>, classes: usize) -> Result<Self> {
         let file = match path {
             Some(path) => {
                 File::options().read(true).write(true).create(true).truncate(false).open(path)
@@ -133,7 +136,7 @@ impl Pass {
         4 * (self.classes + 3)
     }
 
-    fn write(&mut self, start: usize, answers: &[Answer]) -> Result<()> {
+    pub fn write(&mut self, start: usize, answers: &[Answer]) -> Result<()> {
         let words = answers.iter().flat_map(|Answer { logits, tokens }| {
             logits.iter().map(|logit| logit.to_bits()).chain([
                 tokens.all,

@@ -4,6 +4,7 @@ pub mod augment;
 mod output;
 pub mod predict;
 mod recalibrate;
+mod resume;
 pub mod score;
 pub mod summary;
 pub mod train;

@@ -10,6 +10,7 @@ use textassay_corpus::{
 
 use crate::job::Job;
 use crate::jobs::output::{self, Writer};
+use crate::jobs::resume::Resumable;
 use crate::jobs::summary::Summary;
 use crate::model::Model;
 
@@ -92,9 +93,9 @@ fn run(
     let wanted = options.shard.map_or(0..corpus.len(), |shard| shard.rows(corpus.len()));
     let texts = Texts::new(corpus, &options.columns, &[])?;
     job.introduce(&texts)?;
-    let (mut writer, mut predictor) =
-        (options.writer(&texts, Some(wanted.len()), model)?, model.predictor());
-    job.track("predicting", wanted.len(), |report| {
+    let mut writer = options.writer(&texts, Some(wanted.len()), model)?;
+    let mut answers = Resumable::new(model, &texts, wanted.start, &options.output, job)?;
+    let outcome = job.track("predicting", wanted.len(), |report| {
         let size = ChunkSize::for_model_on(job.context.device);
         texts.for_each_chunk(size, |Chunk { start, mut records, mut rows }| {
             let within = |edge: usize| edge.saturating_sub(start).min(rows.len());
@@ -105,11 +106,16 @@ fn run(
             let (records, rows) =
                 (records.drain(part.clone()).collect(), rows.drain(part.clone()).collect());
             let chunk = Chunk { start: start + part.start, records, rows };
-            writer.write(&chunk, predictor.predict(&chunk.rows)?)?;
+            writer.write(&chunk, model.decide(&chunk.rows, &answers.read(&chunk.rows)?))?;
             report(start + part.end - wanted.start)
         })
-    })?;
-    writer.finish("pass", job)
+    });
+    let outcome = outcome.and_then(|()| writer.finish("pass", job));
+    // A corpus that has changed may have given other rows than those that the answers stand for.
+    if outcome.as_ref().err().is_none_or(|error| ErrorKind::of(error) == ErrorKind::Input) {
+        answers.discard();
+    }
+    outcome
 }
 
 /// Answers the rows of a [`Feed`] as they arrive. `first` is the corpus that came with it.

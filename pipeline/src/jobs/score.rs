@@ -85,7 +85,10 @@ pub struct Scored {
 
 /// Adapts a model to the rows, and gives each a label, a confidence and a score.
 pub fn score(rows: impl Rows, options: &ScoreOptions, runtime: &Runtime) -> Result<Scored> {
-    Job::run(&rows, runtime, |corpus, job| run(corpus, options, job))
+    let recipe =
+        options.recipe.as_deref().map(Recipe::load).transpose().or_kind(ErrorKind::Usage)?;
+    let pinned = recipe.filter(|it| !it.revisions.is_empty()).map(|it| it.pin(runtime));
+    Job::run(&rows, pinned.as_ref().unwrap_or(runtime), |corpus, job| run(corpus, options, job))
 }
 
 fn run(corpus: Corpus, options: &ScoreOptions, job: &Job) -> Result<Scored> {

@@ -91,6 +91,14 @@ impl Model {
         Ok(predictions)
     }
 
+    pub(crate) fn decide(&self, rows: &[Row], answers: &[Answer]) -> Vec<Prediction> {
+        let rule = self.config.decider();
+        rows.iter()
+            .zip(answers)
+            .map(|(row, it)| Prediction::new(row, it, self.task(), &rule))
+            .collect()
+    }
+
     /// For many batches in which texts may repeat.
     pub fn predictor(&self) -> Predictor<'_> {
         Predictor { model: self, seen: HashMap::new() }
@@ -118,13 +126,8 @@ fn whole(part: TokenCount, scale: f64) -> TokenCount {
 impl Predictor<'_> {
     /// A prediction for each row.
     pub fn predict(&mut self, rows: &[Row]) -> Result<Vec<Prediction>> {
-        let Model { config, runtime, .. } = self.model;
-        let (answers, rule) = (runtime.install(|| self.read(rows))?, config.decider());
-        Ok(rows
-            .iter()
-            .zip(&answers)
-            .map(|(row, it)| Prediction::new(row, it, &config.task, &rule))
-            .collect())
+        let answers = self.model.runtime.install(|| self.read(rows))?;
+        Ok(self.model.decide(rows, &answers))
     }
 
     /// Whether [`Self::read`] would have to ask the model.

@@ -2,6 +2,7 @@
 
 mod budget;
 pub mod choice;
+mod pinned;
 pub mod plan;
 mod planner;
 pub mod sections;

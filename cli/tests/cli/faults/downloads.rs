@@ -6,7 +6,7 @@ mod mock;
 
 use std::process::Command;
 
-use self::mock::{Fault, Mock};
+use self::mock::{FIRST, Fault, Mock, SECOND};
 use super::held::Held;
 use super::{files, with_room};
 use crate::desk::{Desk, reviews, succeed};
@@ -121,4 +121,23 @@ fn a_run_shares_the_cached_weights_and_neither_depends_on_the_other() {
     std::fs::remove_dir_all(desk.path("hub")).unwrap();
     hub.state().fault = Some(Fault::Unavailable);
     assert_eq!(run("predict reviews.csv --model out.csv.run"), rows);
+}
+
+#[test]
+fn a_saved_recipe_gets_its_recorded_weights_after_the_hub_has_moved_on() {
+    let (desk, hub, _) = served();
+    let score = |flags: &str, name: &str| {
+        let command = desk.command(&format!("score reviews.csv {flags} -o {name}"));
+        crate::desk::succeed(&mut online(&desk, &hub, command));
+        desk.read(&format!("{name}.run/recipe.toml"))
+    };
+    assert!(score("--teacher org/model --recipe teacher", "a.csv").contains(FIRST));
+    std::fs::remove_dir_all(desk.path("hub")).unwrap();
+    hub.state().newest = SECOND;
+    assert!(score("--teacher org/model --recipe teacher", "b.csv").contains(SECOND));
+    let named = format!("--teacher org/model@{FIRST} --recipe teacher");
+    for flags in ["--recipe a.csv.run/recipe.toml", &named] {
+        let recipe = score(flags, "c.csv");
+        assert!(recipe.contains(FIRST) && !recipe.contains(SECOND), "{recipe}");
+    }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use mock::{FIRST, Fault, Mock, SECOND, TOKEN, content};
 use textassay_core::{Downloader, ErrorKind, Repository};
-use textassay_hub::{Hub, Settings, Transfer};
+use textassay_hub::{Event, Hub, Settings, Transfer};
 
 fn model() -> Repository {
     Repository::Model("org/model".into())
@@ -43,7 +43,7 @@ fn a_download_reports_progress_and_lands_where_python_looks() {
     assert_eq!(fs::read_to_string(folder.join("refs/main")).unwrap(), FIRST);
     let size = content(FIRST, "vocab.txt").len() as u64;
     let whole = Transfer { name: "org/model/vocab.txt".into(), done: size, total: size };
-    assert_eq!(*last.lock().unwrap(), Some(whole));
+    assert_eq!(*last.lock().unwrap(), Some(Event::Received(whole)));
 }
 
 #[test]
@@ -170,4 +170,83 @@ fn a_file_name_cannot_lead_out_of_the_cache() {
         let error = mock.hub().fetch(&model(), &[file]).unwrap_err();
         assert!(format!("{error:#}").contains("not a path inside"), "{error:#}");
     }
+}
+
+#[test]
+fn a_download_that_is_cut_goes_on_from_where_it_was() {
+    let mock = Mock::start();
+    mock.state().fault = Some(Fault::Piecemeal);
+    mock.state().outage = 2;
+    assert_eq!(text(&mock.hub(), &["vocab.txt"]), Some(content(FIRST, "vocab.txt")));
+}
+
+#[test]
+fn a_rate_limit_is_announced_and_waited_out_unless_it_is_long_or_the_user_stops() {
+    let mock = Mock::start();
+    let waits = Arc::new(Mutex::new(Vec::new()));
+    let seen = waits.clone();
+    let progress = Arc::new(move |event| {
+        if let Event::RateLimited(time) = event {
+            seen.lock().unwrap().push(time.as_secs());
+        }
+        let is_stopped = event == Event::Waiting && seen.lock().unwrap().last() == Some(&300);
+        textassay_core::ensure!(!is_stopped, "stopped");
+        Ok(())
+    });
+    let hub = Hub::with_settings(mock.settings(), Some(progress));
+    mock.state().limits = vec!["Retry-After: 1", "Server: terse"];
+    assert!(text(&hub, &["vocab.txt"]).is_some());
+    mock.state().limits = vec!["Retry-After: 86400", "RateLimit: \"api\";r=0;t=300"];
+    assert_fails(&hub, "org/model", &["stopped"]);
+    assert_fails(&hub, "org/model", &["429"]);
+    assert_eq!(*waits.lock().unwrap(), [1, 1, 300]);
+}
+
+#[test]
+fn a_named_revision_is_fetched_and_leaves_the_main_one_as_it_was() {
+    let mock = Mock::start();
+    text(&mock.hub(), &["vocab.txt"]);
+    let offline = Hub::with_settings(Settings { offline: true, ..mock.settings() }, None);
+    for revision in [SECOND, "refs/pr/1"] {
+        for hub in [&mock.hub(), &offline] {
+            let path =
+                hub.fetch(&Repository::Model(format!("org/model@{revision}")), &["vocab.txt"]);
+            let found = fs::read_to_string(path.unwrap().unwrap()).unwrap();
+            assert_eq!(found, content(SECOND, "vocab.txt"));
+        }
+    }
+    assert_eq!(text(&offline, &["vocab.txt"]), Some(content(FIRST, "vocab.txt")));
+    assert_fails(&mock.hub(), "org/model@v9", &["no such revision"]);
+}
+
+#[test]
+fn python_is_told_that_a_file_is_absent_only_if_the_hub_confirmed_it() {
+    for is_mirror in [false, true] {
+        let mock = Mock::start();
+        mock.state().is_mirror = is_mirror;
+        assert_eq!(text(&mock.hub(), &["modules.json"]), None);
+        assert_eq!(mock.cache.path().join("models--org--model/.no_exist").exists(), !is_mirror);
+        let offline = Hub::with_settings(Settings { offline: true, ..mock.settings() }, None);
+        assert_eq!(text(&offline, &["modules.json"]), None);
+    }
+}
+
+#[test]
+fn a_404_that_the_hub_has_not_confirmed_is_believed_once_it_has_lasted() {
+    let (mock, folder) = (Mock::start(), tempfile::tempdir().unwrap());
+    mock.state().is_mirror = true;
+    mock.state().folder = Some(folder.path().to_owned());
+    for file in ["late.json", "never.json"] {
+        assert_eq!(text(&mock.hub(), &[file]), None);
+    }
+    fs::write(folder.path().join("late.json"), "here").unwrap();
+    assert_eq!(text(&mock.hub(), &["late.json"]).as_deref(), Some("here"));
+
+    let note = format!("models--org--model/.textassay_not_found/{FIRST}/never.json");
+    let note = fs::File::options().write(true).open(mock.cache.path().join(note)).unwrap();
+    note.set_modified(std::time::UNIX_EPOCH).unwrap();
+    text(&mock.hub(), &["never.json"]);
+    mock.state().requests.clear();
+    assert_eq!(text(&mock.hub(), &["never.json"]), None);
+    assert_eq!(mock.state().requests, [""; 0]);
 }

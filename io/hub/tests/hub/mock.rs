@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 use textassay_hub::{Hub, Settings};
-use tiny_http::{Method, Request, Response, Server};
+use tiny_http::{Header, Method, Request, Response, Server};
 
 pub const FIRST: &str = "1111111111111111111111111111111111111111";
 pub const SECOND: &str = "2222222222222222222222222222222222222222";
@@ -19,6 +19,8 @@ const FILES: [&str; 4] = ["config.json", "vocab.txt", "model.safetensors", "data
 pub enum Fault {
     /// Half the bytes come, as if they were all.
     Short,
+    /// Ten bytes come at a time, from where the request asks.
+    Piecemeal,
     /// The transfer breaks off.
     Broken,
     /// Half the bytes come, and then nothing.
@@ -35,6 +37,12 @@ pub enum Fault {
 pub struct State {
     pub newest: &'static str,
     pub fault: Option<Fault>,
+    /// The header of the 429 for each of the next requests.
+    pub limits: Vec<&'static str>,
+    /// How many more requests for the rest of a file get a 503.
+    pub outage: usize,
+    /// Whether it is a mirror, whose 404 names no commit.
+    pub is_mirror: bool,
     /// Holds the files, in place of made-up ones. Only the weights then meet the fault.
     pub folder: Option<PathBuf>,
     /// The method and path of each request.
@@ -99,12 +107,24 @@ impl Drop for Mock {
 fn answer(request: Request, state: &mut State) {
     let path = request.url().split('?').next().unwrap().to_owned();
     state.requests.push(format!("{} {path}", request.method()));
+    if let Some(header) = state.limits.pop() {
+        let header: Header = header.parse().unwrap();
+        return request.respond(Response::empty(429).with_header(header)).unwrap();
+    }
+    if state.outage > 0 && request.headers().iter().any(|it| it.field.equiv("range")) {
+        state.outage -= 1;
+        return request.respond(Response::empty(503)).unwrap();
+    }
     let has_token =
         request.headers().iter().any(|header| header.value == *format!("Bearer {TOKEN}"));
     let (repository, rest) =
         path.split_once("/revision/").or(path.split_once("/resolve/")).unwrap();
     let (revision, file) = rest.split_once('/').unwrap_or((rest, ""));
-    let revision = if revision == "main" { state.newest } else { revision };
+    let revision = match revision {
+        "main" => state.newest,
+        "refs%2Fpr%2F1" => SECOND,
+        commit => commit,
+    };
     let found = match &state.folder {
         Some(folder) => std::fs::read(folder.join(file)).ok(),
         None => FILES.contains(&file).then(|| content(revision, file).into_bytes()),
@@ -122,7 +142,10 @@ fn answer(request: Request, state: &mut State) {
         if state.folder.is_some() { file == "model.safetensors" } else { !file.is_empty() };
     match state.fault.filter(|_| is_hit && request.method() == &Method::Get) {
         None => {
-            let response = Response::from_data(body).with_chunked_threshold(usize::MAX);
+            let mut response = Response::from_data(body).with_chunked_threshold(usize::MAX);
+            if !state.is_mirror {
+                response.add_header(Header::from_bytes("X-Repo-Commit", revision).unwrap());
+            }
             request.respond(response.with_status_code(status)).unwrap();
         }
         Some(fault) => {
@@ -132,6 +155,18 @@ fn answer(request: Request, state: &mut State) {
             };
             let rest = match fault {
                 Fault::Short => sized("200 OK", half.len(), half),
+                Fault::Piecemeal => {
+                    let range = request.headers().iter().find(|it| it.field.equiv("range"));
+                    let from = range.map_or(0, |it| {
+                        it.value.as_str()[6..].trim_end_matches('-').parse().unwrap()
+                    });
+                    let (part, size) = (&body[from..body.len().min(from + 10)], body.len());
+                    let status = format!(
+                        "206 Part\r\nContent-Range: bytes {from}-{}/{size}",
+                        from + part.len() - 1
+                    );
+                    sized(&status, part.len(), part)
+                }
                 Fault::Broken => {
                     "200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n?\r\n".into()
                 }

@@ -43,12 +43,17 @@ impl Context {
     }
 }
 
+/// A hub name's id, and the commit, branch or tag after its `@`, which is `main` if it has none.
+pub fn split_revision(name: &str) -> (&str, &str) {
+    name.split_once('@').unwrap_or((name, "main"))
+}
+
 fn is_hub_id(model: &str) -> bool {
     let is_name = |part: &str| {
         part.starts_with(|c: char| c.is_ascii_alphanumeric())
             && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
-    let (id, revision) = model.split_once('@').unwrap_or((model, "main"));
+    let (id, revision) = split_revision(model);
     id.split('/').count() <= 2 && id.split('/').chain(revision.split('/')).all(is_name)
 }
 

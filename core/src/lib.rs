@@ -74,7 +74,9 @@ pub use cancel::Cancel;
 pub use capabilities::{Capabilities, Checkpoint, Cost};
 pub use classes::Classes;
 pub use component::{BackboneComponent, Component, Entry, Kind, Origin};
-pub use context::{Context, Device, DeviceInfo, Downloader, ModelFiles, Repository};
+pub use context::{
+    Context, Device, DeviceInfo, Downloader, ModelFiles, Repository, split_revision,
+};
 pub use error::{ErrorKind, OrKind};
 pub use junk::is_junk;
 pub use loss::{Label, Loss, LossInput, LossOutput};

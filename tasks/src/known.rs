@@ -40,7 +40,7 @@ static KNOWN: LazyLock<[KnownModel; 3]> = LazyLock::new(|| {
 
 /// What ships for the checkpoint `name`. A folder may hold anything, whatever it is called.
 pub fn known_model(name: &str) -> Option<&'static KnownModel> {
-    let bare = name.split_once('@').map_or(name, |(id, _revision)| id);
+    let (bare, _) = textassay_core::split_revision(name);
     // The hub also answers to an id without its owner.
     let is_named = |id: &str| id == bare || id.split_once('/').is_some_and(|it| it.1 == bare);
     KNOWN.iter().find(|known| is_named(&known.model) && !Path::new(name).is_dir())

@@ -18,7 +18,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use textassay_core::{Downloader, ErrorContext, ErrorKind, OrKind, Repository, Result, bail};
+use textassay_core::{
+    Downloader, ErrorContext, ErrorKind, OrKind, Repository, Result, bail, split_revision,
+};
 
 pub use crate::cache::is_commit;
 use crate::cache::{Cache, Lookup};
@@ -51,7 +53,7 @@ pub enum Event {
 pub type Progress = Arc<dyn Fn(Event) -> Result<()> + Send + Sync>;
 
 /// The downloader. An id may end in `@` and a commit, branch or tag. It keeps to the commit that
-/// the cache has for a branch, and uses the network only for a file that the cache knows nothing about.
+/// the cache has for a branch, and uses the network only for a file that the cache is not sure of.
 pub struct Hub {
     settings: Settings,
     progress: Option<Progress>,
@@ -68,20 +70,20 @@ impl Hub {
         Self { settings, progress }
     }
 
+    /// `confirmed` is the cache's revision, if the hub has just shown it.
     fn download(
-        &self,
-        repository: &Repository,
+        remote: &Remote,
         files: &[&str],
         cache: &Cache,
+        confirmed: Option<String>,
     ) -> Result<Option<PathBuf>> {
-        let remote = Remote::new(&self.settings, repository, self.progress.as_ref());
         let writer = cache.lock()?;
         // Whoever held the lock may have fetched the same file.
         if let Lookup::Known(path) = cache.look_up(files) {
             return Ok(path);
         }
         // Asked even when the cache has a revision: only then does a 404 speak of the file.
-        let revision = remote.revision(cache.revision())?;
+        let revision = confirmed.map_or_else(|| remote.revision(cache.revision()), Ok)?;
         writer.pin(&revision)?;
         for file in files.iter().filter(|file| !cache.is_absent(&revision, file)) {
             match remote.download(&revision, file, &writer.staging())? {
@@ -103,14 +105,14 @@ impl Downloader for Hub {
                 .chain([&wanted(repository)])
                 .try_for_each(|file| cache::check_name(file))?;
             let cache = Cache::new(&self.settings.cache, repository);
+            let remote = || Remote::new(&self.settings, repository, self.progress.as_ref());
             match cache.look_up(files) {
                 Lookup::Known(path) => Ok(path),
                 Lookup::Doubtful if self.settings.offline => Ok(None),
                 Lookup::Doubtful => {
-                    match Remote::new(&self.settings, repository, self.progress.as_ref())
-                        .revision(cache.revision())
-                    {
-                        Ok(_) => self.download(repository, files, &cache),
+                    let remote = remote();
+                    match remote.revision(cache.revision()) {
+                        Ok(revision) => Self::download(&remote, files, &cache, Some(revision)),
                         Err(_) => Ok(None),
                     }
                 }
@@ -119,7 +121,7 @@ impl Downloader for Hub {
                      or pass {}",
                     local_copy(repository)
                 ),
-                Lookup::Unknown => self.download(repository, files, &cache),
+                Lookup::Unknown => Self::download(&remote(), files, &cache, None),
             }
         };
         fetch()
@@ -134,12 +136,12 @@ fn name(repository: &Repository) -> &str {
 }
 
 fn id(repository: &Repository) -> &str {
-    name(repository).split_once('@').map_or(name(repository), |(id, _)| id)
+    split_revision(name(repository)).0
 }
 
 /// The commit, branch or tag that is asked for.
 fn wanted(repository: &Repository) -> &str {
-    name(repository).split_once('@').map_or("main", |(_, revision)| revision)
+    split_revision(name(repository)).1
 }
 
 /// What a user can pass in place of the repository.

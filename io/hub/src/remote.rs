@@ -184,7 +184,7 @@ impl<'a> Remote<'a> {
         let outcome = loop {
             match self.agent.run(request.clone()) {
                 Ok(response) if response.status() == 429 => {
-                    let time = asked_wait(response.headers(), waited);
+                    let time = asked_wait(&response, waited);
                     waited += time;
                     if waited > LONGEST_WAIT {
                         break Ok(response);
@@ -237,6 +237,6 @@ impl<'a> Remote<'a> {
     }
 }
 
-fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
+pub fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok()
 }

@@ -87,18 +87,21 @@ pub struct Scored {
 pub fn score(rows: impl Rows, options: &ScoreOptions, runtime: &Runtime) -> Result<Scored> {
     let recipe =
         options.recipe.as_deref().map(Recipe::load).transpose().or_kind(ErrorKind::Usage)?;
-    let pinned = recipe.filter(|it| !it.revisions.is_empty()).map(|it| it.pin(runtime));
-    Job::run(&rows, pinned.as_ref().unwrap_or(runtime), |corpus, job| run(corpus, options, job))
+    let pinned = recipe.as_ref().filter(|it| !it.revisions.is_empty()).map(|it| it.pin(runtime));
+    Job::run(&rows, pinned.as_ref().unwrap_or(runtime), |corpus, job| {
+        run(corpus, options, recipe, job)
+    })
 }
 
-fn run(corpus: Corpus, options: &ScoreOptions, job: &Job) -> Result<Scored> {
+/// `named` is the recipe that the options name.
+fn run(corpus: Corpus, options: &ScoreOptions, named: Option<Recipe>, job: &Job) -> Result<Scored> {
     let texts = &Texts::new(corpus, &options.columns, &[])?;
     job.introduce(texts)?;
     let reference = options.labelled(&options.reference, job).context("`reference=`")?;
     let calibrate = options.labelled(&options.calibrate, job).context("`calibrate=`")?;
     let data = &Data::new(Some(texts), reference.as_ref());
     let (task, name, Plan { recipe, steps }) =
-        options.plan(data, calibrate.as_ref(), job).or_kind(ErrorKind::Usage)?;
+        options.plan(named, data, calibrate.as_ref(), job).or_kind(ErrorKind::Usage)?;
     let output =
         Output::create(&texts.corpus, &options.output, &output::columns(&task, &options.prefix))?;
     let labels =
@@ -151,6 +154,7 @@ impl ScoreOptions {
     /// The task, the recipe's name, and its steps.
     fn plan(
         &self,
+        named: Option<Recipe>,
         data: &Data,
         calibrate: Option<&Labelled>,
         job: &Job,
@@ -168,11 +172,7 @@ impl ScoreOptions {
             Setting::of("precision", "every.precision", &self.precision),
         ];
         let settings = &Vec::from_iter(arguments.into_iter().flatten().chain(self.set.clone()));
-        let named = self
-            .recipe
-            .as_deref()
-            .map(|name| Recipe::load(name).map(|it| (name, it)))
-            .transpose()?;
+        let named = self.recipe.as_deref().zip(named);
 
         // The teacher may tell the task, and the task the recipe.
         let of_teacher = settings.iter().filter(|setting| setting.key.starts_with("teacher."));

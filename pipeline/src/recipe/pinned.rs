@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use textassay_core::{Downloader, ErrorContext, Repository, Result};
+use textassay_core::{Downloader, ErrorContext, Repository, Result, split_revision};
 use textassay_hub::is_commit;
 
 use crate::recipe::sections::Recipe;
@@ -24,7 +24,7 @@ impl Downloader for Pinned {
         let Some(commit) = self.revisions.get(name).filter(|it| is_commit(it)) else {
             return self.downloader.fetch(repository, files);
         };
-        let id = name.split_once('@').map_or(&**name, |(id, _)| id);
+        let (id, _) = split_revision(name);
         let found = self.downloader.fetch(&Repository::Model(format!("{id}@{commit}")), files);
         found.context(
             "the recipe's `[revisions]` asks for these weights; to use others, delete that line",

@@ -9,7 +9,7 @@ use arrow_ipc::reader::StreamReader;
 use arrow_ipc::root_as_message;
 use textassay_core::panics::catch;
 
-use super::typed::{BATCH_ROWS, Types};
+use super::typed::{BATCH_ROWS, Types, rows_of};
 use super::{Format, Input, RawRow, RawRows};
 use crate::MAX_UNPACKED_BYTES;
 use crate::source::Source;
@@ -121,13 +121,7 @@ impl Input for Arrow {
             (rest, read) = (rest.slice(count, rest.num_rows() - count), read + count);
             Ok(Some(rows))
         };
-        let batches = std::iter::from_fn(move || {
-            catch(&mut next).with_context(|| format!("cannot read {name}")).transpose()
-        });
-        Ok(Box::new(batches.flat_map(|rows| match rows {
-            Ok(rows) => rows.into_iter().map(Ok).collect(),
-            Err(error) => vec![Err(error)],
-        })))
+        Ok(rows_of(move || catch(&mut next).with_context(|| format!("cannot read {name}"))))
     }
 
     fn types(&self) -> Option<&Types> {

@@ -21,8 +21,8 @@ use parquet::schema::types::TypePtr;
 
 pub(super) use writer::Writer;
 
-use super::typed::{BATCH_ROWS, Types};
-use super::{Format, Input, RawRow, RawRows};
+use super::typed::{BATCH_ROWS, Types, rows_of};
+use super::{Format, Input, RawRows};
 use crate::MAX_COLUMNS;
 use crate::source::{Cursor, Source};
 use textassay_core::panics::catch;
@@ -106,25 +106,18 @@ impl Input for Parquet {
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(source, footer);
         let mut batches = catch(|| Ok(builder.with_batch_size(self.batch_rows).build()?))
             .with_context(|| self.source.cannot_read())?;
-        let (mut ready, mut read) = (Vec::new().into_iter(), 0);
-        let mut next = move || -> Result<Option<RawRow>> {
-            while ready.len() == 0 {
-                let batch =
-                    catch(|| batches.next().map(|batch| types.rows(batch?, read)).transpose());
-                let Some(rows) = batch.with_context(|| format!("{name}, from row {}", read + 1))?
-                else {
-                    ensure!(
-                        read == expected,
-                        "{name} is damaged: it has {read} of {expected} rows"
-                    );
-                    return Ok(None);
-                };
-                read += rows.len();
-                ready = rows.into_iter();
+        let mut read = 0;
+        Ok(rows_of(move || {
+            let batch = catch(|| batches.next().map(|batch| types.rows(batch?, read)).transpose());
+            let rows = batch.with_context(|| format!("{name}, from row {}", read + 1))?;
+            match &rows {
+                Some(rows) => read += rows.len(),
+                None => {
+                    ensure!(read == expected, "{name} is damaged: it has {read} of {expected} rows")
+                }
             }
-            Ok(ready.next())
-        };
-        Ok(Box::new(std::iter::from_fn(move || next().transpose())))
+            Ok(rows)
+        }))
     }
 
     fn types(&self) -> Option<&Types> {

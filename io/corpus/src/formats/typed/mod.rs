@@ -12,7 +12,7 @@ use arrow_schema::Schema;
 use parquet::schema::types::TypePtr;
 
 pub(crate) use self::features::{FEATURES_KEY, Feature, features_note};
-use super::RawRow;
+use super::{RawRow, RawRows};
 use crate::columns::excerpt;
 use crate::record::{Cell, Position};
 use crate::{MAX_COLUMNS, MAX_RECORD_BYTES, too_long};
@@ -58,4 +58,17 @@ impl Types {
         };
         rows.into_iter().enumerate().map(row).collect()
     }
+}
+
+/// The rows of the batches that `next` gives, one by one.
+pub fn rows_of(mut next: impl FnMut() -> Result<Option<Vec<RawRow>>> + Send + 'static) -> RawRows {
+    let mut ready = Vec::new().into_iter();
+    let mut next_row = move || {
+        while ready.len() == 0 {
+            let Some(rows) = next()? else { return Ok(None) };
+            ready = rows.into_iter();
+        }
+        Ok(ready.next())
+    };
+    Box::new(std::iter::from_fn(move || next_row().transpose()))
 }

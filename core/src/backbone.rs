@@ -132,10 +132,21 @@ impl Target {
     }
 }
 
-/// Watches training, and may stop it.
+/// Watches training, and may stop it. It also keeps the checkpoints of a slow backbone, which calls
+/// [`resume`](Self::resume) once and [`offer_checkpoint`](Self::offer_checkpoint) after each step.
 pub trait Observer: Send {
     /// Called after each step.
     fn step(&mut self, step: Step) -> ControlFlow<()>;
+
+    /// If this same training was stopped earlier, has `read` take up the folder of its last
+    /// checkpoint. The backbone then takes, and reports, only the steps that are left.
+    fn resume(&mut self, _read: &mut dyn FnMut(&Path) -> Result<()>) -> Result<()> {
+        Ok(())
+    }
+
+    /// If a checkpoint is due, has `write` fill an empty folder with all that is needed to go on from
+    /// the last step. Training goes on whether or not that succeeds.
+    fn offer_checkpoint(&mut self, _write: &mut dyn FnMut(&Path) -> Result<()>) {}
 }
 
 impl<F: FnMut(Step) -> ControlFlow<()> + Send> Observer for F {

@@ -1,7 +1,6 @@
 //! Finished work, kept under a digest of all that it depends on.
 
 use std::cell::RefCell;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -65,15 +64,7 @@ pub fn load_or_train<Report: Serialize + DeserializeOwned>(
             read_json(&path.join(REPORT))?,
         ));
     }
-    // Training has no checkpoints. The mark only serves this message, so failing to write it stops nothing.
-    let mark = path.with_added_extension("begun");
-    if mark.exists() {
-        job.say(&format!("{role}: its training was interrupted, and starts over"));
-    }
-    drop(mark.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&mark, "")));
-    let outcome = train();
-    drop(fs::remove_file(mark));
-    let (model, report) = outcome?;
+    let (model, report) = train()?;
     let saved = folder::replace(path, |new| {
         model.save_into(new).and_then(|()| write_json(&new.join(REPORT), &report))
     });

@@ -1,7 +1,8 @@
 //! One call of the library: its progress, warnings and timings.
 
 use std::ops::Deref;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
 use serde::Serialize;
@@ -30,6 +31,8 @@ impl StageTime {
 pub struct Job<'a> {
     runtime: &'a Runtime,
     log: Mutex<Log>,
+    /// Where unfinished training is kept, if anywhere.
+    pub(crate) checkpoints: OnceLock<PathBuf>,
 }
 
 struct Log {
@@ -64,7 +67,7 @@ impl Job<'_> {
     ) -> Result<T> {
         let corpus = rows.open()?.watching(&runtime.context.cancel);
         let log = Log { warnings: Vec::new(), stages: Vec::new(), last_lap: Instant::now() };
-        work(corpus, &Job { runtime, log: log.into() })
+        work(corpus, &Job { runtime, log: log.into(), checkpoints: OnceLock::new() })
     }
 
     fn log(&self) -> MutexGuard<'_, Log> {

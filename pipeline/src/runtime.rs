@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use textassay_core::{
@@ -49,6 +50,9 @@ pub struct RuntimeOptions {
     pub fingerprint: Option<fn() -> Result<String>>,
     /// The folder that keeps fine-tuned teachers between runs.
     pub cache: Option<PathBuf>,
+    /// The time between two checkpoints of a training. By default, 40 seconds, or more if they are
+    /// slow to write.
+    pub checkpoint_interval: Option<Duration>,
     /// Rewrites each warning and notice, as the command line does to name its flags.
     pub reword: Option<fn(&str) -> String>,
 }
@@ -61,6 +65,7 @@ pub struct Runtime {
     pub(crate) context: Context,
     pub(crate) progress: Arc<dyn Progress>,
     pub(crate) cache: Option<PathBuf>,
+    pub(crate) checkpoint_interval: Option<Duration>,
     pub(crate) reword: fn(&str) -> String,
     threads: usize,
     /// Started by the first job that needs it.
@@ -110,6 +115,7 @@ impl Runtime {
             registry: registry.into(),
             progress,
             cache: options.cache,
+            checkpoint_interval: options.checkpoint_interval,
             reword: options.reword.unwrap_or(str::to_owned),
             threads: options.threads.map_or(0, NonZeroUsize::get),
             pool: Arc::default(),

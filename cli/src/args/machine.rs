@@ -43,6 +43,7 @@ impl Machine {
             progress: Some(Arc::new(Reporter::new())),
             fingerprint: Some(|| digest::of_path(&std::env::current_exe()?)),
             cache: cache.or_else(|| Some(dirs::cache_dir()?.join("textassay"))),
+            checkpoint_interval: None,
             reword: Some(name_flags),
         })
     }

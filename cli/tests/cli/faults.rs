@@ -89,7 +89,7 @@ fn killed_at_any_point_the_same_command_ends_with_the_same_bytes() {
     assert!(count("learn") == 2 && count("augment") > 0 && count("save") >= 4, "{log}");
     let unbroken = files(&desk, "");
 
-    for (number, gate) in gates.iter().enumerate() {
+    for number in 0..gates.len() {
         for folder in ["out.csv.run", ".cache"] {
             std::fs::remove_dir_all(desk.path(folder)).unwrap();
         }
@@ -98,15 +98,27 @@ fn killed_at_any_point_the_same_command_ends_with_the_same_bytes() {
         job.pass(number);
         job.kill();
         assert!(!desk.path("out.csv").exists(), "gate {number}");
-        let log = desk.ok(EVERY_STAGE).err;
-        assert_eq!(log.contains("starts over"), *gate == "learn" || is_calibrating(&gates, number));
+        desk.ok(EVERY_STAGE);
         assert_same(&desk, &unbroken, &TIMED);
     }
 }
 
-/// The teacher's fine-tuning lasts until it has read the held-back rows, and is first saved.
-fn is_calibrating(gates: &[&str], number: usize) -> bool {
-    !gates[..=number].contains(&"save")
+#[test]
+fn a_cross_validation_that_is_killed_keeps_its_finished_folds() {
+    let desk = gated_desk(10);
+    let line = "train reference.csv --label gold --plugin gated.lib --backbone gated --folds 3 --save model";
+    let log = desk.ok(line).err;
+    let gates = log.lines().filter_map(|line| line.strip_prefix("gate: "));
+    let trainings = Vec::from_iter(gates.enumerate().filter(|gate| gate.1 == "learn"));
+    assert_eq!(trainings.len(), 4);
+    let unbroken = files(&desk, "");
+    for (finished, (number, _)) in trainings.into_iter().enumerate() {
+        let mut job = Held::start(&mut desk.command(line));
+        job.pass(number);
+        job.kill();
+        assert_eq!(desk.ok(line).err.matches("gate: learn").count(), 4 - finished);
+        assert_same(&desk, &unbroken, &TIMED);
+    }
 }
 
 #[test]

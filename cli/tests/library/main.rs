@@ -1,5 +1,6 @@
 //! Tests of the library, in a process that uses nothing else.
 
+mod checkpoints;
 mod errors;
 mod jobs;
 mod runtime;

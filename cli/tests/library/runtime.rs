@@ -10,10 +10,10 @@ use crate::{reviews, texts};
 
 /// Keeps what is said, and cancels at the `limit`th report of progress.
 #[derive(Default)]
-struct Listener {
-    said: Mutex<String>,
-    reports: AtomicUsize,
-    limit: AtomicUsize,
+pub struct Listener {
+    pub said: Mutex<String>,
+    pub reports: AtomicUsize,
+    pub limit: AtomicUsize,
     switch: OnceLock<Cancel>,
 }
 
@@ -29,7 +29,7 @@ impl Progress for Listener {
     }
 }
 
-fn listened(options: RuntimeOptions) -> (Runtime, Arc<Listener>) {
+pub fn listened(options: RuntimeOptions) -> (Runtime, Arc<Listener>) {
     let listener = Arc::new(Listener::default());
     let runtime =
         Runtime::with(RuntimeOptions { progress: Some(listener.clone()), ..options }).unwrap();

@@ -2,14 +2,15 @@
 //! transformer at its usual learning rate; the others take a step or two.
 
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, bail, ensure};
 
 use super::{AWKWARD, Subject, all_close};
 use crate::{
-    Backbone, Example, Label, Loss, LossInput, LossOutput, Matrix, Row, Start, Step, Target,
-    argmax, log_softmax,
+    Backbone, Example, Label, Loss, LossInput, LossOutput, Matrix, Observer, Row, Start, Step,
+    Target, argmax, log_softmax,
 };
 
 /// Not in alphabetical order, to catch a backbone that sorts them.
@@ -100,6 +101,17 @@ pub(super) fn check(subject: &mut Subject<dyn Backbone>, checkpoint: Option<&str
             let second = trained(&mixed, &CrossEntropy::default())?;
             same(&probes, &first, &second.read(&probes)?.logits)
         });
+        subject.must("goes on from a checkpoint, if it writes any, to the same model", || {
+            let mut keeper = Keeper { folder: tempfile::tempdir()?, steps: Vec::new(), kept: None };
+            untrained()?.learn(&mixed, &CrossEntropy::default(), &mut keeper)?;
+            let Some(kept) = keeper.kept.take().transpose()? else { return Ok(()) };
+            keeper.steps.truncate(kept);
+            keeper.kept = Some(Ok(kept));
+            let mut resumed = untrained()?;
+            resumed.learn(&mixed, &CrossEntropy::default(), &mut keeper)?;
+            in_order(&keeper.steps)?;
+            same(&probes, &first, &resumed.read(&probes)?.logits)
+        });
     }
     subject.must("trains on one class only", || {
         let praise: Vec<Example> = lesson.iter().step_by(2).take(6).cloned().collect();
@@ -174,6 +186,29 @@ fn same(rows: &[Row], expected: &Matrix, got: &Matrix) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// Keeps the first checkpoint that it is offered, and resumes from that.
+struct Keeper {
+    folder: tempfile::TempDir,
+    steps: Vec<Step>,
+    /// How many of the steps came before the checkpoint.
+    kept: Option<Result<usize>>,
+}
+
+impl Observer for Keeper {
+    fn step(&mut self, step: Step) -> ControlFlow<()> {
+        self.steps.push(step);
+        ControlFlow::Continue(())
+    }
+
+    fn resume(&mut self, read: &mut dyn FnMut(&Path) -> Result<()>) -> Result<()> {
+        self.kept.iter().try_for_each(|_| read(self.folder.path()))
+    }
+
+    fn offer_checkpoint(&mut self, write: &mut dyn FnMut(&Path) -> Result<()>) {
+        self.kept.get_or_insert_with(|| write(self.folder.path()).map(|()| self.steps.len()));
+    }
 }
 
 /// The plain loss. It refuses a malformed batch, and keeps the labels that it is given.

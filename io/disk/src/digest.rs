@@ -1,6 +1,7 @@
 //! Digests, by which finished work is recognised.
 
 use std::collections::BTreeMap;
+use std::io::BufWriter;
 use std::path::Path;
 
 use serde::Serialize;
@@ -13,7 +14,9 @@ fn hex(hash: blake3::Hash) -> String {
 
 /// Of anything that can be written down.
 pub fn of_value(value: &impl Serialize) -> Result<String> {
-    Ok(hex(blake3::hash(&serde_json::to_vec(value)?)))
+    let mut hasher = BufWriter::new(blake3::Hasher::new());
+    serde_json::to_writer(&mut hasher, value)?;
+    Ok(hex(hasher.into_inner()?.finalize()))
 }
 
 /// Of a file's bytes, or of the names and bytes of the files directly in a folder, but for links

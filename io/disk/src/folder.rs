@@ -1,7 +1,8 @@
 //! Folders that are written whole or not at all.
 
+use std::ffi::OsString;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use textassay_core::{ErrorContext, Result};
 
@@ -38,6 +39,13 @@ pub fn check_writable(target: &Path) -> Result<()> {
         Ok(tempfile::tempfile_in(nearest).map(drop)?)
     };
     check().with_context(|| cannot_write(target))
+}
+
+/// The hidden folder beside `target` that keeps the unfinished work on it.
+pub fn for_progress(target: &Path) -> Result<PathBuf> {
+    let target = target.canonicalize().or_else(|_| std::path::absolute(target))?;
+    let name = [".".as_ref(), target.file_name().unwrap_or_default(), ".progress".as_ref()];
+    Ok(target.with_file_name(OsString::from_iter(name)))
 }
 
 /// The names in a folder; none, if it does not exist.

@@ -30,6 +30,7 @@ mod model;
 mod ops;
 mod options;
 mod precision;
+mod resume;
 mod sentences;
 pub mod testing;
 #[cfg(test)]

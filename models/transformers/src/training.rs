@@ -11,6 +11,7 @@ use crate::memory::{gpu_tokens, shrinking};
 use crate::model::{Classifier, Encoder, Pass};
 use crate::ops::{AdamW, Dense, Kernels, Param, indices, sum_of_squares};
 use crate::options::TransformerOptions;
+use crate::resume::{self, Place};
 use crate::window::Window;
 
 /// The most tokens in one backward pass. On the CPU their activations then take about 0.9 GB.
@@ -90,29 +91,45 @@ impl Training<'_> {
     ) -> Result<()> {
         let options = self.options;
         let mut optimizer = AdamW::new(options.weight_decay, options.clip, self.kernels);
-        let total = options.epochs * encoded.len().div_ceil(options.batch);
-        let mut done = 0;
-        for _ in 0..options.epochs {
-            encoded.shuffle(self.generator);
-            for batch in encoded.chunks(options.batch) {
-                let sums = self.gradients(batch, done as f32 / total as f32)?;
-                let divisor = sums.weight.max(1.0);
-                done += 1;
-                if !sums.gradients.is_empty() {
-                    let rate = options.learning_rate * schedule(done, total, options.warmup);
-                    optimizer.step(
-                        trained(self.model, options),
-                        sums.gradients,
-                        sums.squares,
-                        divisor as f32,
-                        rate,
-                    );
-                }
-                let loss = (sums.weight > 0.0).then_some((sums.value / divisor) as f32);
-                if observer.step(Step { done, total, loss }).is_break() {
-                    return Ok(());
-                }
+        let steps = encoded.len().div_ceil(options.batch);
+        let (total, mut place) = (options.epochs * steps, Place::default());
+        observer.resume(&mut |folder| {
+            place = resume::read(folder, trained(self.model, options), &mut optimizer)?;
+            self.budget = self.budget.min(place.budget);
+            // The examples come into the order of the epoch under way by the same shuffles.
+            for &position in &place.shuffles {
+                self.generator.set_word_pos(position);
+                encoded.shuffle(self.generator);
             }
+            self.generator.set_word_pos(place.generator);
+            Ok(())
+        })?;
+        while place.done < total {
+            if place.done.is_multiple_of(steps) {
+                place.shuffles.push(self.generator.get_word_pos());
+                encoded.shuffle(self.generator);
+            }
+            let batch = encoded.chunks(options.batch).nth(place.done % steps).unwrap_or_default();
+            let sums = self.gradients(batch, place.done as f32 / total as f32)?;
+            let (divisor, done) = (sums.weight.max(1.0), place.done + 1);
+            if !sums.gradients.is_empty() {
+                let rate = options.learning_rate * schedule(done, total, options.warmup);
+                let params = trained(self.model, options);
+                optimizer.step(params, sums.gradients, sums.squares, divisor as f32, rate);
+            }
+            let loss = (sums.weight > 0.0).then_some((sums.value / divisor) as f32);
+            if observer.step(Step { done, total, loss }).is_break() {
+                break;
+            }
+            place = Place {
+                done,
+                generator: self.generator.get_word_pos(),
+                budget: self.budget,
+                ..place
+            };
+            observer.offer_checkpoint(&mut |folder| {
+                resume::write(folder, &place, trained(self.model, options), &optimizer)
+            });
         }
         Ok(())
     }

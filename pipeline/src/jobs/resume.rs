@@ -1,13 +1,12 @@
 //! The answers of a `predict` so far, kept beside its output so that it can go on after a stop.
 
-use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use textassay_core::{ErrorContext, Result, Row};
 use textassay_corpus::{Destination, Texts};
-use textassay_disk::{Target, digest};
+use textassay_disk::{Target, digest, folder};
 
 use crate::fit::pace::Pace;
 use crate::fit::pass::Pass;
@@ -48,11 +47,7 @@ impl<'a> Resumable<'a> {
         job: &Job,
     ) -> Result<Self> {
         let folder = match output.path().map(Target::of).transpose()? {
-            Some(Target::File(path)) if job.can_resume() => {
-                let parts =
-                    [".".as_ref(), path.file_name().unwrap_or_default(), ".progress".as_ref()];
-                Some(path.with_file_name(OsString::from_iter(parts)))
-            }
+            Some(Target::File(path)) if job.can_resume() => Some(folder::for_progress(&path)?),
             _ => None,
         };
         let mut it = Self {

@@ -116,6 +116,9 @@ fn run(corpus: Corpus, options: &ScoreOptions, named: Option<Recipe>, job: &Job)
     let (seed, revisions, is_calibrated) =
         (recipe.seed, &recipe.revisions, recipe.calibrated != Some(false));
     let stages = Stages::new(folder.as_ref().map(RunFolder::stages));
+    if let Some(folder) = &folder {
+        job.checkpoints.get_or_init(|| folder.stages().join("training"));
+    }
     let inputs = Inputs { task: &task, texts, data, seed, revisions, is_calibrated, stages, job };
     let (mut ensemble, reports) = fit(&steps, &inputs)?;
     if let Some((rows, set)) = labels.zip(calibrate) {

@@ -46,7 +46,8 @@ pub struct TrainOptions {
     pub precision: Option<String>,
     /// Options of the backbone and of the loss.
     pub set: Vec<Setting>,
-    /// A folder to save the model in. It is checked before training.
+    /// A folder to save the model in. It is checked before training, whose checkpoints are kept
+    /// beside it.
     pub save: Option<PathBuf>,
 }
 
@@ -90,6 +91,7 @@ fn run(corpus: Corpus, options: &TrainOptions, job: &Job) -> Result<Trained> {
     if let Some(save) = &options.save {
         Model::check_replaceable(save)?;
         folder::check_writable(save)?;
+        drop(job.checkpoints.set(folder::for_progress(save)?));
     }
     let (model, fine_tuning, cross_validation) =
         options.fit(&plan, &labelled, &task, job).or_kind(ErrorKind::Input)?;
@@ -97,6 +99,8 @@ fn run(corpus: Corpus, options: &TrainOptions, job: &Job) -> Result<Trained> {
     let (TaskSpec { name: task, classes, kind, .. }, strongest_features) =
         (task, model.strongest_features()?);
     options.save.iter().try_for_each(|save| model.save(save))?;
+    // The model is whole without them, so a failure to delete them is no error.
+    drop(job.checkpoints.get().map(std::fs::remove_dir_all));
     let summary = TrainSummary {
         task,
         classes,

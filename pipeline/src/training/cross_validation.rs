@@ -6,15 +6,18 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 use textassay_core::{Cost, LabelSet, Matrix, Result, Row, ensure};
+use textassay_disk::digest;
 
 use crate::job::Job;
 use crate::model::Model;
 use crate::model::calibrate::{HeldOut, MIN_HELD_BACK};
 use crate::runtime::Quiet;
+use crate::training::checkpoints;
 use crate::training::fine_tune::{FineTuning, Reference};
 use crate::training::learner::Learner;
 use crate::training::split::{self, FoldCount};
 use crate::training::validation::{CrossValidation, Trial};
+use crate::training::watcher::Watcher;
 
 /// The ratio between neighbouring values that are tried, and the most steps from the first.
 const STRIDE: f64 = 3.0;
@@ -128,13 +131,28 @@ impl<'a> Validator<'a> {
     ) -> Result<Vec<Matrix>> {
         let Self { reference: reference @ Reference { rows, task, seed, .. }, job, .. } = *self;
         let (folds, done) = (&self.folds[folds], AtomicU64::new(0));
+        let is_light = learner.backbone.capabilities.cost == Cost::Light;
         let answer = |fold: &Vec<usize>| {
             let others = rows.iter().enumerate().filter(|(at, _)| fold.binary_search(at).is_err());
             let examples: Vec<_> = others.map(|(_, row)| reference.example(row)).collect();
-            let mut model = learner.untrained("teacher", task, *seed, job)?;
-            learner.teach(&mut model, &examples, &Quiet, job)?;
             let unseen: Vec<Row> = fold.iter().map(|&at| rows[at].0.clone()).collect();
-            let logits = model.read(&unseen)?.logits;
+            let identity = || learner.identity(task, &examples, *seed, job);
+            let train = || {
+                let mut model = learner.untrained("teacher", task, *seed, job)?;
+                learner.teach(
+                    &mut model,
+                    &examples,
+                    Watcher::new(Some(&identity), &Quiet, job),
+                    job,
+                )?;
+                Ok(model.read(&unseen)?.logits)
+            };
+            let logits = match is_light {
+                true => train(),
+                false => {
+                    checkpoints::fold(job, &|| digest::of_value(&(identity()?, &unseen)), train)
+                }
+            }?;
             job.progress.advance(done.fetch_add(1, Ordering::Relaxed) + 1, folds.len() as u64);
             Ok(logits)
         };
@@ -143,7 +161,6 @@ impl<'a> Validator<'a> {
         }
         job.progress.start(activity, "folds", folds.len() as u64);
         // Within batches, so that a thread that waits on one fold cannot take up ever more of them.
-        let is_light = learner.backbone.capabilities.cost == Cost::Light;
         let at_once = if is_light { rayon::current_num_threads() } else { 1 };
         let batch = |folds: &[Vec<usize>]| folds.par_iter().map(answer).collect::<Result<Vec<_>>>();
         let answers = folds.chunks(at_once).map(batch).collect::<Result<Vec<_>>>()?;

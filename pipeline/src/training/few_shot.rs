@@ -16,6 +16,7 @@ use crate::training::data::Data;
 use crate::training::fine_tune::FineTuning;
 use crate::training::learner::{Learner, Training};
 use crate::training::selection::{Rule, sure_labels};
+use crate::training::watcher::Watcher;
 
 /// The corpus rows that are learned from, and the share of each class among them that is trusted.
 const SAMPLE: usize = 5000;
@@ -239,7 +240,7 @@ impl SelfTraining<'_> {
         self.learner.teach(
             &mut self.model,
             &seeds.into_iter().map(example).collect::<Vec<_>>(),
-            &Quiet,
+            Watcher::new(None, &Quiet, self.job),
             self.job,
         )
     }

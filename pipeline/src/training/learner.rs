@@ -1,9 +1,7 @@
 //! Training one backbone.
 
-use std::ops::ControlFlow;
-
 use serde::{Deserialize, Serialize};
-use textassay_core::{Backbone, Entry, Example, Loss, Options, Result, Start, Step, TaskSpec};
+use textassay_core::{Backbone, Entry, Example, Loss, Options, Result, Start, TaskSpec};
 use textassay_disk::digest;
 
 use crate::job::Job;
@@ -12,7 +10,7 @@ use crate::model::Model;
 use crate::model::config::Member;
 use crate::model::location::revision;
 use crate::model::mix::Mix;
-use crate::runtime::Progress;
+use crate::training::watcher::{History, Watcher};
 
 /// The most points that a loss curve is thinned to.
 const CURVE_POINTS: usize = 20;
@@ -78,6 +76,17 @@ impl Learner {
         digest::of_value(&(&self.backbone.name, self.revision(job)?, options, &self.loss))
     }
 
+    /// A digest of all that a new model depends on once it has learned `examples`.
+    pub fn identity(
+        &self,
+        task: &TaskSpec,
+        examples: &[Example],
+        seed: u64,
+        job: &Job,
+    ) -> Result<String> {
+        digest::of_value(&(self.digest(job)?, task, examples, seed))
+    }
+
     /// A model that has learned nothing. `role` names its folder.
     pub fn untrained(&self, role: &str, task: &TaskSpec, seed: u64, job: &Job) -> Result<Model> {
         let (classes, checkpoint) = (task.classes.clone(), self.checkpoint.clone());
@@ -104,10 +113,12 @@ impl Learner {
         seed: u64,
         job: &Job,
     ) -> Result<(Model, Training)> {
-        let mut model =
-            self.untrained(role, task, textassay_core::random::derive(seed, role, &[]), job)?;
+        let seed = textassay_core::random::derive(seed, role, &[]);
+        let mut model = self.untrained(role, task, seed, job)?;
         job.progress.start(&format!("training the {role} ({})", self.name()), "steps", 0);
-        let training = self.teach(&mut model, examples, job.progress.as_ref(), job)?;
+        let identity = || self.identity(task, examples, seed, job);
+        let watcher = Watcher::new(Some(&identity), job.progress.as_ref(), job);
+        let training = self.teach(&mut model, examples, watcher, job)?;
         job.progress.finish();
         if training.steps > 0 && training.loss.is_empty() {
             let loss = &self.loss.name;
@@ -123,22 +134,14 @@ impl Learner {
         &self,
         model: &mut Model,
         examples: &[Example],
-        progress: &dyn Progress,
+        mut watcher: Watcher,
         job: &Job,
     ) -> Result<Training> {
         let loss = self.loss.build(job)?;
         let examples: Vec<_> = examples.iter().map(markup::render_example).collect();
         model.config.takes_language = examples.iter().any(|example| example.row.language.is_some());
-        let (mut steps, mut losses, mut stop) = (0, Vec::new(), None);
-        model.backbone_mut().learn(&examples, loss.as_ref(), &mut |step: Step| {
-            steps = step.done;
-            losses.extend(step.loss);
-            progress.advance(step.done as u64, step.total as u64);
-            stop = stop.take().or_else(|| job.context.cancel.check().err());
-            if stop.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        })?;
-        // A backbone that was stopped keeps what it has learned, which must not pass for finished.
-        stop.map_or(Ok(()), Err)?;
+        model.backbone_mut().learn(&examples, loss.as_ref(), &mut watcher)?;
+        let History { steps, losses, .. } = watcher.finish()?;
         let stretches = losses.chunks(losses.len().div_ceil(CURVE_POINTS).max(1));
         let loss = stretches.map(|part| part.iter().sum::<f32>() / part.len() as f32).collect();
         Ok(Training { backbone: self.name().to_owned(), examples: examples.len(), steps, loss })

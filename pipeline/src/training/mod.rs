@@ -1,5 +1,6 @@
 //! The ways to train a model: on labelled rows, on class names, or on another model's answers.
 
+pub mod checkpoints;
 pub mod copies;
 pub mod cross_validation;
 pub mod data;
@@ -10,3 +11,4 @@ pub mod learner;
 pub mod selection;
 pub mod split;
 pub mod validation;
+pub mod watcher;

@@ -15,9 +15,9 @@ pub struct AdamW {
     weight_decay: f32,
     clip: f32,
     kernels: Kernels,
-    steps: i32,
-    /// The running means of each gradient and of its square.
-    moments: Vec<[Tensor<2>; 2]>,
+    pub steps: i32,
+    /// The running means of each gradient and of its square. There are none before the first step.
+    pub moments: Vec<[Tensor<2>; 2]>,
 }
 
 /// The factors of one step.

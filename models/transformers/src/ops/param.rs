@@ -161,7 +161,7 @@ impl Param {
     }
 }
 
-/// A tensor that is never saved.
+/// A tensor that has no name yet.
 impl From<Tensor<2>> for Param {
     fn from(value: Tensor<2>) -> Self {
         let shape = value.dims().to_vec();

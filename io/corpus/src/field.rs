@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use anyhow::{Result, bail};
 use serde_json::Value;
 
+use crate::python::json_or_python;
 use crate::record::Cell;
 use crate::{Corpus, Record};
 
@@ -44,7 +45,7 @@ impl Field {
     }
 
     fn value(&self, record: &Record) -> Option<Value> {
-        let whole = serde_json::from_str(&record.cell(self.column)).ok()?;
+        let whole = json_or_python(&record.cell(self.column))?;
         self.path.iter().try_fold(whole, |value, name| step(value, name))
     }
 
@@ -60,7 +61,7 @@ impl Field {
     /// What a model reads. The turns of a chat, and the strings of a list, are joined by line breaks.
     pub(crate) fn text<'a>(&self, record: &'a Record) -> Cow<'a, str> {
         let cell = record.cell(self.column);
-        // A chat that was saved to a CSV is JSON as text. Any other text that looks like JSON is text.
+        // A chat that was saved to a CSV is JSON or Python as text. Any other text that looks so is text.
         let is_nested =
             !self.path.is_empty() || record.is_array(self.column) || cell.starts_with("[{");
         match is_nested.then(|| self.value(record)).flatten() {
@@ -119,8 +120,10 @@ fn prose(value: &Value) -> Option<String> {
         }
         turn if role(turn).is_some() => {
             let said = ["content", "value", "text", "parts"].iter().find_map(|key| turn.get(key));
-            // A turn may only call a tool, and a part of its content may be an image.
-            said.map_or(turn.get("tool_calls").map(|_| String::new()), prose)
+            // A turn may say nothing or only call a tool, and a part of its content may be an image.
+            let is_silent = turn.as_object()?.len() == 1
+                || ["tool_calls", "function_call"].iter().any(|key| turn.get(key).is_some());
+            said.map_or(is_silent.then(String::new), prose)
         }
         Value::Object(part)
             if part.contains_key("text") && (part.len() == 1 || part.contains_key("type")) =>

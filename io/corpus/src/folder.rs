@@ -110,7 +110,7 @@ fn of_members(name: &str, mut members: Vec<Member>, options: &ReadOptions) -> Re
         Some(format) => format != Format::Text,
         None => {
             let extension = Compression::of_name(path).1;
-            matches!(&*extension, "arrow" | "feather")
+            matches!(&*extension, "arrow" | "arrows" | "feather" | "ipc")
                 || Format::of_extension(&extension).is_some_and(|format| format != Format::Text)
         }
     };

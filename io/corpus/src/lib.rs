@@ -29,6 +29,7 @@ mod labelled;
 mod lines;
 mod lists;
 mod output;
+mod python;
 mod record;
 mod records;
 mod rows;

@@ -1,5 +1,7 @@
 //! A corpus as the rows that components read.
 
+use std::sync::OnceLock;
+
 use textassay_core::{Device, ErrorKind, OrKind, Result, Row, random};
 use textassay_disk::digest;
 
@@ -70,7 +72,8 @@ pub struct Texts {
     pub corpus: Corpus,
     text: Vec<Field>,
     language: Option<Field>,
-    bytes: u64,
+    /// For a nested field it takes a pass over the corpus to know.
+    bytes: OnceLock<u64>,
 }
 
 /// Consecutive records. Where chunks end depends on the corpus and the [`ChunkSize`] alone.
@@ -98,12 +101,7 @@ impl Texts {
         };
         let held_in = Vec::from_iter(text.iter().map(|field| field.column));
         corpus.check_text_columns(&held_in).or_kind(ErrorKind::Input)?;
-        let bytes = |field: &Field| match field.path.is_empty() {
-            true => Ok(corpus.columns.tallies[field.column].bytes),
-            false => corpus.records()?.map(|record| Ok(field.text(&record?).len() as u64)).sum(),
-        };
-        let bytes = text.iter().map(bytes).sum::<Result<u64>>()?;
-        Ok(Self { corpus, text, language, bytes })
+        Ok(Self { corpus, text, language, bytes: OnceLock::new() })
     }
 
     /// The names of the text columns, each in backticks.
@@ -173,7 +171,15 @@ impl Texts {
 
     /// The summed size of the texts. Columns that are not read do not count.
     pub fn bytes(&self) -> u64 {
-        self.bytes
+        let bytes = |field: &Field| match field.path.is_empty() {
+            true => self.corpus.columns.tallies[field.column].bytes,
+            // A file that can no longer be read fails in the pass that this size is wanted for.
+            false => {
+                let records = self.corpus.records().into_iter().flatten().flatten();
+                records.map(|record| field.text(&record).len() as u64).sum()
+            }
+        };
+        *self.bytes.get_or_init(|| self.text.iter().map(bytes).sum())
     }
 
     /// A random draw of about `most` rows, or of all if there are no more.

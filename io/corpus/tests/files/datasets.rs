@@ -7,6 +7,7 @@ use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, Int64Array, ListArray, RecordBatch, StringArray};
 use arrow_ipc::CompressionType;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
+use arrow_schema::{DataType, Field, Schema};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use serde_json::json;
@@ -99,8 +100,61 @@ fn files_that_number_their_classes_differently_keep_their_meaning() {
 
 #[test]
 fn an_arrow_file_that_is_cut_anywhere_is_refused() {
-    let bytes = stream(&labelled(["pos", "neg"], [0, 1, -1]));
-    for end in (8..bytes.len()).step_by(8) {
-        assert_refused("a.arrow", &bytes[..end], &["a.arrow", "cut short"]);
+    let batch = labelled(["pos", "neg"], [0, 1, -1]);
+    for bytes in [stream(&batch), feather(&batch, None)] {
+        for end in (8..bytes.len()).step_by(8) {
+            assert_refused("a.arrow", &bytes[..end], &["a.arrow", "cut short"]);
+        }
+    }
+}
+
+#[test]
+fn an_arrow_file_is_read_by_its_index_whatever_stands_before_the_batches() {
+    let mut bytes = feather(&labelled(["pos", "neg"], [0, 1, -1]), None);
+    // Polars writes the schema there without the mark and the length of a message.
+    let first = bytes.iter().position(|&byte| byte == 0xff).unwrap();
+    bytes[first..first + 8].fill(0);
+    assert_eq!(read("a.arrow", &bytes), NAMED);
+    assert_eq!(read("a.arrow.zst", zstd::encode_all(&bytes[..], 0).unwrap()), NAMED);
+}
+
+#[test]
+fn classes_within_structs_and_lists_are_read_by_name_too() {
+    let class = json!({"_type": "ClassLabel", "names": ["pos", "neg"]});
+    let (item, number) = (json!({"label": class}), json!({"_type": "Value", "dtype": "int64"}));
+    let integer = |name| Field::new(name, DataType::Int64, true);
+    let labels = DataType::new_list(DataType::Int64, true);
+    let both = DataType::Struct(vec![integer("stars"), integer("label")].into());
+    for (note, data_type, cell, named) in [
+        (
+            json!({"stars": number, "label": class}),
+            both.clone(),
+            json!({"stars": 1, "label": 1}),
+            json!({"stars": 1, "label": "neg"}),
+        ),
+        (
+            json!([item]),
+            DataType::new_list(both, true),
+            json!([{"stars": 0, "label": 0}, {"stars": 5, "label": -1}]),
+            json!([{"stars": 0, "label": "pos"}, {"stars": 5, "label": null}]),
+        ),
+        (
+            json!({"_type": "Sequence", "feature": item}),
+            DataType::Struct(vec![Field::new("label", labels, true)].into()),
+            json!({"label": [1, -100, 0]}),
+            json!({"label": ["neg", null, "pos"]}),
+        ),
+    ] {
+        let notes = json!({"info": {"features": {"meta": note}}}).to_string();
+        let schema = Schema::new(vec![Field::new("meta", data_type, true)])
+            .with_metadata(std::collections::HashMap::from([("huggingface".to_owned(), notes)]));
+        let line = json!({"meta": cell}).to_string();
+        let rows = arrow_json::ReaderBuilder::new(schema.into()).build(line.as_bytes());
+        let folder = Folder::new();
+        let corpus = folder.corpus("a.parquet", parquet(&rows.unwrap().next().unwrap().unwrap()));
+        for name in ["b.parquet", "b.jsonl"] {
+            folder.write(&corpus, name, &[]);
+            assert_eq!(cells(&folder.open(name).unwrap())[1], [named.to_string()], "{name}");
+        }
     }
 }

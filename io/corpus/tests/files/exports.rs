@@ -38,6 +38,20 @@ fn a_table_from_r_is_read_as_r_reads_it() {
 }
 
 #[test]
+fn a_delimiter_at_the_end_of_every_line_never_shifts_the_columns() {
+    for (name, gap) in [("a.tsv", "\t"), ("a.csv", ",")] {
+        let table = |header: &str| {
+            let rows = format!("{header}|\n'1'|'all was well'|5|\n'2'|'far too slow'|1|\n");
+            rows.replace('|', gap).replace('\'', "\"")
+        };
+        let rows = read(name, table("'text'|'stars'"));
+        assert_eq!([&rows[0][1..], &rows[1][1..]], [["text", "stars"], ["all was well", "5"]]);
+        assert_refused(name, table("text|stars"), &["line 2", "cells"]);
+        assert_eq!(read(name, table("id|text|stars"))[1][..3], ["1", "all was well", "5"]);
+    }
+}
+
+#[test]
 fn missing_last_cells_are_empty_and_a_row_split_by_a_line_break_is_an_error() {
     let table =
         |rows: &str| format!("id,text,stars,note\n1,all was well,5,new\n{rows}\n4,not bad,3,old\n");

@@ -64,6 +64,8 @@ fn no_form_of_turn_is_read_as_blank() {
             json!([{"role": "user", "parts": [{"text": "one"}]}, {"role": "model", "tool_calls": []}]),
             "one",
         ),
+        (json!([{"role": "system"}, {"role": "user", "content": "one"}]), "one"),
+        (json!([{"role": "user", "content": "one"}, {"role": "gpt", "function_call": {}}]), "one"),
         (mail.clone(), &mail.to_string()),
     ] {
         let folder = Folder::new();
@@ -72,4 +74,36 @@ fn no_form_of_turn_is_read_as_blank() {
     }
     let line = json!({"messages": [{"role": "user", "content": "one"}]}).to_string();
     assert_eq!(crate::read("unnamed", line).len(), 2);
+}
+
+#[test]
+fn a_nested_cell_that_pandas_saved_as_python_reads_as_its_json_does() {
+    for (cell, path, text) in [
+        (
+            r#"[{'role': 'user', 'content': "it's None"}, {'role': 'tool', 'content': None}]"#,
+            "a",
+            "it's None",
+        ),
+        (
+            "[{'content': 'one', 'role': 'user'}\n {'content': '} {', 'role': 'gpt'}]",
+            "a",
+            "one\n} {",
+        ),
+        (
+            r#"{'ok': True, 'n': nan, 'b': 'x\'"\n\\n\xa0\u200b\U000e0067é'}"#,
+            "a.b",
+            "x'\"\n\\n\u{a0}\u{200b}\u{e0067}é",
+        ),
+        (
+            "{'n': array([1, 2]), 'b': array(['one (1)', 'two'],\n   dtype=object)}",
+            "a.b",
+            "one (1)\ntwo",
+        ),
+        ("[{'not': a literal}]", "a", "[{'not': a literal}]"),
+        ("[{'x': 1}]", "a", "[{'x': 1}]"),
+    ] {
+        let folder = Folder::new();
+        let corpus = folder.corpus("a.csv", format!("id,a\n1,\"{}\"\n", cell.replace('"', "\"\"")));
+        assert_eq!(texts(&corpus, &[path]).unwrap(), [text], "{cell}");
+    }
 }

@@ -73,6 +73,18 @@ impl Top {
             self.more_header = self.rows.drain(1..rows).collect();
             return true;
         }
+        // A delimiter at the end of every line must not pass for the name that the header lacks.
+        let width = self.width();
+        let is_longer =
+            |row: &Fields| row.cells.len() == width + 1 && !row.cells[width - 1].is_empty();
+        if self.rows.iter().all(|row| row.cells.last().is_some_and(String::is_empty))
+            && self
+                .rows
+                .get(1..)
+                .is_some_and(|below| !below.is_empty() && below.iter().all(is_longer))
+        {
+            self.rows.iter_mut().for_each(|row| drop((row.cells.pop(), row.quoted.pop())));
+        }
         // R quotes its names, and has none over the names of the rows, which are distinct.
         let Some((first, below)) = self.rows.split_first_mut() else { return false };
         let is_named = |row: &Fields| row.cells.len() == first.cells.len() + 1 && row.quoted[0];

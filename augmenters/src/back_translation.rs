@@ -98,6 +98,10 @@ impl Augmenter for BackTranslation {
         Preserves::MEANING
     }
 
+    fn checkpoints(&self) -> Vec<String> {
+        self.ways.iter().filter_map(|way| way.model.name.clone()).collect()
+    }
+
     fn augment(&self, rows: &[Row], seeds: &[u64]) -> Result<Vec<String>> {
         // Each sentence under way: its row, its place there, and what it has become.
         let mut drafts = Vec::new();

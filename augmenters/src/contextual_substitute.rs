@@ -41,6 +41,10 @@ impl Augmenter for ContextualSubstitute {
         Preserves::MEANING
     }
 
+    fn checkpoints(&self) -> Vec<String> {
+        Vec::from_iter(self.0.checkpoint())
+    }
+
     fn augment(&self, rows: &[Row], seeds: &[u64]) -> Result<Vec<String>> {
         self.0.rewrite(rows, seeds)
     }

@@ -67,6 +67,10 @@ impl Augmenter for Continuation {
         Preserves::MEANING
     }
 
+    fn checkpoints(&self) -> Vec<String> {
+        Vec::from_iter(self.model.name.clone())
+    }
+
     fn augment(&self, rows: &[Row], seeds: &[u64]) -> Result<Vec<String>> {
         let Options { limit, top, temperature, .. } = self.options;
         let openings = each_row(rows, seeds, |row, random| {

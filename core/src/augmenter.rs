@@ -10,6 +10,11 @@ pub trait Augmenter: Send + Sync {
     /// What a copy has in common with its original. Must not load a model.
     fn preserves(&self) -> Preserves;
 
+    /// The folders or hub ids of the models that it will load, so that a run can record their revisions.
+    fn checkpoints(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Learns what it needs from a sample of the corpus. Called once, before [`Self::augment`].
     fn fit(&mut self, _sample: &[Row]) -> Result<()> {
         Ok(())

@@ -40,6 +40,10 @@ impl Augmenter for Checked<dyn Augmenter> {
         self.inner.preserves()
     }
 
+    fn checkpoints(&self) -> Vec<String> {
+        self.inner.checkpoints()
+    }
+
     fn fit(&mut self, sample: &[Row]) -> Result<()> {
         let outcome = self.inner.fit(sample);
         self.blame(|| outcome)

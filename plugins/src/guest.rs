@@ -12,7 +12,9 @@ use textassay_core::{
 };
 
 use crate::border::{self, Bytes, Callback, Sink, encode};
-use crate::messages::{Batch, Handle, Offer, OptionsText, Question, Request, Trait};
+use crate::messages::{
+    AugmenterFacts, Batch, Handle, Offer, OptionsText, Question, Request, Trait,
+};
 
 /// All the state of one library.
 pub struct Guest {
@@ -56,7 +58,7 @@ impl Guest {
                     Trait::Task => encode(&TaskSpec::of(&*order.build(&registry.tasks, &())?)),
                     Trait::Augmenter => {
                         let augmenter = order.build(&registry.augmenters, &())?;
-                        self.augmenters.keep(handle, augmenter.preserves(), augmenter)
+                        self.augmenters.keep(handle, AugmenterFacts::of(&*augmenter), augmenter)
                     }
                     Trait::Backbone => {
                         let start = start.context("a backbone needs a start")?;
@@ -70,7 +72,7 @@ impl Guest {
             }
             Request::Fit(handle, sample) => self.augmenters.change(handle, |augmenter| {
                 augmenter.fit(&sample)?;
-                Ok(augmenter.preserves())
+                Ok(AugmenterFacts::of(augmenter))
             }),
             Request::Augment(handle, rows, seeds) => {
                 self.augmenters.ask(handle, |augmenter| augmenter.augment(&rows, &seeds))

@@ -7,13 +7,12 @@ use std::path::Path;
 use libloading::Library;
 use serde::de::DeserializeOwned;
 use textassay_core::{
-    Backbone, Entry, ErrorContext, Kind, Origin, Preserves, Registry, Result, Start, TaskSpec,
-    bail, ensure,
+    Backbone, Entry, ErrorContext, Kind, Origin, Registry, Result, Start, TaskSpec, bail, ensure,
 };
 
 use crate::INTERFACE_VERSION;
 use crate::border::{self, Call, Callback, Handler, Version};
-use crate::messages::{Offer, OptionsText, Question, Request, Trait};
+use crate::messages::{AugmenterFacts, Offer, OptionsText, Question, Request, Trait};
 use crate::proxies::Remote;
 
 /// Adds the components of the library at `path` to `registry`.
@@ -29,9 +28,9 @@ pub fn load(path: &Path, registry: &mut Registry) -> Result<()> {
             Trait::Task => registry.tasks.add(
                 source.entry(|()| None, |task: Remote<TaskSpec>| Box::new(task.facts.clone())),
             ),
-            Trait::Augmenter => registry
-                .augmenters
-                .add(source.entry(|()| None, |augmenter: Remote<Preserves>| Box::new(augmenter))),
+            Trait::Augmenter => registry.augmenters.add(
+                source.entry(|()| None, |augmenter: Remote<AugmenterFacts>| Box::new(augmenter)),
+            ),
             Trait::Backbone => {
                 let capabilities = source.offer.capabilities.clone();
                 let mut entry: Entry<dyn Backbone> =

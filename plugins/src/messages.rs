@@ -7,8 +7,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use textassay_core::{
-    Capabilities, Device, Example, Label, Loss, LossInput, LossOutput, Matrix, Options, Repository,
-    Result, Row, Start, Step,
+    Augmenter, Capabilities, Device, Example, Label, Loss, LossInput, LossOutput, Matrix, Options,
+    Preserves, Repository, Result, Row, Start, Step,
 };
 
 /// The host's number for a component that lives in a plugin.
@@ -21,7 +21,7 @@ pub enum Request<'a> {
     List,
     /// The [`OptionsText`] with its defaults filled in.
     Fill(Cow<'a, Offer>, OptionsText),
-    /// `TaskSpec` for a task, `Preserves` for an augmenter, the classes of a backbone, and `()`
+    /// `TaskSpec` for a task, [`AugmenterFacts`] for an augmenter, the classes of a backbone, and `()`
     /// for a loss. The callback answers [`Question::Fetch`], and stays valid for good.
     Build {
         handle: Handle,
@@ -30,7 +30,7 @@ pub enum Request<'a> {
         start: Option<Start>,
         device: Device,
     },
-    /// `Preserves`.
+    /// [`AugmenterFacts`].
     Fit(Handle, Cow<'a, [Row]>),
     /// `Vec<String>`.
     Augment(Handle, Cow<'a, [Row]>, Cow<'a, [u64]>),
@@ -77,6 +77,21 @@ pub struct Offer {
     /// Those of a backbone.
     #[serde(default)]
     pub capabilities: Capabilities,
+}
+
+/// What an augmenter says of itself.
+#[derive(Serialize, Deserialize)]
+pub struct AugmenterFacts {
+    #[serde(flatten)]
+    pub preserves: Preserves,
+    #[serde(default)]
+    pub checkpoints: Vec<String>,
+}
+
+impl AugmenterFacts {
+    pub fn of(augmenter: &dyn Augmenter) -> Self {
+        Self { preserves: augmenter.preserves(), checkpoints: augmenter.checkpoints() }
+    }
 }
 
 /// Options as JSON, since the serde form of a JSON number depends on each side's cargo features.

@@ -16,7 +16,7 @@ use textassay_core::{
 
 use crate::border::encode;
 use crate::host::{OUT_OF_TURN, Plugin};
-use crate::messages::{Batch, Handle, Offer, OptionsText, Question, Request};
+use crate::messages::{AugmenterFacts, Batch, Handle, Offer, OptionsText, Question, Request};
 
 /// A component in a plugin, which drops it when this is dropped.
 pub struct Remote<Facts> {
@@ -63,9 +63,13 @@ impl<Facts> Drop for Remote<Facts> {
     }
 }
 
-impl Augmenter for Remote<Preserves> {
+impl Augmenter for Remote<AugmenterFacts> {
     fn preserves(&self) -> Preserves {
-        self.facts
+        self.facts.preserves
+    }
+
+    fn checkpoints(&self) -> Vec<String> {
+        self.facts.checkpoints.clone()
     }
 
     fn fit(&mut self, sample: &[Row]) -> Result<()> {

@@ -66,6 +66,10 @@ impl Masks {
         Ok(Self { editor: Editor::new(&words)?, mask, model, top, temperature })
     }
 
+    pub fn checkpoint(&self) -> Option<String> {
+        self.model.name.clone()
+    }
+
     pub fn rewrite(&self, rows: &[Row], seeds: &[u64]) -> Result<Vec<String>> {
         let plans = each_row(rows, seeds, |row, random| {
             let mut chosen = words::choose(self.editor.eligible(row), self.editor.rate, random);

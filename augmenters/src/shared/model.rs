@@ -7,6 +7,8 @@ use textassay_transformers::Precision;
 
 /// A model, and how to get it.
 pub struct Lazy<T> {
+    /// Its folder or hub id, if it has one.
+    pub name: Option<String>,
     load: Box<dyn Fn() -> Result<T> + Send + Sync>,
     loaded: OnceLock<T>,
 }
@@ -14,7 +16,7 @@ pub struct Lazy<T> {
 impl<T: 'static> Lazy<T> {
     /// Whatever `load` gives.
     pub fn new(load: impl Fn() -> Result<T> + Send + Sync + 'static) -> Self {
-        Self { load: Box::new(load), loaded: OnceLock::new() }
+        Self { name: None, load: Box::new(load), loaded: OnceLock::new() }
     }
 
     /// The checkpoint `model`. A name that can be neither a folder nor a hub id is refused now.
@@ -25,7 +27,10 @@ impl<T: 'static> Lazy<T> {
         load: fn(&ModelFiles, Device, Precision) -> Result<T>,
     ) -> Result<Self> {
         let (files, device) = (context.model_files(model)?, context.device);
-        Ok(Self::new(move || load(&files, device, precision)))
+        Ok(Self {
+            name: Some(model.to_owned()),
+            ..Self::new(move || load(&files, device, precision))
+        })
     }
 
     pub fn get(&self) -> Result<&T> {

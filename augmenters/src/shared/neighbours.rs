@@ -10,8 +10,8 @@ use textassay_core::options::within;
 use textassay_core::random::{RngExt, SliceRandom, generator};
 use textassay_core::words::{self, Rewrite, Word};
 use textassay_core::{Context, Result, Row, ensure};
-use textassay_transformers::DEFAULT_CHECKPOINT;
 use textassay_transformers::generate::{Candidate, WordVectors, draw};
+use textassay_transformers::{DEFAULT_CHECKPOINT, Precision};
 
 use super::model::Lazy;
 use crate::{Editor, WordOptions, each_row};
@@ -71,10 +71,9 @@ impl Neighbours {
                         .map_err(|error| error.context(path.display().to_string()))
                 })
             }
-            None => {
-                let files = context.model_files(&model)?;
-                Lazy::new(move || WordVectors::of_backbone(&files))
-            }
+            None => Lazy::checkpoint(&model, context, Precision::F32, |files, _, _| {
+                WordVectors::of_backbone(files)
+            })?,
         };
         Ok(Self {
             editor: Editor::new(&words)?,
@@ -83,6 +82,10 @@ impl Neighbours {
             top,
             temperature,
         })
+    }
+
+    pub fn checkpoint(&self) -> Option<String> {
+        self.vectors.name.clone()
     }
 
     /// Copies in which `edit` has been given the rate's share of the words, each with a neighbour.

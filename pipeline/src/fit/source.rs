@@ -153,7 +153,8 @@ fn training_set(
         let options =
             augment.iter().flat_map(|it| it.options.values().filter_map(|table| table.as_object()));
         let files = options.map(digest::of_options).collect::<Result<Vec<_>>>()?;
-        Ok((select, augment, files, token_limit, seed, &teacher.config))
+        let weights = augment.map(|it| &it.revisions);
+        Ok((select, augment, files, weights, token_limit, seed, &teacher.config))
     })?;
     if let Some(stage) = stage.as_ref().filter(|stage| stage.exists()) {
         job.say("examples: kept from an earlier run");

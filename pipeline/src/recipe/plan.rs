@@ -164,6 +164,9 @@ fn revisions(
     let mut revisions = BTreeMap::new();
     for step in steps {
         revisions.extend(step.source.revision(job)?);
+        if let Source::Student { augment: Some(augment), .. } = &step.source {
+            revisions.extend(augment.revisions.clone());
+        }
     }
     for (model, found) in &revisions {
         if let Some(recorded) = recorded.get(model).filter(|&recorded| recorded != found) {

@@ -1,5 +1,7 @@
 //! A student's examples: the rows that its teacher is sure of get labels, and the rest noisy copies.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use textassay_core::{Example, Matrix, Options, Result, Row, Target, TaskSpec, argmax};
 
@@ -24,6 +26,9 @@ pub struct Augment {
     pub target: CopyTarget,
     /// A copy is dropped if the teacher gives another class than the original's more than this.
     pub drop_flipped: f32,
+    /// What pins the weights of each model that the augmenters load.
+    #[serde(skip)]
+    pub revisions: BTreeMap<String, String>,
     /// Each augmenter's options, under its name.
     #[serde(flatten)]
     pub options: Options,
@@ -37,6 +42,7 @@ impl Default for Augment {
             all_rows: false,
             target: CopyTarget::Teacher,
             drop_flipped: 0.9,
+            revisions: BTreeMap::new(),
             options: Options::new(),
         }
     }

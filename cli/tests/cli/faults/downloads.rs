@@ -141,3 +141,25 @@ fn a_saved_recipe_gets_its_recorded_weights_after_the_hub_has_moved_on() {
         assert!(recipe.contains(FIRST) && !recipe.contains(SECOND), "{recipe}");
     }
 }
+
+#[test]
+fn a_saved_recipe_records_the_models_of_its_augmenters_too() {
+    let (desk, hub, _) = served();
+    desk.write("reviews.csv", reviews(0..300));
+    desk.ok("train reviews.csv --label gold --backbone linear --save teacher");
+    let score = |flags: &str, name: &str| {
+        let command = desk.command(&format!("score reviews.csv {flags} -o {name}"));
+        succeed(&mut online(&desk, &hub, command));
+        desk.read(&format!("{name}.run/recipe.toml"))
+    };
+    let flags = "--teacher teacher --recipe classic --backbone linear --augment embedding-substitute \
+        --set select.min_rows=2 --set augment.embedding-substitute.model=org/model";
+    assert!(score(flags, "a.csv").contains(FIRST));
+    std::fs::remove_dir_all(desk.path("hub")).unwrap();
+    hub.state().newest = SECOND;
+    assert!(score("--recipe a.csv.run/recipe.toml", "b.csv").contains(FIRST));
+    let fetched =
+        Vec::from_iter(files(&desk, "hub").into_keys().map(|it| it.display().to_string()));
+    let weights = Vec::from_iter(fetched.iter().filter(|it| it.ends_with("model.safetensors")));
+    assert!(weights.len() == 1 && weights[0].contains(FIRST), "{fetched:?}");
+}

@@ -11,7 +11,7 @@ use textassay_core::{
 use textassay_tasks::defaults::{self, FEW_SHOT_BACKBONE};
 
 use crate::job::Job;
-use crate::model::location::starting_point;
+use crate::model::location::{revision, starting_point};
 use crate::model::pretrained::{Pretrained, numbered};
 use crate::recipe::budget;
 use crate::recipe::sections::{Recipe, Round, Student};
@@ -270,7 +270,11 @@ impl<'a> Planner<'a> {
                     .options(&table.with_context(|| {
                         format!("`augment.{name}` must be a table of options")
                     })?)?;
-            if entry.build(&options, &(), &job.context)?.preserves().covers(task.needs) {
+            let augmenter = entry.build(&options, &(), &job.context)?;
+            if augmenter.preserves().covers(task.needs) {
+                // A model that is out of reach is an error only if the run comes to need it.
+                let pinned = |model: String| Some((model.clone(), revision(&model, job).ok()?));
+                augment.revisions.extend(augmenter.checkpoints().into_iter().filter_map(pinned));
                 augment.options.insert(name.clone(), options.into());
                 augment.with.push(name);
             } else {

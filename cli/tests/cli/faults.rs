@@ -112,7 +112,8 @@ fn a_cross_validation_that_is_killed_keeps_its_finished_folds() {
     let trainings = Vec::from_iter(gates.enumerate().filter(|gate| gate.1 == "learn"));
     assert_eq!(trainings.len(), 4);
     let unbroken = files(&desk, "");
-    for (finished, (number, _)) in trainings.into_iter().enumerate() {
+    // The model of all the rows comes first, and is not kept.
+    for (finished, (number, _)) in trainings.into_iter().skip(1).enumerate() {
         let mut job = Held::start(&mut desk.command(line));
         job.pass(number);
         job.kill();
@@ -298,5 +299,9 @@ fn a_killed_predict_goes_on_unless_its_rows_or_its_model_have_changed() {
     std::fs::remove_dir_all(desk.path("teacher")).unwrap();
     std::fs::rename(desk.path("second"), desk.path("teacher")).unwrap();
     desk.write("teacher/scorer.json", card);
+    assert!(finished().contains("starts again"));
+    killed();
+    // A change that the first rows do not show.
+    desk.write("teacher/teacher/head.json", desk.read("teacher/teacher/head.json") + "\n");
     assert!(finished().contains("starts again"));
 }

@@ -221,3 +221,25 @@ fn a_damaged_checkpoint_is_named_and_never_trained_from() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn cross_validating_a_frozen_encoder_goes_on_from_its_vectors_and_long_texts_make_short_steps()
+-> Result<()> {
+    let (bench, folder) = (Bench::new()?, tempfile::tempdir()?);
+    let usual = bench.fine_tuning(folder.path(), &[&format!("encoder={}", bench.encoder())])?;
+    let folds = Some(pipeline::FoldCount::Count(2));
+    let options = TrainOptions { backbone: Some("encoder".into()), folds, ..usual };
+    let mut rows = Table::new(&["text", "gold"]);
+    for id in 0..256 {
+        let class = ["bad", "good"][id % 2];
+        rows.push([format!("{id}{}", format!(" {class}").repeat(600)), class.to_owned()]);
+    }
+    let job = |runtime: &Runtime| train(&rows, &options, runtime).map(|_| files(folder.path()));
+    let whole = bench.finish(job)?.0;
+    // By then every row is encoded, and the first fold is done.
+    bench.stop(6, job);
+    let (resumed, said, _) = bench.finish(job)?;
+    assert!(resumed == whole && said.contains("a fold is kept"), "{said}");
+    assert!(said.contains("going on after step 4 of 5"), "{said}");
+    Ok(())
+}

@@ -61,9 +61,9 @@ impl Field {
     /// What a model reads. The turns of a chat, and the strings of a list, are joined by line breaks.
     pub(crate) fn text<'a>(&self, record: &'a Record) -> Cow<'a, str> {
         let cell = record.cell(self.column);
-        // A chat that was saved to a CSV is JSON or Python as text. Any other text that looks so is text.
-        let is_nested =
-            !self.path.is_empty() || record.is_array(self.column) || cell.starts_with("[{");
+        // A chat or a list that was saved to a CSV is JSON or Python as text.
+        let is_list = ["[{", "['", "[\""].iter().any(|start| cell.starts_with(start));
+        let is_nested = !self.path.is_empty() || record.is_array(self.column) || is_list;
         match is_nested.then(|| self.value(record)).flatten() {
             Some(value) => prose(&value).map_or_else(
                 || if self.path.is_empty() { cell } else { value.to_string().into() },

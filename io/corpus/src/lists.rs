@@ -1,5 +1,9 @@
 //! Cells that hold several names.
 
+use serde_json::Value;
+
+use crate::python;
+
 /// What joins the names of a list in a format that has no lists.
 pub(crate) const JOINER: &str = "; ";
 
@@ -16,36 +20,15 @@ pub(crate) fn split(text: &str) -> Vec<String> {
 
 /// The items of a list, tuple or set as Python or NumPy prints it.
 fn literal(text: &str) -> Option<Vec<String>> {
-    let within = |(open, close)| text.strip_prefix(open)?.strip_suffix(close);
-    let mut rest: &str = [('[', ']'), ('(', ')'), ('{', '}')].into_iter().find_map(within)?;
-    let mut items = Vec::new();
-    loop {
-        rest = rest.trim_start_matches(|c: char| c == ',' || c.is_whitespace());
-        let mut chars = rest.chars();
-        match chars.next() {
-            None => return Some(items),
-            Some(quote @ ('\'' | '"')) => {
-                let mut item = String::new();
-                while let Some(next) = Some(chars.next()?).filter(|&next| next != quote) {
-                    item.push(if next == '\\' { chars.next()? } else { next });
-                }
-                items.push(item);
-                rest = chars.as_str();
-            }
-            Some(_) => {
-                let (item, after) = rest.split_once(',').unwrap_or((rest, ""));
-                let words: Vec<_> = item.split_whitespace().collect();
-                if item.contains(['[', ']', '(', ')', '{', '}']) {
-                    return None;
-                } else if words.iter().all(|word| word.parse::<f64>().is_ok()) {
-                    items.extend(words.into_iter().map(Into::into));
-                } else if words != ["null"] {
-                    items.push(item.to_owned());
-                }
-                rest = after;
-            }
-        }
-    }
+    let Value::Array(items) = python::collection(text)? else { return None };
+    let name = |item: Value| match item {
+        Value::String(name) => Some(name),
+        Value::Bool(truth) => Some(if truth { "True" } else { "False" }.to_owned()),
+        Value::Number(number) => Some(number.to_string()),
+        Value::Null => Some(String::new()),
+        Value::Array(_) | Value::Object(_) => None,
+    };
+    items.into_iter().map(name).collect()
 }
 
 #[cfg(test)]
@@ -62,6 +45,9 @@ mod tests {
             (r#"["a;b", "\u00e9"]"#, &["a;b", "é"]),
             (r#"['a', "it's", 'x\'y']"#, &["a", "it's", "x'y"]),
             ("['a' 'b']", &["a", "b"]),
+            (r#"{"late bag",rude}"#, &["late bag", "rude"]),
+            ("[01, 2.50, 3 stars]", &["01", "2.50", "3 stars"]),
+            ("[np.str_('a'), None]", &["a"]),
             ("('a',)", &["a"]),
             ("[2, 10, null]", &["2", "10"]),
             ("[2 10]", &["2", "10"]),

@@ -1,8 +1,6 @@
 //! A head that learns, on a model that does not.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -13,11 +11,13 @@ use textassay_core::{
 };
 use textassay_linear::{Entry, Head, HeadOptions};
 
-use crate::vectors::{Purpose, Vectors};
+use crate::vectors::{Purpose, Vectors, write_checkpoint};
 
 /// The rows that are encoded at a time.
 const BATCH: usize = 512;
-const VECTORS: &str = "vectors.f32";
+/// The text in a step of training, of which a row counts for no more than fills a window.
+const STEP_BYTES: usize = 128 << 10;
+const WINDOW_BYTES: usize = 2 << 10;
 
 /// A head on the model `M`. [`Backbone::learn`] starts afresh each time, and is quick on texts that
 /// it has met, or that another has which started from the same checkpoint and still exists.
@@ -40,21 +40,17 @@ fn entries(vector: &[f32]) -> Vec<Entry> {
     (0..).zip(vector.iter().copied()).collect()
 }
 
-/// A checkpoint holds the vectors so far, as bare numbers.
-fn write_vectors(folder: &Path, vectors: &[Arc<[f32]>]) -> Result<()> {
-    let mut file = BufWriter::new(File::create(folder.join(VECTORS))?);
-    vectors.iter().try_for_each(|vector| file.write_all(bytemuck::cast_slice(vector)))?;
-    Ok(file.flush()?)
-}
-
-fn read_vectors(folder: &Path, width: usize) -> Result<Vec<Arc<[f32]>>> {
-    let mut file = BufReader::new(File::open(folder.join(VECTORS))?);
-    let (mut vectors, mut vector) = (Vec::new(), vec![0.0; width]);
-    while !file.fill_buf()?.is_empty() {
-        file.read_exact(bytemuck::cast_slice_mut(&mut vector))?;
-        vectors.push(vector[..].into());
+/// `texts` in runs that even a large model soon encodes, so that checkpoints can come often.
+fn steps<'a>(texts: &'a [&'a str]) -> Vec<&'a [&'a str]> {
+    let (mut steps, mut start, mut bytes) = (Vec::new(), 0, 0);
+    for (end, text) in (1..).zip(texts) {
+        bytes += text.len().min(WINDOW_BYTES);
+        if end - start == BATCH || bytes >= STEP_BYTES || end == texts.len() {
+            steps.push(&texts[start..end]);
+            (start, bytes) = (end, 0);
+        }
     }
-    Ok(vectors)
+    steps
 }
 
 impl<M> Backbone for Frozen<M> {
@@ -88,24 +84,28 @@ impl<M> Backbone for Frozen<M> {
         });
         let rows = examples.iter().map(|example| &example.row).chain(anchors);
         let texts: Vec<&str> = rows.map(|row| row.text.as_str()).collect();
-        let (batches, width) = (texts.len().div_ceil(BATCH), self.vectors.model.width());
-        let mut vectors = Vec::new();
+        let (steps, width) = (steps(&texts), self.vectors.model.width());
+        let (batches, mut restored, mut encoded) = (steps.len(), 0, Vec::new());
         observer.resume(&mut |folder| {
-            vectors = read_vectors(folder, width)?;
+            restored = self.vectors.restore(folder, &texts)?;
             Ok(())
         })?;
         // Encoding is nearly all of the wait, so the head's own steps together count as the last one.
-        for (done, texts) in (1..).zip(texts.chunks(BATCH)).skip(vectors.len().div_ceil(BATCH)) {
-            let encoded = self.vectors.encode(texts, Purpose::Learning)?;
-            vectors.extend(encoded.into_iter().map(|(vector, _)| vector));
+        for (done, step) in (1..).zip(steps) {
+            let is_new = !self.vectors.remembers(step);
+            encoded.extend(self.vectors.encode(step, Purpose::Learning)?);
+            if encoded.len() <= restored {
+                continue;
+            }
             if observer.step(Step { done, total: batches + 1, loss: None }).is_break() {
                 return Ok(());
             }
-            observer.offer_checkpoint(&mut |folder| write_vectors(folder, &vectors));
+            if is_new {
+                observer.offer_checkpoint(&mut |folder| write_checkpoint(folder, &encoded));
+            }
         }
-        ensure!(vectors.len() == texts.len(), "its checkpoint is of other examples");
-        let encoded: HashMap<_, _> = texts.into_iter().zip(vectors).collect();
-        let vector = |row: &Row| entries(&encoded[row.text.as_str()]);
+        let encoded: HashMap<_, _> = texts.iter().copied().zip(encoded).collect();
+        let vector = |row: &Row| entries(&encoded[row.text.as_str()].0);
         let mut last = None;
         let mut watch = |step: Step| {
             last = step.loss;

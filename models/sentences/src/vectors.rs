@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Debug;
+use std::fs::File;
+use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
@@ -9,6 +11,8 @@ use textassay_core::{Cancel, Context, Device, ErrorContext, Matrix, Result, Toke
 
 /// The most vectors that are kept of texts that were only read.
 const REMEMBERED: usize = 20_000;
+
+const CHECKPOINT: &str = "vectors.bin";
 
 /// A text's vector and its token counts.
 pub type Encoded = (Arc<[f32]>, TokenCount);
@@ -113,6 +117,38 @@ impl Vectors {
         }
         Ok(all)
     }
+
+    pub fn remembers(&self, texts: &[&str]) -> bool {
+        let memory = lock(&self.memory);
+        texts.iter().all(|text| memory.vectors.contains_key(&key(text)))
+    }
+
+    /// Remembers the vectors in a checkpoint, which are those of the first `texts`, and counts them.
+    pub fn restore(&self, folder: &Path, texts: &[&str]) -> Result<usize> {
+        let mut file = BufReader::new(File::open(folder.join(CHECKPOINT))?);
+        let (mut found, mut vector) = (Vec::new(), vec![0.0; self.model.width()]);
+        while !file.fill_buf()?.is_empty() {
+            let (text, mut counts) =
+                (texts.get(found.len()).context("it has too many vectors")?, [0; 3]);
+            file.read_exact(bytemuck::cast_slice_mut(&mut vector))?;
+            file.read_exact(bytemuck::cast_slice_mut(&mut counts))?;
+            let [all, unknown, cut] = counts;
+            found.push((key(text), (vector[..].into(), TokenCount { all, unknown, cut })));
+        }
+        let count = found.len();
+        lock(&self.memory).vectors.extend(found);
+        Ok(count)
+    }
+}
+
+/// Writes what [`Vectors::restore`] reads: each vector and its token counts, as bare numbers.
+pub fn write_checkpoint(folder: &Path, encoded: &[Encoded]) -> Result<()> {
+    let mut file = BufWriter::new(File::create(folder.join(CHECKPOINT))?);
+    for (vector, TokenCount { all, unknown, cut }) in encoded {
+        file.write_all(bytemuck::cast_slice(vector))?;
+        file.write_all(bytemuck::cast_slice(&[*all, *unknown, *cut]))?;
+    }
+    Ok(file.flush()?)
 }
 
 #[cfg(test)]

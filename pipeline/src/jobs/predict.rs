@@ -95,7 +95,8 @@ fn run(
     job.introduce(&texts)?;
     let mut writer = options.writer(&texts, Some(wanted.len()), model)?;
     let mut answers = Resumable::new(model, &texts, wanted.start, &options.output, job)?;
-    let outcome = job.track("predicting", wanted.len(), |report| {
+    let restored = answers.saved;
+    let outcome = job.track("predicting", wanted.len().saturating_sub(restored), |report| {
         let size = ChunkSize::for_model_on(job.context.device);
         texts.for_each_chunk(size, |Chunk { start, mut records, mut rows }| {
             let within = |edge: usize| edge.saturating_sub(start).min(rows.len());
@@ -107,7 +108,7 @@ fn run(
                 (records.drain(part.clone()).collect(), rows.drain(part.clone()).collect());
             let chunk = Chunk { start: start + part.start, records, rows };
             writer.write(&chunk, model.decide(&chunk.rows, &answers.read(&chunk.rows)?))?;
-            report(start + part.end - wanted.start)
+            report((start + part.end - wanted.start).saturating_sub(restored))
         })
     });
     let outcome = outcome.and_then(|()| writer.finish("pass", job));

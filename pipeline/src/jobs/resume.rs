@@ -33,7 +33,7 @@ pub struct Resumable<'a> {
     pass: Option<Pass>,
     /// The rows answered, and those in `pass`.
     done: usize,
-    saved: usize,
+    pub saved: usize,
     unsaved: Vec<Answer>,
     last_save: Instant,
 }
@@ -122,14 +122,23 @@ impl<'a> Resumable<'a> {
         Ok(self.pass.insert(pass))
     }
 
-    /// A loaded model's files may have changed since, so it is known by what it says of some rows.
+    /// A model is known by its files and, since those may have been replaced after it was loaded, by
+    /// what it says of some rows.
     fn key(&self) -> Result<String> {
         let rows = self.texts.corpus.records()?.map(|record| Ok(self.texts.row(&record?)));
         let filled = rows.filter(|row: &Result<Row>| !row.as_ref().is_ok_and(Row::is_blank));
         let answers =
             self.model.predictor().read(&filled.take(PROBE_ROWS).collect::<Result<Vec<_>>>()?)?;
         let logits = Vec::from_iter(answers.iter().map(|answer| &answer.logits));
-        let Model { config, runtime, .. } = self.model;
-        digest::of_value(&(runtime.code()?, self.texts.digest()?, self.start, config, logits))
+        let Model { config, runtime, origin, .. } = self.model;
+        let files = origin.as_ref().and_then(|it| it.revision(runtime).ok());
+        digest::of_value(&(
+            runtime.code()?,
+            self.texts.digest()?,
+            self.start,
+            config,
+            files,
+            logits,
+        ))
     }
 }

@@ -79,5 +79,6 @@ fn load(name: &str, options: &LoadOptions, runtime: &Runtime) -> Result<Model> {
     if calibrated == Some(false) {
         model.config.uncalibrate();
     }
+    model.origin = Some(found);
     Ok(model)
 }

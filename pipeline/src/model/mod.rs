@@ -28,6 +28,7 @@ use textassay_disk::{RunFolder, folder, write_json};
 use crate::markup;
 use crate::model::config::{FILE, Member, ModelConfig};
 use crate::model::mix::Mix;
+use crate::model::pretrained::Pretrained;
 use crate::runtime::Runtime;
 
 /// A classifier with its weights loaded: one or more backbones whose logits are mixed, and a
@@ -37,6 +38,8 @@ pub struct Model {
     /// For each member: the backbone, and where it has each of the task's classes.
     backbones: Vec<(Box<dyn Backbone>, Vec<usize>)>,
     pub(crate) runtime: Runtime,
+    /// What it was loaded from, if by name.
+    pub(crate) origin: Option<Pretrained>,
 }
 
 /// What speaks most for a class.
@@ -93,7 +96,12 @@ impl Model {
 
     /// One with no members yet.
     pub(crate) fn empty(task: &TaskSpec, runtime: &Runtime) -> Self {
-        Self { config: ModelConfig::new(task), backbones: Vec::new(), runtime: runtime.clone() }
+        Self {
+            config: ModelConfig::new(task),
+            backbones: Vec::new(),
+            runtime: runtime.clone(),
+            origin: None,
+        }
     }
 
     /// Adds a member, which must have all of the task's classes.
@@ -109,7 +117,8 @@ impl Model {
     /// Loads the members that `config`, read from `folder`, lists.
     pub(crate) fn open(mut config: ModelConfig, folder: &Path, runtime: &Runtime) -> Result<Self> {
         let members = std::mem::take(&mut config.members);
-        let mut model = Self { config, backbones: Vec::new(), runtime: runtime.clone() };
+        let mut model =
+            Self { config, backbones: Vec::new(), runtime: runtime.clone(), origin: None };
         for member in members {
             let entry = runtime.registry.backbones.find(&member.backbone).with_context(|| {
                 let (folder, name) = (folder.display(), &member.backbone);

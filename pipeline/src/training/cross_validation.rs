@@ -67,6 +67,9 @@ impl<'a> Validator<'a> {
         let _untrained = learner.untrained("teacher", task, *seed, job)?;
         let option = learner.backbone.capabilities.penalty_option.as_ref();
         let mut c = option.and_then(|option| learner.options.get(option)?.as_f64());
+        // A model that remembers what it has read does all of that now, with progress and checkpoints.
+        let is_first = learner.backbone.capabilities.cost == Cost::Moderate;
+        let first = is_first.then(|| reference.learn(learner, job)).transpose()?.map(|it| (c, it));
         let (mut logits, mut tried) = (Vec::new(), Vec::new());
         if let Some(start) = c.filter(|_| tune && self.has_enough()) {
             let best = self.tune(learner, start, &mut tried)?;
@@ -78,7 +81,10 @@ impl<'a> Validator<'a> {
         let all =
             HeldOut { logits, gold, source: format!("{tested} rows of {name}, in {count} folds") };
 
-        let (mut model, training) = reference.learn(learner, job)?;
+        let (mut model, training) = match first {
+            Some((its, trained)) if its == c => trained,
+            _ => reference.learn(learner, job)?,
+        };
         let held_out = self.has_enough().then_some(&all);
         let report = FineTuning::calibrating(&mut model, training, held_out, reference.shares());
         let validation =

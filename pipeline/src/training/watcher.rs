@@ -28,13 +28,23 @@ pub struct Watcher<'a> {
     /// Only a backbone that asks to resume has one, so no other waits for the digest.
     checkpoint: Option<Checkpoint<'a>>,
     history: History,
+    /// The steps that came from a checkpoint. They would flatter the speed that is shown.
+    restored: usize,
     stop: Option<Error>,
 }
 
 impl<'a> Watcher<'a> {
     /// Without an `identity` there are no checkpoints.
     pub fn new(identity: Option<Identity<'a>>, progress: &'a dyn Progress, job: &'a Job) -> Self {
-        Self { job, progress, identity, checkpoint: None, history: History::default(), stop: None }
+        Self {
+            job,
+            progress,
+            identity,
+            checkpoint: None,
+            history: History::default(),
+            restored: 0,
+            stop: None,
+        }
     }
 
     /// A backbone that was stopped keeps what it has learned, which must not pass for finished.
@@ -47,7 +57,8 @@ impl Observer for Watcher<'_> {
     fn step(&mut self, step: Step) -> ControlFlow<()> {
         (self.history.steps, self.history.total) = (step.done, step.total);
         self.history.losses.extend(step.loss);
-        self.progress.advance(step.done as u64, step.total as u64);
+        let new = |steps: usize| steps.saturating_sub(self.restored) as u64;
+        self.progress.advance(new(step.done), new(step.total));
         self.stop = self.stop.take().or_else(|| self.job.context.cancel.check().err());
         if self.stop.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
@@ -58,7 +69,7 @@ impl Observer for Watcher<'_> {
         let Some(checkpoint) = &self.checkpoint else { return Ok(()) };
         if let Some(history @ History { steps, total, .. }) = checkpoint.read(read)? {
             self.job.say(&format!("training: going on after step {steps} of {total}"));
-            self.history = history;
+            (self.history, self.restored) = (history, steps);
         }
         Ok(())
     }

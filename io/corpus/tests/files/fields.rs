@@ -100,6 +100,21 @@ fn a_nested_cell_that_pandas_saved_as_python_reads_as_its_json_does() {
             "one (1)\ntwo",
         ),
         ("[{'not': a literal}]", "a", "[{'not': a literal}]"),
+        ("{'at': datetime.datetime(2024, 1, 2, 3, 4, tzinfo=<UTC>), 'b': 'one'}", "a.b", "one"),
+        (
+            "{'at': Timestamp('2024-01-02 03:04:05+0000', tz='UTC'), 'b': np.str_('one')}",
+            "a.b",
+            "one",
+        ),
+        (
+            "{1: (2, -inf), 'n': np.float64(1e-05), 'x': b'\\xff', 'y': {3}, 'z': {}, 'b': 'one'}",
+            "a.b",
+            "one",
+        ),
+        ("['one', \"it's two\"]", "a", "one\nit's two"),
+        ("['one'\n 'two']", "a", "one\ntwo"),
+        ("['tis the season] to be", "a", "['tis the season] to be"),
+        ("[see the note]", "a", "[see the note]"),
         ("[{'x': 1}]", "a", "[{'x': 1}]"),
     ] {
         let folder = Folder::new();

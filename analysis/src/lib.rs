@@ -1,5 +1,6 @@
 //! The jobs of textassay that answer questions about rows. [`filter`], [`evaluate`], [`sample`] and
-//! [`quantify`] read the columns that scoring wrote, and [`profile`] describes any corpus.
+//! [`quantify`] read the columns that scoring wrote, [`profile`] describes any corpus, and [`clean`]
+//! finds the rows that are not fit to use.
 //!
 //! ```
 //! use textassay_analysis::{FilterOptions, Keep, filter};
@@ -14,6 +15,7 @@
 //! # Ok::<(), textassay_core::Error>(())
 //! ```
 
+mod clean;
 mod evaluate;
 mod filter;
 mod numbers;
@@ -22,6 +24,10 @@ mod quantify;
 mod sample;
 mod scored;
 
+pub use clean::{
+    CleanOptions, CleanSummary, Cleaned, Confusion, FlaggedRow, Issue, IssueCount, LabelSummary,
+    clean,
+};
 pub use evaluate::{ClassResult, EvaluateOptions, Evaluation, Intervals, Kept, evaluate};
 pub use filter::{FilterOptions, Filtered, Keep, Share, filter};
 pub use profile::{Balance, ModelProfile, ProfileOptions, ProfileSummary, profile};
@@ -31,3 +37,4 @@ pub use quantify::{
 };
 pub use sample::{Group, ID_COLUMN, LABEL_COLUMN, SampleOptions, Sampled, sample};
 pub use scored::{Answer, ScoredColumns, ScoredOptions};
+pub use textassay_indicators::RuleSet;

@@ -36,8 +36,9 @@ mod table;
 
 pub use process::main;
 pub use textassay_analysis::{
-    self as analysis, EvaluateOptions, FilterOptions, Keep, ProfileOptions, QuantifyOptions,
-    SampleOptions, ScoredOptions, evaluate, filter, profile, quantify, sample,
+    self as analysis, CleanOptions, Cleaned, EvaluateOptions, FilterOptions, Issue, Keep,
+    ProfileOptions, QuantifyOptions, RuleSet, SampleOptions, ScoredOptions, clean, evaluate,
+    filter, profile, quantify, sample,
 };
 pub use textassay_core::*;
 pub use textassay_corpus::{
@@ -52,7 +53,7 @@ pub use textassay_plugins::load as load_plugin;
 // These crates register components, and no code here names them.
 use {
     textassay_augmenters as _, textassay_funnel as _, textassay_linear as _,
-    textassay_sentences as _,
+    textassay_sentences as _, textassay_signals as _,
 };
 
 /// Compiles and runs the examples of the manual's page.

@@ -33,6 +33,11 @@ pub trait Backbone: Send + Sync {
     fn strongest_features(&self, _count: usize) -> Result<Vec<Vec<Feature>>> {
         Ok(Vec::new())
     }
+
+    /// A vector for each row, near to those of rows with a like meaning; `None` if it has none.
+    fn vectors(&self, _rows: &[Row]) -> Result<Option<Matrix>> {
+        Ok(None)
+    }
 }
 
 /// Something in a text that a model goes by.
@@ -104,6 +109,16 @@ impl Example {
     /// An example of weight 1.
     pub fn new(row: Row, target: Target) -> Self {
         Self { row, target, weight: 1.0 }
+    }
+
+    /// A row that teaches no answer, for a backbone that [adapts](crate::Capabilities::adapts). It is its own anchor.
+    pub fn unlabelled(row: Row) -> Self {
+        Self::new(row.clone(), Target::Anchor(row))
+    }
+
+    /// Whether it is such a row.
+    pub fn is_unlabelled(&self) -> bool {
+        matches!(&self.target, Target::Anchor(row) if *row == self.row)
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Capabilities {
     pub checkpoints: Vec<Checkpoint>,
     /// Whether it answers without labels, for any classes that it is built with.
     pub is_zero_shot: bool,
+    /// Whether it learns from unlabelled rows, so that it can be a teacher with or without labels.
+    pub adapts: bool,
     /// What training it takes.
     pub cost: Cost,
     /// About how many tokens it reads with every text, such as those of a prompt.

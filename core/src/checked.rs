@@ -116,6 +116,15 @@ impl Backbone for Checked<dyn Backbone> {
         self.blame(|| self.inner.save(folder))
     }
 
+    fn vectors(&self, rows: &[Row]) -> Result<Option<crate::Matrix>> {
+        self.blame(|| {
+            let vectors = self.inner.vectors(rows)?;
+            let count = vectors.as_ref().map_or(rows.len(), crate::Matrix::len);
+            ensure!(count == rows.len(), "it returned {count} vectors for {} rows", rows.len());
+            Ok(vectors)
+        })
+    }
+
     fn strongest_features(&self, count: usize) -> Result<Vec<Vec<Feature>>> {
         self.blame(|| {
             let features = self.inner.strongest_features(count)?;

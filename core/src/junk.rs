@@ -13,19 +13,36 @@ const REPEATS: usize = 8;
 /// Every row is asked, so the search ends once real words lead by this many.
 const ENOUGH_WORDS: usize = 4;
 
-/// Whether `text` is a placeholder, has no letters, is one word over and over, or is mostly
-/// made of strings that are no words.
+/// Why a text has no real words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Junk {
+    /// It stands for no answer, as `n/a` does.
+    Placeholder,
+    /// It has no letters.
+    NoLetters,
+    /// It is mostly made of strings that are no words.
+    RandomKeys,
+    /// It is one word over and over.
+    OneWord,
+}
+
+/// Whether `text` is any kind of [`Junk`].
 ///
 /// ```
 /// assert!(textassay_core::is_junk("asdf qwer") && !textassay_core::is_junk("ok"));
 /// ```
 pub fn is_junk(text: &str) -> bool {
+    junk(text).is_some()
+}
+
+/// Why `text` has no real words, if it has none.
+pub fn junk(text: &str) -> Option<Junk> {
     let bare = text.trim_matches(|c: char| !c.is_alphanumeric());
     if PLACEHOLDERS.iter().any(|it| bare.eq_ignore_ascii_case(it)) {
-        return true;
+        return Some(Junk::Placeholder);
     }
     let mut words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
-    let Some(first) = words.next() else { return true };
+    let Some(first) = words.next() else { return Some(Junk::NoLetters) };
     let (mut count, mut mash, mut is_varied, mut has_vowels) = (0, 0, false, false);
     for word in [first].into_iter().chain(words) {
         let is_mash = is_mash(word);
@@ -33,11 +50,14 @@ pub fn is_junk(text: &str) -> bool {
         is_varied |= !word.eq_ignore_ascii_case(first);
         has_vowels |= !is_mash && (!word.is_ascii() || 6 * vowels(word) > word.len());
         if is_varied && count >= 2 * mash + ENOUGH_WORDS {
-            return false;
+            return None;
         }
     }
     // Half is not enough beside a word that can be spoken, as in `xlsx export`.
-    2 * mash > count || 2 * mash == count && !has_vowels || !is_varied && count >= REPEATS
+    if 2 * mash > count || 2 * mash == count && !has_vowels {
+        return Some(Junk::RandomKeys);
+    }
+    (!is_varied && count >= REPEATS).then_some(Junk::OneWord)
 }
 
 fn vowels(word: &str) -> usize {

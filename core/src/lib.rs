@@ -78,7 +78,7 @@ pub use context::{
     Context, Device, DeviceInfo, Downloader, ModelFiles, Repository, split_revision,
 };
 pub use error::{ErrorKind, OrKind};
-pub use junk::is_junk;
+pub use junk::{Junk, is_junk, junk};
 pub use loss::{Label, Loss, LossInput, LossOutput};
 pub use matrix::{Matrix, argmax, log_softmax, sigmoid, softmax};
 pub use options::{NoOptions, Options};
@@ -87,7 +87,7 @@ pub use registry::{Catalog, Linked, Registry};
 pub use row::Row;
 pub use task::{ReferenceSet, Task, TaskKind, TeacherSource};
 pub use task_spec::{LabelSet, OTHER, TaskSpec};
-pub use unicode::composed;
+pub use unicode::{composed, is_emoji, is_letter, mojibake};
 
 #[doc(hidden)]
 pub use inventory;

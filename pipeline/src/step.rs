@@ -40,6 +40,8 @@ pub enum Source {
     Pretrained(Pretrained),
     /// It learns from the classes' names, a few labelled rows if there are any, and the corpus.
     ClassNames(Learner),
+    /// It adapts to the corpus's rows, and learns from the user's labelled ones if there are any.
+    Corpus(Learner),
     /// It learns from the task's reference set, or else the user's, less the share that is held back.
     Labelled { learner: Learner, set: Option<ReferenceSet>, held_back: f64 },
     /// It learns from the answers so far on the sample. `augment` is for the rows that take no label.
@@ -51,6 +53,7 @@ impl Source {
         match self {
             Self::Pretrained(_) => None,
             Self::ClassNames(learner)
+            | Self::Corpus(learner)
             | Self::Labelled { learner, .. }
             | Self::Student { learner, .. } => Some(learner),
         }

@@ -127,6 +127,11 @@ impl Backbone for Remote<Vec<String>> {
         self.plugin.ask(&Request::Save(self.handle, folder.into()))
     }
 
+    /// The interface has no message for them.
+    fn vectors(&self, _: &[Row]) -> Result<Option<textassay_core::Matrix>> {
+        Ok(None)
+    }
+
     fn strongest_features(&self, count: usize) -> Result<Vec<Vec<Feature>>> {
         self.plugin.ask(&Request::Features(self.handle, count))
     }

@@ -4,12 +4,13 @@ use textassay_core::{Entry, Linked, NoOptions, Origin, Task, options};
 
 use crate::file::TaskFile;
 
-const TASKS: [(&str, &str, &str); 3] = [
+const TASKS: [(&str, &str, &str); 4] = [
     (
         "acceptability",
         "is an English sentence grammatical?",
         include_str!("../builtin/acceptability.toml"),
     ),
+    ("quality", "good text or junk, in any language", include_str!("../builtin/quality.toml")),
     ("sentiment", "negative or positive", include_str!("../builtin/sentiment.toml")),
     ("sentiment3", "negative, neutral or positive", include_str!("../builtin/sentiment3.toml")),
 ];

@@ -14,6 +14,9 @@ pub const BACKBONE: &str = "distilbert/distilbert-base-uncased";
 /// checkpoint.
 pub const FEW_SHOT_BACKBONE: &str = "encoder";
 
+/// The backbone that learns from n-grams, and needs no download.
+pub const LINEAR_BACKBONE: &str = "linear";
+
 /// With fewer labelled rows, two epochs are too few steps to fine-tune a transformer.
 pub const ENOUGH_TO_FINE_TUNE: usize = 1000;
 

@@ -1,9 +1,9 @@
 //! The first reading of a corpus.
 
 use rayon::prelude::*;
-use textassay_core::{ErrorContext, Result, Row, ensure};
+use textassay_core::{Result, Row};
 
-use crate::duplicates::{Index, Sketch};
+use crate::duplicates::DuplicateSearch;
 use crate::english::grammar::{Checker, MOST_SENTENCES};
 use crate::language::Language;
 use crate::phrases::{Candidates, Reference, Runs};
@@ -36,17 +36,11 @@ impl Default for Options {
 /// rows grammar can be checked on.
 pub struct Census {
     options: Options,
-    rows: usize,
     /// The sentences that grammar could be checked on.
     checkable: u64,
-    index: Index,
+    search: DuplicateSearch,
     candidates: Candidates,
     vocabulary: Distinct,
-}
-
-fn no_scratch() -> String {
-    let folder = std::env::temp_dir();
-    format!("cannot keep scratch files in {}; name another folder in TMPDIR", folder.display())
 }
 
 impl Census {
@@ -54,37 +48,28 @@ impl Census {
     pub fn new(options: Options) -> Result<Self> {
         Ok(Self {
             options,
-            rows: 0,
             checkable: 0,
-            index: Index::new().with_context(no_scratch)?,
+            search: DuplicateSearch::new()?,
             candidates: Candidates::default(),
             vocabulary: Distinct::default(),
         })
     }
 
     /// Takes the next rows: as they are `written` in the corpus, which decides whether two are
-    /// the same, and as they are `read` once markup is rendered, which decides all else.
-    pub fn add(&mut self, written: &[Row], read: &[Row]) -> Result<()> {
-        self.rows += read.len();
-        ensure!(
-            u32::try_from(self.rows).is_ok(),
-            "there are too many rows; profile a part of them"
-        );
-        let look = |(written, row): (&Row, &Row)| {
+    /// the same, and as `render` gives them, which decides all else.
+    pub fn add(&mut self, written: &[Row], render: impl Fn(&Row) -> Row + Sync) -> Result<()> {
+        self.search.add(written, &render)?;
+        let read: Vec<Row> = written.par_iter().map(&render).collect();
+        let look = |row: &Row| {
             let prose = Prose::new(&row.text);
             let language = Language::of(row, &prose);
             let checkable = prose.sentences.len().min(MOST_SENTENCES) as u64;
-            let checkable = if language.is_english() { checkable } else { 0 };
-            let written = if row.is_blank() { "" } else { &written.text };
-            (Runs::of(&prose, &language), (Sketch::new(written, prose.text), checkable))
+            (Runs::of(&prose, &language), if language.is_english() { checkable } else { 0 })
         };
-        let (runs, others): (Vec<_>, Vec<_>) = written.par_iter().zip(read).map(look).unzip();
+        let (runs, checkable): (Vec<_>, Vec<u64>) = read.par_iter().map(look).unzip();
         self.candidates.add(&runs);
         runs.iter().flat_map(Runs::words).for_each(|&word| self.vocabulary.add(word));
-        for (sketch, checkable) in others {
-            self.index.add(&sketch).with_context(no_scratch)?;
-            self.checkable += checkable;
-        }
+        self.checkable += checkable.iter().sum::<u64>();
         Ok(())
     }
 
@@ -92,7 +77,7 @@ impl Census {
     pub fn finish(self) -> Result<Survey> {
         let Options { grammar, seed, reference } = self.options;
         Ok(Survey::new(Groundwork {
-            origins: self.index.search().with_context(no_scratch)?,
+            origins: self.search.finish()?,
             checker: Checker::new(grammar as f64 / self.checkable.max(1) as f64, seed),
             vocabulary: self.vocabulary.count(),
             similarity: reference.as_ref().and_then(|words| self.candidates.similarity(words)),

@@ -2,12 +2,12 @@
 
 use std::sync::LazyLock;
 
-use textassay_core::{Row, random};
-use textassay_language::{Lang, Script, guess, stated};
+use textassay_core::{Row, mojibake, random};
+use textassay_language::{Lang, Script, guess, stated, ungarbled};
 
 use crate::Map;
 use crate::english::lexicon;
-use crate::prose::{Prose, Token};
+use crate::prose::{Prose, Token, excerpt};
 
 /// More words do not change the answer.
 const ENOUGH: usize = 80;
@@ -69,6 +69,10 @@ impl Language {
     pub fn of(row: &Row, prose: &Prose) -> Self {
         match &row.language {
             Some(tag) => stated(tag).map_or_else(|| Self::Other(tag.clone()), Self::Known),
+            None if mojibake(prose.text) > 0 => {
+                let sound = Vec::from_iter(ungarbled(prose.text)).join(" ");
+                detect(&Prose::new(&sound).tokens).map_or(Self::Undetermined, Self::Known)
+            }
             None => detect(&prose.tokens).map_or(Self::Undetermined, Self::Known),
         }
     }
@@ -90,6 +94,13 @@ impl Language {
         let bit = LISTED.iter().position(|&(_, known)| *self == Self::Known(known)).unwrap_or(0);
         move |token| lists_with(token) >> bit & 1 == 1
     }
+}
+
+/// The English name of a row's language, as a profile has it, if that can be told.
+pub fn language_of(row: &Row) -> Option<String> {
+    // The words that count are within this.
+    let start = &row.text[..row.text.floor_char_boundary(16 * ENOUGH)];
+    Language::of(row, &Prose::new(start)).name().map(excerpt)
 }
 
 /// Letter trigrams tell a long text's language, but are seldom sure of a short one's. There, the
@@ -158,6 +169,7 @@ mod tests {
             ("No me gusta el servicio de esta tienda", Some("Spanish")),
             ("Das Essen war kalt und nicht gut", Some("German")),
             ("この映画はとても面白かったです", Some("Japanese")),
+            ("It wasnâ€™t the cafÃ© that we had in mind for thÃ\u{a0}t night", Some("English")),
             ("Excelente servicio", None),
             ("12 🦑 http://a.b", None),
         ] {

@@ -10,7 +10,7 @@
 //!
 //! let rows = ["The soup was cold.", "The soup was cold."].map(Row::new);
 //! let mut census = Census::new(Options { grammar: 0, ..Options::default() })?;
-//! census.add(&rows, &rows)?;
+//! census.add(&rows, Row::clone)?;
 //! let mut survey = census.finish()?;
 //! assert_eq!(survey.add(&rows, &rows)[1].as_ref().unwrap().duplicate_of, Some(1));
 //! assert_eq!(survey.finish().indicators.sentence_length, Some(4.0));
@@ -26,16 +26,20 @@ mod lengths;
 mod phrases;
 mod profile;
 mod prose;
+mod rules;
 mod sketches;
 mod survey;
 
 pub use census::{Census, Options};
 pub use counts::{Indicators, Readability};
-pub use duplicates::{Duplicates, NearPair, Repeated};
+pub use duplicates::{DuplicateSearch, Duplicates, NearPair, Origin, Repeated};
 pub use english::grammar::{Fault, GrammarSample};
+pub use language::language_of;
 pub use lengths::{Bin, Lengths};
 pub use phrases::{Phrases, Reference};
 pub use profile::{Count, Profile, RowProfile};
+pub use prose::excerpt;
+pub use rules::{RuleSet, broken_rules};
 pub use survey::Survey;
 
 type Map<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;

@@ -14,7 +14,7 @@ mod tags;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use textassay_core::Row;
+use textassay_core::{Row, mojibake};
 use whatlang::Detector;
 pub use whatlang::{Info as Guess, Lang, Script};
 
@@ -42,7 +42,14 @@ pub fn guess<'a>(words: impl Iterator<Item = &'a str>, candidates: &[Lang]) -> O
 fn words(row: &Row) -> impl Iterator<Item = &str> {
     // Handles, links and codes belong to no language, and lead detection astray.
     let is_word = |word: &&str| !word.contains(|c: char| c.is_ascii_digit() || "@#/_".contains(c));
-    row.text[..row.text.floor_char_boundary(ENOUGH)].split_whitespace().filter(is_word)
+    ungarbled(&row.text[..row.text.floor_char_boundary(ENOUGH)]).filter(is_word)
+}
+
+/// What stands between the spaces of `text`, less what has mojibake: its `Ã` would pass for Portuguese.
+pub fn ungarbled(text: &str) -> impl Iterator<Item = &str> {
+    // A no-break space is the second half of a garbled `à`.
+    let pieces = text.split(|c: char| c.is_whitespace() && c != '\u{a0}');
+    pieces.filter(|piece| mojibake(piece) == 0).flat_map(str::split_whitespace)
 }
 
 /// The code of a row's language, where that is beyond doubt.
@@ -138,6 +145,15 @@ impl Languages {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn english_with_mojibake_is_not_taken_for_another_language() {
+        let text = "We know that people and apes tend to yawn more with their friends and family, which suggests a link with empathy.";
+        for (from, to) in [("e", "Ã©"), ("a", "Ã\u{a0}"), ("o", "Ã£o"), (" a", " â€œa")] {
+            let rows = vec![Row::new(text.replace(from, to)); 30];
+            assert!(Languages::of_sample(&rows).are_among(&["eng"]), "{to}");
+        }
+    }
 
     #[test]
     fn rows_that_are_too_short_alone_are_told_together() {

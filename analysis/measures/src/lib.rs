@@ -16,6 +16,7 @@ mod calibration;
 mod confusion;
 mod estimate;
 mod intervals;
+mod label_noise;
 mod overlap;
 pub mod prevalence;
 mod ranking;
@@ -28,6 +29,7 @@ pub use calibration::{
 pub use confusion::{ClassCounts, ClassScores, Confusion};
 pub use estimate::accuracy_threshold;
 pub use intervals::{bootstrap, wilson};
+pub use label_noise::{LabelNoise, LabelVerdict};
 pub use overlap::Overlap;
 pub use ranking::{Area, auc, class_auc, kept_accuracy, roc};
 pub use reliability::{ReliabilityBin, calibration_error, calibration_noise, reliability};

@@ -37,6 +37,8 @@ pub enum Command {
     Train(commands::train::Train),
     /// Write noisy copies of every row
     Augment(commands::augment::Augment),
+    /// Remove junk, duplicates and leaks, and find wrong labels
+    Clean(Box<commands::clean::Clean>),
     /// Keep the best rows of scored files
     Filter(commands::filter::Filter),
     /// Measure a scored file against true labels

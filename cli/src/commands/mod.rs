@@ -2,6 +2,7 @@
 
 pub mod augment;
 pub mod check;
+pub mod clean;
 pub mod completions;
 pub mod evaluate;
 pub mod filter;
@@ -24,6 +25,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Command::Predict(command) => command.run(),
         Command::Train(command) => command.run(),
         Command::Augment(command) => command.run(),
+        Command::Clean(command) => command.run(),
         Command::Evaluate(command) => command.run(),
         Command::Filter(command) => command.run(),
         Command::Sample(command) => command.run(),

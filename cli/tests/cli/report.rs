@@ -112,7 +112,13 @@ fn pages_keep_hostile_strings_as_text_fetch_nothing_and_fit_a_phone() {
     desk.ok("score reviews.csv --teacher teacher --recipe classic --backbone linear --augment swap -o scored.csv");
     desk.ok("evaluate scored.csv --gold gold");
     desk.ok("profile reviews.csv --grammar 0 --label gold --report profile.html");
+    desk.write(
+        "wrong.csv",
+        hostile(reviews(0..1).replace("negative", "positive") + &reviews(0..300)[13..]),
+    );
+    desk.ok("clean wrong.csv --label gold --backbone linear -o kept.csv");
     let pages = [
+        "kept.csv.html",
         "teacher/report.html",
         "scored.csv.run/report.html",
         "scored.csv.run/evaluation.html",

@@ -120,8 +120,8 @@ fn a_damaged_or_later_scorer_is_refused() {
 /// Format 1 is a tiny transformer with an `encoder` and a `linear` student, and format 2 a funnel
 /// with a student. The third has a tiny T5 as an adviser whose budget ran out, and the fourth a
 /// linear head of format 2. Format 3 has a sentence encoder with modules, and a T5 with offsets whose
-/// question surrounds the text. The last two are linear models, with rows in two normal forms, which
-/// only format 4 reads alike.
+/// question surrounds the text. The next two are linear models, with rows in two normal forms, which
+/// only format 4 reads alike. The last has the backbone `signals`.
 #[test]
 fn a_run_of_each_format_opens_and_gives_what_it_gave() {
     for (format, task, flags) in [
@@ -132,6 +132,7 @@ fn a_run_of_each_format_opens_and_gives_what_it_gave() {
         ("3", "task", ""),
         ("3-accents", "task", ""),
         ("4", "task", ""),
+        ("4-signals", "quality", ""),
     ] {
         let desk = Desk::new();
         let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");

@@ -113,6 +113,18 @@ impl Labelled {
         Ok(counts)
     }
 
+    /// Where the rows that [`Self::read`] gives are in the corpus.
+    pub fn positions(&self, task: &TaskSpec) -> Result<Vec<usize>> {
+        let mut positions = Vec::new();
+        for (position, record) in self.texts.corpus.records()?.enumerate() {
+            let record = record?;
+            if self.names(&record, task.kind).is_some() && !self.texts.row(&record).is_blank() {
+                positions.push(position);
+            }
+        }
+        Ok(positions)
+    }
+
     /// The rows that have both a text and a label, with their classes. `warn` hears of the others.
     pub fn read(&self, task: &TaskSpec, warn: impl FnOnce(String)) -> Result<Vec<(Row, LabelSet)>> {
         self.read_with(task, warn, |_, error| Err(error))

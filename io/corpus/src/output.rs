@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use textassay_core::{ErrorKind, OrKind};
 
 use crate::columns::Names;
+use crate::compression::Compression;
 use crate::formats::{Layout, Slot};
 use crate::writer::Writer;
 use crate::{Corpus, Record, Table, Value};
@@ -28,6 +29,20 @@ impl Destination {
     /// The file at `path`.
     pub fn file(path: impl AsRef<Path>) -> Self {
         Self::File(path.as_ref().to_owned())
+    }
+
+    /// A second place of the same kind: for `NAME.EXT`, the file `NAME.TAG.EXT`. Standard output and
+    /// other devices have none.
+    pub fn beside(&self, tag: &str) -> Option<Self> {
+        let Self::File(path) = self else { return (*self == Self::Memory).then_some(Self::Memory) };
+        let is_packed = Compression::of_name(path).0 != Compression::None;
+        let plain = if is_packed { path.with_extension("") } else { path.clone() };
+        let other = plain.with_extension(tag).with_added_extension(plain.extension()?);
+        Some(Self::File(if is_packed {
+            other.with_added_extension(path.extension()?)
+        } else {
+            other
+        }))
     }
 
     /// The file's path, if it is one.

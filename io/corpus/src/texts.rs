@@ -104,12 +104,23 @@ impl Texts {
         Ok(Self { corpus, text, language, bytes: OnceLock::new() })
     }
 
+    /// The texts of a second corpus: in the columns of the same names as these if it has them, and else its own.
+    pub fn alike_in(&self, corpus: Corpus, columns: &TextColumns) -> Result<Self> {
+        let columns =
+            TextColumns { text: self.text_names(), ..columns.clone() }.found_in(&corpus, &[]);
+        Self::new(corpus, &columns, &[])
+    }
+
+    fn text_names(&self) -> Vec<String> {
+        let name = |Field { column, path }: &Field| {
+            [&self.corpus.columns()[*column..=*column], path].concat().join(".")
+        };
+        self.text.iter().map(name).collect()
+    }
+
     /// The names of the text columns, each in backticks.
     pub fn text_columns(&self) -> String {
-        let name = |Field { column, path }: &Field| {
-            format!("`{}`", [&self.corpus.columns()[*column..=*column], path].concat().join("."))
-        };
-        self.text.iter().map(name).collect::<Vec<_>>().join(", ")
+        format!("`{}`", self.text_names().join("`, `"))
     }
 
     /// Two lines on how the corpus was understood, so that a wrong guess is seen before a long wait.

@@ -116,6 +116,12 @@ impl<M> Backbone for Frozen<M> {
         Ok(())
     }
 
+    fn vectors(&self, rows: &[Row]) -> Result<Option<Matrix>> {
+        let texts = Vec::from_iter(rows.iter().map(|row| row.text.as_str()));
+        let encoded = self.vectors.encode(&texts, Purpose::Reading)?;
+        Ok(Some(Matrix::of_rows(self.vectors.model.width(), encoded.iter().map(|it| &it.0[..]))))
+    }
+
     fn save(&self, folder: &Path) -> Result<()> {
         self.vectors.model.save(folder)?;
         self.head.save(folder)

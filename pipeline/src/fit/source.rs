@@ -15,6 +15,7 @@ use crate::fit::inputs::Inputs;
 use crate::job::Job;
 use crate::model::Model;
 use crate::step::{Source, Step, optional};
+use crate::training::adapt;
 use crate::training::examples::{Augment, ExampleCounts, Sample, TrainingSet};
 use crate::training::few_shot;
 use crate::training::fine_tune::{FineTuning, Reference};
@@ -95,6 +96,12 @@ pub fn train(
             let identity =
                 digest::of_value(&(learner.digest(job)?, &reference, task, seed, &model.config))?;
             (model, identity, Provenance::Taught(reference.map(|_| report)))
+        }
+        (Source::Corpus(learner), _) => {
+            let (model, report) = adapt::train(learner, task, data, *seed, job)?;
+            let reference = data.reference.map(Labelled::digest).transpose()?;
+            let identity = digest::of_value(&(learner.digest(job)?, reference, task, seed))?;
+            (model, identity, Provenance::Taught(report))
         }
         (Source::Labelled { learner, set, held_back }, _) => {
             let fetched = set.as_ref().map(|set| fetch(set, job)).transpose()?;

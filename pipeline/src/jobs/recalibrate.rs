@@ -63,7 +63,8 @@ pub fn unseen_labels(
 
 /// Refits the temperature and any thresholds, and with them the estimate of accuracy.
 pub fn recalibrate(model: &mut Model, rows: &LabelledRows, name: &str, job: &Job) -> Result<()> {
-    let held_out = examine(model, rows, format!("{} rows of {name}", rows.len()), job)?;
+    let held_out =
+        examine(model, rows, format!("{} rows of {name}", rows.len()), "calibrating", job)?;
     let prior = model.config.calibration.as_ref().map(|calibration| calibration.prior.clone());
     let prior = prior.unwrap_or_else(|| model.task().shares(&held_out.gold));
     model.config.refit(&held_out, prior);

@@ -20,6 +20,7 @@ use crate::jobs::output::{self, Writer};
 use crate::jobs::recalibrate::{recalibrate, unseen_labels};
 use crate::jobs::summary::{AdviserSummary, StudentSummary, Summary};
 use crate::model::Model;
+use crate::model::location::adapts;
 use crate::model::predictor::Prediction;
 use crate::model::pretrained::Pretrained;
 use crate::model::task::TaskChoice;
@@ -28,7 +29,7 @@ use crate::recipe::plan::{Plan, Request};
 use crate::recipe::sections::Recipe;
 use crate::runtime::Runtime;
 use crate::setting::Setting;
-use crate::step::Gate;
+use crate::step::{Gate, Source};
 use crate::training::data::Data;
 
 /// More text than this takes a large model hours on a laptop.
@@ -108,7 +109,8 @@ fn run(corpus: Corpus, options: &ScoreOptions, named: Option<Recipe>, job: &Job)
         calibrate.as_ref().map(|rows| unseen_labels(rows, data, &task, job)).transpose()?;
     let mut folder =
         options.run.as_deref().map(RunFolder::open).transpose().or_kind(ErrorKind::Usage)?;
-    if texts.bytes() > HOURS_OF_TEXT && matches!(steps[0].reads, Gate::All) {
+    let is_light = matches!(steps[0].source, Source::Corpus(_));
+    if !is_light && texts.bytes() > HOURS_OF_TEXT && matches!(steps[0].reads, Gate::All) {
         job.say(&format!("the teacher may take hours over this much text; with `recipe={LARGE_CORPUS_RECIPE}` it reads under a third"));
     }
     job.lap("task");
@@ -184,7 +186,7 @@ impl ScoreOptions {
             .map_or_else(Recipe::default, |it| it.1.clone())
             .with(of_teacher)?
             .teacher;
-        let model = teacher.model.filter(|_| data.reference.is_none());
+        let model = teacher.model.filter(|name| data.reference.is_none() && !adapts(name, job));
         let model = model.map(|name| Pretrained::find(&name, teacher.classes, job)).transpose()?;
         let recipe = named.as_ref().map(|it| &it.1);
         let implied = || choice::implied_task(recipe, settings, (data, calibrate), job);

@@ -15,7 +15,7 @@ use crate::recipe::sections::Recipe;
 use crate::runtime::Runtime;
 use crate::setting::{Setting, is_set};
 use crate::step::Source;
-use crate::training::cross_validation::Validator;
+use crate::training::cross_validation::{Validated, Validator};
 use crate::training::data::Data;
 use crate::training::few_shot;
 use crate::training::fine_tune::{FineTuning, Reference};
@@ -172,7 +172,9 @@ impl TrainOptions {
             }
             Source::ClassNames(learner) => (learner, 0.0),
             Source::Labelled { learner, held_back, .. } => (learner, *held_back),
-            Source::Pretrained(_) | Source::Student { .. } => bail!("there is no model to train"),
+            Source::Pretrained(_) | Source::Corpus(_) | Source::Student { .. } => {
+                bail!("there is no model to train")
+            }
         };
         let (reference, declared) =
             (Reference::read(labelled, task, seed, job)?, &learner.backbone.capabilities);
@@ -182,7 +184,7 @@ impl TrainOptions {
             if self.folds.is_some() || validator.has_enough() {
                 let tune =
                     declared.penalty_option.as_ref().is_some_and(|option| !self.is_chosen(option));
-                let (model, report, validation) = validator.train(learner, tune)?;
+                let Validated { model, report, validation, .. } = validator.train(learner, tune)?;
                 return Ok((model, report, Some(validation)));
             }
         }

@@ -65,6 +65,11 @@ impl Location {
     }
 }
 
+/// Whether `name` is a backbone that needs neither weights nor labels, only a corpus.
+pub fn adapts(name: &str, runtime: &Runtime) -> bool {
+    runtime.registry.backbones.find(name).is_some_and(|it| it.capabilities.adapts)
+}
+
 /// The backbone that training from `name` uses, and the weights that it starts from if `name` has any.
 pub fn starting_point(
     name: &str,

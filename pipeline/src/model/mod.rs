@@ -227,6 +227,12 @@ impl Model {
             .collect())
     }
 
+    /// A vector for each row, from the first member; `None` if that has none.
+    pub fn vectors(&self, rows: &[Row]) -> Result<Option<Matrix>> {
+        let rows = Vec::from_iter(rows.iter().map(markup::render));
+        self.runtime.install(|| self.backbones[0].0.vectors(&rows))
+    }
+
     /// What speaks most for each class, in the last member that can tell.
     pub(crate) fn strongest_features(&self) -> Result<Vec<ClassFeatures>> {
         for (backbone, positions) in self.backbones.iter().rev() {

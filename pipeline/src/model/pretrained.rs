@@ -11,7 +11,7 @@ use textassay_disk::digest;
 use crate::model::Model;
 use crate::model::classifier::Classifier;
 use crate::model::config::{FILE, ModelConfig};
-use crate::model::location::{Location, revision};
+use crate::model::location::{Location, adapts, revision};
 use crate::runtime::Runtime;
 
 /// A saved model or a checkpoint, with its options as a job sets them.
@@ -35,6 +35,11 @@ impl Pretrained {
     /// `classes` say what a checkpoint's outputs stand for.
     pub fn find(name: &str, classes: Option<Vec<String>>, runtime: &Runtime) -> Result<Self> {
         let form = match Location::of(name, runtime)? {
+            Location::Backbone if adapts(name, runtime) => {
+                bail!(
+                    "`{name}` first adapts to a corpus; run `score`, and use the model of that run"
+                )
+            }
             Location::Backbone => bail!(
                 "`{name}` is a backbone that has learned nothing; train it with `backbone={name}`, `reference=FILE` and `label=COLUMN`"
             ),

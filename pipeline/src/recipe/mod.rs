@@ -1,6 +1,6 @@
 //! Recipes: their sections as users write them, and how those become steps.
 
-mod budget;
+pub mod budget;
 pub mod choice;
 mod pinned;
 pub mod plan;

@@ -14,6 +14,7 @@ use crate::recipe::spelling;
 use crate::setting::{Setting, is_set};
 use crate::step::{Source, Step};
 use crate::training::data::Data;
+use crate::training::learner::{Learner, LossChoice};
 use crate::training::selection::Rule;
 
 /// What a job will do.
@@ -35,6 +36,23 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     fn planner(self, given: Recipe) -> Planner<'a> {
         Planner::new(given, self.task, self.data, self.job)
+    }
+
+    /// Whether the adviser can read the rows and the classes' names.
+    pub fn suits_adviser(self) -> Result<bool> {
+        let task = &TaskSpec { descriptions: Default::default(), ..self.task.clone() };
+        Planner::new(Recipe::default(), task, self.data, self.job).names_suit_adviser()
+    }
+
+    /// What learns from `start` under these `options`, outside any recipe.
+    pub fn learner(
+        self,
+        start: &str,
+        encoder: &Option<String>,
+        options: &Options,
+    ) -> Result<Learner> {
+        let recipe = Recipe { encoder: encoder.clone(), ..Recipe::default() };
+        self.planner(recipe).learner(start, options, &LossChoice::default())
     }
 
     /// The name and the sections of the recipe for a run that names none.

@@ -27,6 +27,15 @@ const LEAST_GAIN: f64 = 0.002;
 /// Values are compared on the first folds that hold this many rows.
 const ENOUGH_TO_TUNE: usize = 2000;
 
+/// A model of all the rows, and what cross-validation showed.
+pub struct Validated {
+    pub model: Model,
+    pub report: FineTuning,
+    pub validation: CrossValidation,
+    /// For each row, the logits of a model that had not learned it; zeros if it was in no fold.
+    pub out_of_fold: Matrix,
+}
+
 /// The rows of a reference set, divided into folds.
 pub struct Validator<'a> {
     reference: &'a Reference<'a>,
@@ -47,11 +56,7 @@ impl<'a> Validator<'a> {
     }
 
     /// With `tune`, the learner's penalty is only where the search starts.
-    pub fn train(
-        &self,
-        learner: &Learner,
-        tune: bool,
-    ) -> Result<(Model, FineTuning, CrossValidation)> {
+    pub fn train(&self, learner: &Learner, tune: bool) -> Result<Validated> {
         let Self { reference: reference @ Reference { name, task, seed, .. }, job, .. } = *self;
         let (count, tested) = (self.folds.len(), self.rows(self.folds.len()));
         ensure!(
@@ -89,7 +94,11 @@ impl<'a> Validator<'a> {
         let report = FineTuning::calibrating(&mut model, training, held_out, reference.shares());
         let validation =
             CrossValidation::new(&model.config.decider(), &all.logits, &all.gold, count, c, tried);
-        Ok((model, report, validation))
+        let mut out_of_fold = Matrix::zeros(reference.rows.len(), task.classes.len());
+        for (&at, logits) in self.folds.iter().flatten().zip(all.logits.rows()) {
+            out_of_fold.row_mut(at).copy_from_slice(logits);
+        }
+        Ok(Validated { model, report, validation, out_of_fold })
     }
 
     /// Walks from `start` for as long as the log loss falls. It gives the best value, and the logits
@@ -140,7 +149,7 @@ impl<'a> Validator<'a> {
         let is_light = learner.backbone.capabilities.cost == Cost::Light;
         let answer = |fold: &Vec<usize>| {
             let others = rows.iter().enumerate().filter(|(at, _)| fold.binary_search(at).is_err());
-            let examples: Vec<_> = others.map(|(_, row)| reference.example(row)).collect();
+            let examples = reference.examples(others.map(|(_, row)| row));
             let unseen: Vec<Row> = fold.iter().map(|&at| rows[at].0.clone()).collect();
             let identity = || learner.identity(task, &examples, *seed, job);
             let train = || {

@@ -65,6 +65,8 @@ impl FineTuning {
 pub struct Reference<'a> {
     pub name: String,
     pub rows: LabelledRows,
+    /// Rows of the corpus, for a backbone that adapts.
+    pub unlabelled: Vec<Row>,
     pub task: &'a TaskSpec,
     pub seed: u64,
 }
@@ -72,7 +74,7 @@ pub struct Reference<'a> {
 impl<'a> Reference<'a> {
     pub fn read(labelled: &Labelled, task: &'a TaskSpec, seed: u64, job: &Job) -> Result<Self> {
         let rows = labelled.read(task, |warning| job.warn(warning))?;
-        let reference = Self { name: labelled.name(), rows, task, seed };
+        let reference = Self { name: labelled.name(), rows, unlabelled: Vec::new(), task, seed };
         match reference.shares().iter().position(|&share| share == 0.0) {
             Some(absent) => Err(ErrorKind::Input.tag(anyhow!(
                 "{} has no row of the class `{}`; add some, or let `score` without `backbone=` find them by the class's name",
@@ -87,13 +89,15 @@ impl<'a> Reference<'a> {
         self.task.shares(self.rows.iter().map(|row| &row.1))
     }
 
-    pub fn example(&self, (row, label): &(Row, LabelSet)) -> Example {
-        Example::new(row.clone(), self.task.target(label))
+    /// The examples for these of its rows, and then the unlabelled ones.
+    pub fn examples<'r>(&self, rows: impl Iterator<Item = &'r (Row, LabelSet)>) -> Vec<Example> {
+        let labelled = rows.map(|(row, label)| Example::new(row.clone(), self.task.target(label)));
+        labelled.chain(self.unlabelled.iter().cloned().map(Example::unlabelled)).collect()
     }
 
     /// A model of all the rows, as yet uncalibrated.
     pub fn learn(&self, learner: &Learner, job: &Job) -> Result<(Model, Training)> {
-        let examples = Vec::from_iter(self.rows.iter().map(|row| self.example(row)));
+        let examples = self.examples(self.rows.iter());
         // Drawn at random, since languages may take turns in a file.
         let sample = self.rows.sample(&mut random::generator(self.seed), ENOUGH_FOR_LANGUAGES);
         let sample = Vec::from_iter(sample.map(|row| &row.0));
@@ -118,7 +122,7 @@ impl<'a> Reference<'a> {
         let (mut model, training) = learned.learn(learner, job)?;
         let source = format!("{} held-back rows of {}", held_back.len(), learned.name);
         let held_out = (!held_back.is_empty())
-            .then(|| examine(&model, &held_back, source, job))
+            .then(|| examine(&model, &held_back, source, "calibrating", job))
             .transpose()?;
         let report =
             FineTuning::calibrating(&mut model, training, held_out.as_ref(), learned.shares());
@@ -131,10 +135,11 @@ pub fn examine(
     model: &Model,
     rows: &[(Row, LabelSet)],
     source: String,
+    activity: &str,
     job: &Job,
 ) -> Result<HeldOut> {
     let mut logits = Matrix::zeros(0, model.task().classes.len());
-    job.for_each_batch("calibrating", rows, |batch| {
+    job.for_each_batch(activity, rows, |batch| {
         let texts: Vec<Row> = batch.iter().map(|(row, _)| row.clone()).collect();
         model.read(&texts)?.logits.rows().for_each(|row| logits.push(row));
         Ok(())

@@ -142,9 +142,13 @@ impl Learner {
         model.config.takes_language = examples.iter().any(|example| example.row.language.is_some());
         model.backbone_mut().learn(&examples, loss.as_ref(), &mut watcher)?;
         let History { steps, losses, .. } = watcher.finish()?;
+        let examples = examples
+            .iter()
+            .filter(|it| !(self.backbone.capabilities.adapts && it.is_unlabelled()))
+            .count();
         let stretches = losses.chunks(losses.len().div_ceil(CURVE_POINTS).max(1));
         let loss = stretches.map(|part| part.iter().sum::<f32>() / part.len() as f32).collect();
-        Ok(Training { backbone: self.name().to_owned(), examples: examples.len(), steps, loss })
+        Ok(Training { backbone: self.name().to_owned(), examples, steps, loss })
     }
 
     pub fn name(&self) -> &str {

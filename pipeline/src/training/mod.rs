@@ -1,5 +1,6 @@
-//! The ways to train a model: on labelled rows, on class names, or on another model's answers.
+//! The ways to train a model: on labelled rows, on class names, on a bare corpus, or on another model's answers.
 
+pub mod adapt;
 pub mod checkpoints;
 pub mod copies;
 pub mod cross_validation;

@@ -18,7 +18,7 @@ const AT_ONCE: usize = 1 << 21;
 const NEIGHBOURS: usize = 32;
 
 pub struct Index {
-    rows: usize,
+    pub rows: usize,
     /// A file for each of a sketch's keys.
     keys: Vec<BufWriter<File>>,
     pairs: BufWriter<File>,
@@ -141,6 +141,14 @@ mod tests {
         let texts =
             ["So late", "", "", "@ann so LATE! http://a.b/c", "So late", "late so", "?", "!"];
         assert_eq!(search(&texts), [New, New, New, Near(0), Same(0), New, New, New]);
+    }
+
+    #[test]
+    fn another_emoji_makes_another_text() {
+        let texts =
+            ["👍 great", "👎 great", "Service 😀😀😀", "Service😡😡😡", "great", "👍 Great!"];
+        assert_eq!(search(&texts)[..5], [Origin::New; 5]);
+        assert_eq!(search(&texts)[5], Origin::Near(0));
     }
 
     #[test]

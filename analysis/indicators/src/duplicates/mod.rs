@@ -3,11 +3,13 @@
 mod index;
 mod sketch;
 
-pub use index::Index;
+use rayon::prelude::*;
 use serde::Serialize;
-pub use sketch::Sketch;
+use textassay_core::{ErrorContext, Result, Row, ensure};
 
-use crate::prose::excerpt;
+use self::index::Index;
+use self::sketch::Sketch;
+use crate::prose::{MOST_BYTES, excerpt};
 use crate::sketches::Frequent;
 
 /// The examples of each kind.
@@ -16,11 +18,48 @@ const EXAMPLES: usize = 5;
 /// What a row repeats, by position.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Origin {
+    /// None.
     New,
     /// The first row with the very same text.
     Same(u32),
     /// An earlier row with nearly the same words.
     Near(u32),
+}
+
+/// Finds the rows that repeat an earlier one. It keeps about 8 bytes a row in memory, and the rest on disk.
+pub struct DuplicateSearch(Index);
+
+fn no_scratch() -> String {
+    let folder = std::env::temp_dir();
+    format!("cannot keep scratch files in {}; name another folder in TMPDIR", folder.display())
+}
+
+impl DuplicateSearch {
+    /// A search among no rows.
+    pub fn new() -> Result<Self> {
+        Index::new().map(Self).with_context(no_scratch)
+    }
+
+    /// Takes the next rows. As they are written they decide whether two are the same, and as `render`
+    /// gives them whether two are near.
+    pub fn add(&mut self, rows: &[Row], render: impl Fn(&Row) -> Row + Sync) -> Result<()> {
+        ensure!(
+            u32::try_from(self.0.rows + rows.len()).is_ok(),
+            "there are too many rows; take a part of them"
+        );
+        let sketch = |written: &Row| {
+            let Row { text, .. } = &render(written);
+            let written = if text.trim().is_empty() { "" } else { &written.text };
+            Sketch::new(written, &text[..text.floor_char_boundary(MOST_BYTES)])
+        };
+        let sketches: Vec<_> = rows.par_iter().map(sketch).collect();
+        sketches.iter().try_for_each(|sketch| self.0.add(sketch)).with_context(no_scratch)
+    }
+
+    /// For each row, the earlier one that it repeats.
+    pub fn finish(self) -> Result<Vec<Origin>> {
+        self.0.search().with_context(no_scratch)
+    }
 }
 
 /// The duplicates in a corpus. The first of several like rows is not one.

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::LazyLock;
 
-use textassay_core::{random, words};
+use textassay_core::{is_emoji, random, words};
 use unicode_segmentation::UnicodeSegmentation;
 
 /// Two texts are near duplicates if their sets of word pairs have this Jaccard similarity.
@@ -41,7 +41,7 @@ impl Sketch {
     }
 }
 
-/// Numbers count as words here, and links and handles do not. A lone word is its own pair.
+/// Numbers and emoji count as words here, and links and handles do not. A lone word is its own pair.
 fn pairs(text: &str) -> Vec<u32> {
     let mut hashes = Vec::new();
     for chunk in words::chunks(text).map(|chunk| &text[chunk]) {
@@ -50,6 +50,7 @@ fn pairs(text: &str) -> Vec<u32> {
             hashes.push(hash(chunk));
         } else if !chunk.starts_with('@') && !chunk.contains("://") {
             hashes.extend(chunk.unicode_words().map(hash));
+            hashes.extend(chunk.matches(is_emoji).map(hash));
         }
     }
     let mut pairs: Vec<u32> = match hashes[..] {

@@ -11,7 +11,7 @@ use textassay_core::{
 use textassay_tasks::defaults::{self, FEW_SHOT_BACKBONE};
 
 use crate::job::Job;
-use crate::model::location::{revision, starting_point};
+use crate::model::location::{adapts, revision, starting_point};
 use crate::model::pretrained::{Pretrained, numbered};
 use crate::recipe::budget;
 use crate::recipe::sections::{Recipe, Round, Student};
@@ -123,7 +123,29 @@ impl<'a> Planner<'a> {
         named.or_else(|| self.task.teacher.clone()).filter(|_| self.data.reference.is_none())
     }
 
+    /// The backbone that the recipe or the task names as its teacher, if that adapts to a corpus.
+    /// Labels teach it too, unless another backbone is named for them.
+    fn adapting_teacher(&self) -> Option<String> {
+        let named = self.given.teacher.model.clone().map(TeacherSource::Model);
+        let TeacherSource::Model(name) = named.or_else(|| self.task.teacher.clone())? else {
+            return None;
+        };
+        let is_replaced = self.data.reference.is_some()
+            && self.given.backbone.as_ref().is_some_and(|it| *it != name);
+        (adapts(&name, self.job) && !is_replaced).then_some(name)
+    }
+
     fn teacher(&mut self) -> Result<Source> {
+        if let Some(name) = self.adapting_teacher() {
+            if self.data.reference.is_some() {
+                self.used.backbone = Some(self.given.backbone.insert(name.clone()).clone());
+            } else {
+                self.used.teacher.model = Some(name.clone());
+            }
+            if self.data.corpus.is_some() {
+                return Ok(Source::Corpus(self.teacher_learner(&name)?));
+            }
+        }
         match self.teacher_source() {
             Some(TeacherSource::Model(name)) => {
                 let given = self.given.teacher.clone();
@@ -308,7 +330,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Options that the backbone or the loss does not have are passed over.
-    fn learner(&mut self, start: &str, given: &Options, loss: &LossChoice) -> Result<Learner> {
+    pub fn learner(&mut self, start: &str, given: &Options, loss: &LossChoice) -> Result<Learner> {
         let (backbone, named) = starting_point(start, self.job)?;
         let checkpoint = if named.is_some() { named } else { self.checkpoint(&backbone)? };
         let defaults = backbone.options(&Options::new())?;

@@ -1,0 +1,263 @@
+//! The rows that are fit to use, and the reasons against the others.
+
+mod inspect;
+mod issue;
+mod labels;
+mod repeats;
+mod similar;
+mod summary;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+use textassay_core::{ErrorContext, ErrorKind, OrKind, Result, ensure};
+use textassay_corpus::{
+    Corpus, Destination, Labelled, Output, Rows, Table, TextColumns, Texts, Value,
+};
+use textassay_disk::Target;
+use textassay_indicators::RuleSet;
+use textassay_pipeline::{Job, LabelOptions, Runtime, TaskChoice, check_labels};
+
+use self::inspect::{Inspection, Inspector};
+use self::issue::Finding;
+pub use self::issue::Issue;
+use self::labels::Labels;
+pub use self::labels::{Confusion, LabelSummary};
+use self::repeats::Repeats;
+use self::summary::Examples;
+pub use self::summary::{CleanSummary, FlaggedRow, IssueCount};
+
+/// The options of [`clean`]. Each is the flag of the same name.
+#[derive(Clone, Debug)]
+pub struct CleanOptions {
+    /// Which columns are read.
+    pub columns: TextColumns,
+    /// Rows that must not be repeated, such as a test set.
+    pub against: Vec<Corpus>,
+    /// The published rules that every row must keep too.
+    pub rules: Vec<RuleSet>,
+    /// The cosine from which two rows are duplicates by their meaning; by default that is not asked.
+    pub similar: Option<f32>,
+    /// The kinds to remove, besides the usual ones.
+    pub drop: Vec<Issue>,
+    /// The kinds only to mark.
+    pub keep: Vec<Issue>,
+    /// Whether every kind is only marked.
+    pub keep_all: bool,
+    /// A column of labels to check.
+    pub label: Option<String>,
+    /// What those stand for.
+    pub task: TaskChoice,
+    /// The models that check them; by default, those that suit the rows.
+    pub backbone: Vec<String>,
+    /// The sentence encoder, for the labels and for `similar`.
+    pub encoder: Option<String>,
+    /// The most tokens that Flan-T5 reads to check them.
+    pub max_tokens: u64,
+    /// The source of all randomness.
+    pub seed: u64,
+    /// Where the rows that are kept go.
+    pub output: Destination,
+    /// A file for the others. By default they go beside a file that is the `output`, or with it into memory.
+    pub removed: Option<PathBuf>,
+    /// How the new columns' names begin.
+    pub prefix: String,
+}
+
+impl Default for CleanOptions {
+    fn default() -> Self {
+        Self {
+            columns: TextColumns::default(),
+            against: Vec::new(),
+            rules: Vec::new(),
+            similar: None,
+            drop: Vec::new(),
+            keep: Vec::new(),
+            keep_all: false,
+            label: None,
+            task: TaskChoice::Default,
+            backbone: Vec::new(),
+            encoder: None,
+            max_tokens: LabelOptions::default().max_tokens,
+            seed: 0,
+            output: Destination::default(),
+            removed: None,
+            prefix: "clean".to_owned(),
+        }
+    }
+}
+
+/// What [`clean`] returns.
+#[derive(Clone, Debug)]
+pub struct Cleaned {
+    /// The rows that are kept, if their destination was memory. Otherwise it is empty.
+    pub rows: Table,
+    /// The same for the others.
+    pub removed: Table,
+    /// The counts and some examples.
+    pub summary: CleanSummary,
+}
+
+/// Parts the rows into those to keep and the others, each with its issues. No text is changed.
+pub fn clean(rows: impl Rows, options: &CleanOptions, runtime: &Runtime) -> Result<Cleaned> {
+    Job::run(&rows, runtime, |corpus, job| run(corpus, options, job))
+}
+
+impl CleanOptions {
+    /// Where the removed rows go, if anywhere.
+    pub fn removed_to(&self) -> Option<Destination> {
+        let usual = || self.output.beside("removed").filter(|_| !self.keep_all);
+        self.removed.as_ref().map(Destination::file).or_else(usual)
+    }
+
+    fn removes(&self, issue: Issue) -> bool {
+        !self.keep_all
+            && !self.keep.contains(&issue)
+            && (issue.is_removed_by_default() || self.drop.contains(&issue))
+    }
+
+    fn check(&self) -> Result<()> {
+        if let Some(both) = self.drop.iter().find(|&it| self.keep_all || self.keep.contains(it)) {
+            textassay_core::bail!("`{}` cannot be both dropped and kept", both.name());
+        }
+        for (issue, is_sought, flag) in [
+            (Issue::Label, self.label.is_some(), "`label=COLUMN`"),
+            (Issue::Leak, !self.against.is_empty(), "`against=FILE`"),
+            (Issue::Rule, !self.rules.is_empty(), "`rules=`"),
+        ] {
+            ensure!(
+                is_sought || !self.drop.contains(&issue),
+                "`drop={}` needs {flag}",
+                issue.name()
+            );
+        }
+        let removed = self.removed_to();
+        let (kept, removed) = (self.output.path(), removed.as_ref().and_then(Destination::path));
+        let is_one =
+            kept.zip(removed).is_some_and(|(a, b)| Target::of(a).is_ok_and(|it| it.is_same_as(b)));
+        ensure!(!is_one, "the kept and the removed rows need a file each");
+        let mut outputs = kept.into_iter().chain(removed);
+        outputs.try_for_each(|path| {
+            self.against.iter().try_for_each(|rows| rows.check_spared_by(path))
+        })
+    }
+
+    fn column_names(&self) -> Vec<String> {
+        let names =
+            ["issues", "reason", "quality", "duplicate_of", "label_score", "suggested_label"];
+        let count = if self.label.is_some() { 6 } else { 4 };
+        names[..count].iter().map(|name| format!("{}_{name}", self.prefix)).collect()
+    }
+}
+
+fn run(corpus: Corpus, options: &CleanOptions, job: &Job) -> Result<Cleaned> {
+    options.check().or_kind(ErrorKind::Usage)?;
+    let (labelled, bare);
+    let (texts, labelled) = match &options.label {
+        Some(label) => {
+            labelled = Labelled::new(corpus, label, &options.columns)?;
+            (&labelled.texts, Some(&labelled))
+        }
+        None => {
+            bare = Texts::new(corpus, &options.columns, &[])?;
+            (&bare, None)
+        }
+    };
+    job.introduce(texts)?;
+    let open =
+        |rows: &Corpus| texts.alike_in(rows.watching(&job.context().cancel), &options.columns);
+    let against =
+        options.against.iter().map(open).collect::<Result<Vec<_>>>().context("`against=`")?;
+    against.iter().try_for_each(|texts| job.introduce(texts))?;
+    let create = |to: &Destination| Output::create(&texts.corpus, to, &options.column_names());
+    let (mut kept, mut removed) =
+        (create(&options.output)?, options.removed_to().as_ref().map(create).transpose()?);
+
+    let repeats = Repeats::find(texts, &against, options, job)?;
+    let CleanOptions { task, backbone: backbones, encoder, max_tokens, seed, .. } = options.clone();
+    let checking = LabelOptions { task, backbones, encoder, max_tokens, seed };
+    let labels = labelled.map(|rows| check_labels(rows, &checking, job).map(Labels)).transpose()?;
+    let inspector = Inspector::new(texts, &options.rules, seed)?;
+
+    let (mut issues, mut conflicts, mut removed_rows) =
+        (BTreeMap::<_, Examples>::new(), Examples::default(), 0);
+    job.for_each_chunk("cleaning", texts, |chunk| {
+        let inspections: Vec<_> = chunk.rows.par_iter().map(|row| inspector.inspect(row)).collect();
+        for (at, Inspection { quality, mut findings }) in inspections.into_iter().enumerate() {
+            let place @ (position, _) = (chunk.start + at, &chunk.rows[at]);
+            // That one blank or placeholder is like another says nothing.
+            let repeat =
+                repeats.of(position).filter(|_| findings.iter().all(|it| it.0 != Issue::Empty));
+            if let Some(repeat) = repeat {
+                let (issue, mut reason) = repeat.finding();
+                let both = labels
+                    .as_ref()
+                    .and_then(|it| it.given(position).zip(it.given(repeat.position)));
+                if let Some((own, other)) =
+                    both.filter(|(own, other)| issue == Issue::Duplicate && own != other)
+                {
+                    reason += &format!(", which has the label `{other}` and not `{own}`");
+                    conflicts.add(0.0, place, &reason, Some(repeat));
+                }
+                findings.push((issue, reason));
+            }
+            findings.extend(labels.as_ref().and_then(|it| it.finding(position)));
+            findings.sort_by_key(|it| it.0);
+
+            let mut names = Vec::new();
+            for (issue, reason) in findings.chunk_by(|a, b| a.0 == b.0).map(|alike| &alike[0]) {
+                let rank = labels
+                    .as_ref()
+                    .and_then(|it| it.score(position))
+                    .filter(|_| *issue == Issue::Label);
+                let repeat = repeat.filter(|it| it.issue == *issue);
+                issues.entry(*issue).or_default().add(rank.unwrap_or(0.0), place, reason, repeat);
+                names.push(issue.name());
+            }
+            let mut cells = vec![
+                Value::List(names),
+                sentence(&findings),
+                quality.map_or(Value::Empty, Value::Number),
+                repeat.map_or(Value::Empty, |it| Value::Whole(it.position as i64 + 1)),
+            ];
+            cells.extend(labels.iter().flat_map(|it| it.cells(position)));
+            let is_removed = findings.iter().any(|it| options.removes(it.0));
+            removed_rows += usize::from(is_removed);
+            let output = if is_removed { removed.as_mut() } else { Some(&mut kept) };
+            output.map_or(Ok(()), |output| output.write(&chunk.records[at], &cells))?;
+        }
+        Ok(())
+    })?;
+
+    let labels = labels.map(|it| it.summary(conflicts.count, job));
+    let (issues, conflict_examples) =
+        (summary::counts(issues, |it| options.removes(it))?, conflicts.finish()?);
+    // Should the second write fail, no row is then missing from both files.
+    let (removed, kept) = (removed.map(Output::finish).transpose()?, kept.finish()?);
+    let summary = CleanSummary {
+        corpus: texts.corpus.name(),
+        rows: texts.corpus.len(),
+        kept: kept.rows,
+        removed: removed_rows,
+        issues,
+        languages: inspector.languages,
+        labels,
+        conflict_examples,
+        escaped: kept.escaped + removed.as_ref().map_or(0, |it| it.escaped),
+        warnings: job.warnings(),
+    };
+    Ok(Cleaned {
+        rows: kept.table,
+        removed: removed.map(|it| it.table).unwrap_or_default(),
+        summary,
+    })
+}
+
+/// All of a row's reasons as one sentence.
+fn sentence(findings: &[Finding]) -> Value {
+    let clauses = Vec::from_iter(findings.iter().map(|it| it.1.as_str())).join("; ");
+    clauses
+        .split_at_checked(1)
+        .map_or(Value::Empty, |(first, rest)| format!("{}{rest}.", first.to_uppercase()).into())
+}

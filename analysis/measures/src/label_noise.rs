@@ -20,6 +20,18 @@ const MOST_SAY: f64 = 0.75;
 /// It gets none if it has less than the first share of the others' gain over guessing, and all from the second.
 const COMPETENCE: [f64; 2] = [0.5, 0.8];
 
+/// How labels are taken to go wrong.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Form {
+    /// At one rate, to any other class alike.
+    Even,
+    /// At a rate for each pair of classes.
+    ByPair,
+    /// The same, with offsets that undo how such labels make a model lean. They would teach that
+    /// leaning to a model that had no labels.
+    ByPairWithOffsets,
+}
+
 /// How the models are weighed, and how often a label is wrong.
 #[derive(Clone, Debug)]
 pub struct LabelNoise {
@@ -30,6 +42,9 @@ pub struct LabelNoise {
     confusion: Vec<Vec<f64>>,
     /// The share of all labels that are wrong.
     rate: f64,
+    form: Form,
+    /// Of the labels that it was fitted on.
+    log_likelihood: f64,
 }
 
 /// What the models make of one label.
@@ -47,7 +62,7 @@ impl LabelNoise {
     /// Each matrix has a model's logits for the rows. `label_free` is that of a model that learned no label.
     pub fn fit(trained: &[Matrix], label_free: Option<&Matrix>, labels: &[usize]) -> Self {
         let Some(label_free) = label_free else {
-            return Self::by_em(trained, labels, RATES[0], true);
+            return Self::best(trained, labels, RATES[0]);
         };
         let classes = label_free.columns();
         let counts = Vec::from_iter(
@@ -66,8 +81,8 @@ impl LabelNoise {
         }
         let all = [trained, &[centred]].concat();
         let (together, alone) = (
-            Self::by_em(&all, labels, 0.0, true),
-            Self::by_em(&all[trained.len()..], labels, 0.0, false),
+            Self::best(&all, labels, 0.0),
+            Self::by_em(&all[trained.len()..], labels, 0.0, Form::Even),
         );
 
         let guessing = counts.iter().copied().max().unwrap_or(0) as f64 / labels.len() as f64;
@@ -81,10 +96,11 @@ impl LabelNoise {
         weights[trained.len()] += say * alone.weights[0];
         // Where it has the say, what it disagrees with is taken for noise.
         let offsets = Vec::from_iter(together.offsets.iter().map(|it| (1.0 - say) * it));
+        let form = if together.form == Form::Even { Form::Even } else { Form::ByPair };
         let mixed =
             Self { weights: weights.clone(), offsets: offsets.clone(), ..together }.mixed(&all);
         let least = RATES[0].max(say * (1.0 - agreement(&mixed, labels)));
-        let found = Self::by_em(&[mixed], labels, least, false);
+        let found = Self::by_em(&[mixed], labels, least, form);
         weights.iter_mut().for_each(|weight| *weight *= found.weights[0]);
         let offset =
             |(own, leaning): (&f64, f64)| own * found.weights[0] - leaning * weights[trained.len()];
@@ -133,7 +149,9 @@ impl LabelNoise {
         let (rows, others) = (counts.iter().flatten().sum::<f64>(), (counts.len() - 1) as f64);
         let right: f64 = counts.iter().enumerate().map(|(class, labels)| labels[class]).sum();
         self.rate = (1.0 - right / rows).max(1e-6);
+        let zeros = vec![0.0; counts.len()];
         for (class, labels) in counts.iter().enumerate() {
+            let labels = if self.form == Form::Even { &zeros } else { labels };
             let scale = (least / self.rate).max(1.0) / (labels.iter().sum::<f64>() + PRIOR_ROWS);
             let mut rates = Vec::from_iter(
                 labels.iter().map(|count| scale * (count + PRIOR_ROWS * self.rate / others)),
@@ -146,9 +164,18 @@ impl LabelNoise {
         }
     }
 
-    /// At least the share `least` of the labels is taken to be wrong. Wrong labels make a model lean to some
-    /// classes, which `has_offsets` undoes; but offsets would teach the same to one that had no labels.
-    fn by_em(models: &[Matrix], labels: &[usize], least: f64, has_offsets: bool) -> Self {
+    /// The simplest form if that finds noise, unless the fullest explains the labels better than its
+    /// freedom alone would. Noise in one direction is nearly invisible to the simplest.
+    fn best(models: &[Matrix], labels: &[usize], least: f64) -> Self {
+        let [even, full] = [Form::Even, Form::ByPairWithOffsets]
+            .map(|form| Self::by_em(models, labels, least, form));
+        let freedom = 2.0 * even.offsets.len() as f64;
+        let is_better = full.log_likelihood > even.log_likelihood + freedom;
+        if is_better || even.rate < RANDOM_NOISE { full } else { even }
+    }
+
+    /// At least the share `least` of the labels is taken to be wrong.
+    fn by_em(models: &[Matrix], labels: &[usize], least: f64, form: Form) -> Self {
         let (count, classes) = (models.len(), models[0].columns());
         let stride = (labels.len() / (ENOUGH_LOGITS / classes).max(2000)).max(1);
         let at_first = |class| {
@@ -157,17 +184,29 @@ impl LabelNoise {
                 .collect()
         };
         let confusion = (0..classes).map(at_first).collect();
-        let mut found =
-            Self { weights: vec![0.0; count], offsets: vec![0.0; classes], confusion, rate: 0.05 };
+        let mut found = Self {
+            weights: vec![0.0; count],
+            offsets: vec![0.0; classes],
+            confusion,
+            rate: 0.05,
+            form,
+            log_likelihood: 0.0,
+        };
         for _ in 0..MOST_ROUNDS {
             let (mut slopes, mut curvature) = (vec![0.0; count], vec![vec![0.0; count]; count]);
             let mut counts = vec![vec![0.0; classes]; classes];
+            found.log_likelihood = 0.0;
             // The slope and the curvature for each offset, under a penalty that keeps a rare class's small.
             let mut of_offsets = Vec::from_iter(found.offsets.iter().map(|offset| (-offset, 1.0)));
             for (at, &label) in labels.iter().enumerate().step_by(stride) {
                 let logits = Vec::from_iter(models.iter().map(|model| model.row(at)));
                 let prior = softmax(&found.mix(&logits));
                 let posterior = found.posterior(&prior, label);
+                let joint = prior
+                    .iter()
+                    .zip(&found.confusion)
+                    .map(|(&p, labels)| f64::from(p) * labels[label]);
+                found.log_likelihood += joint.sum::<f64>().ln();
                 counts
                     .iter_mut()
                     .zip(&posterior)
@@ -196,7 +235,7 @@ impl LabelNoise {
             let step = newton_step(&found.weights, &slopes, &curvature);
             // Every offset moves at once, and so each by a part of its own best step.
             for (offset, (slope, bend)) in
-                found.offsets.iter_mut().zip(of_offsets).filter(|_| has_offsets)
+                found.offsets.iter_mut().zip(of_offsets).filter(|_| form == Form::ByPairWithOffsets)
             {
                 *offset += slope / bend / 3.0;
             }

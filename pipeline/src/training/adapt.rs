@@ -43,6 +43,6 @@ pub fn train(
     };
     let reference = Reference { unlabelled, ..Reference::read(labelled, task, seed, job)? };
     let Validated { model, report, .. } =
-        Validator::new(&reference, FoldCount::Count(5), job).train(learner, true)?;
+        Validator::new(&reference, FoldCount::Count(5), job).train(learner, false)?;
     Ok((model, Some(report)))
 }

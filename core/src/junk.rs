@@ -5,6 +5,9 @@
 const PLACEHOLDERS: [&str; 9] =
     ["n/a", "n.a", "na", "nan", "nil", "none", "null", "tbd", "undefined"];
 
+/// Those that are words when they lack their marks, and those of other scripts.
+const EXACT_PLACEHOLDERS: &str = "#NAME?|#REF!|#VALUE!|#DIV/0!|#NUM!|\\N|NaT|[deleted]|[removed]|[object Object]|(blank)|(empty)|н/д|暂无";
+
 const KEYBOARD_ROWS: [&str; 4] = ["qwertyuiop", "asdfghjkl", "zxcvbnm", "azertyuiop"];
 
 /// One word that stands alone this often is no longer emphasis.
@@ -38,7 +41,13 @@ pub fn is_junk(text: &str) -> bool {
 /// Why `text` has no real words, if it has none.
 pub fn junk(text: &str) -> Option<Junk> {
     let bare = text.trim_matches(|c: char| !c.is_alphanumeric());
-    if PLACEHOLDERS.iter().any(|it| bare.eq_ignore_ascii_case(it)) {
+    let is_placeholder = |word: &str| PLACEHOLDERS.iter().any(|it| word.eq_ignore_ascii_case(it));
+    // Joining two missing cells gives `nan nan`.
+    let is_missing = bare.split_whitespace().all(|word| word == "nan") && !bare.is_empty();
+    if is_placeholder(bare)
+        || is_missing
+        || text.len() < 20 && EXACT_PLACEHOLDERS.split('|').any(|it| it == text.trim())
+    {
         return Some(Junk::Placeholder);
     }
     let mut words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
@@ -87,15 +96,31 @@ mod tests {
     fn placeholders_symbols_and_random_letters_are_junk() {
         let repeated = "great ".repeat(200);
         let junk = ["???", ".", "8841", " N/A ", "(none)", "asdf qwer", "zxqv 8841", "xkcd blorft"];
-        for text in junk.into_iter().chain(["aaaaaa", "ASDF", "-", &repeated]) {
+        for text in junk.into_iter().chain([
+            "aaaaaa",
+            "ASDF",
+            "-",
+            "#REF!",
+            "[deleted]",
+            "nan nan",
+            &repeated,
+        ]) {
             assert!(is_junk(text), "{text}");
         }
     }
 
     #[test]
     fn short_and_foreign_texts_are_real() {
-        let english =
-            ["ok", "no", "A+", "html error", "XLSX broken", "none of it works", "no no no"];
+        let english = [
+            "ok",
+            "no",
+            "deleted",
+            "A+",
+            "html error",
+            "XLSX broken",
+            "none of it works",
+            "no no no",
+        ];
         let foreign = ["很好", "ممتاز", "बहुत अच्छा", "Wert", "très bien", "strč prst skrz krk"];
         let beside_no_word = ["xlsx export", "pptx crashes", "mmmm delicious", "qwerty keyboard"];
         for text in english.into_iter().chain(foreign).chain(beside_no_word) {

@@ -36,7 +36,7 @@ pub fn is_emoji(c: char) -> bool {
 /// use textassay_core::mojibake;
 ///
 /// assert_eq!(mojibake("cafÃ© â€“ ðŸ˜€"), 3);
-/// assert_eq!(mojibake("NÃO, voilà\u{a0}», „Fuß“ é…”"), 0);
+/// assert_eq!(mojibake("NÃO, IRMÃ…, voilà\u{a0}», „Fuß“ é…”"), 0);
 /// ```
 pub fn mojibake(text: &str) -> usize {
     if text.is_ascii() {
@@ -47,6 +47,11 @@ pub fn mojibake(text: &str) -> usize {
     let begins_one = |&(at, lead): &(usize, char)| {
         // The other first bytes are letters that end real words, before quote marks and ellipses.
         let (tails, is_telling) = match lead {
+            'Ã' if text[..at].ends_with(|c: char| c.is_ascii_uppercase())
+                && text[..at].chars().rev().nth(1).is_some_and(char::is_uppercase) =>
+            {
+                (1, false)
+            }
             'Â' | 'Ã' | 'Ä' | 'Å' | 'Î' | 'Ï' | 'Ð' | 'Ñ' | '×' | 'Ø' | 'Ù' => (1, true),
             'à'..='ï' => (2, lead == 'â'),
             'ð' => (3, true),

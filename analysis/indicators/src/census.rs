@@ -56,10 +56,9 @@ impl Census {
     }
 
     /// Takes the next rows: as they are `written` in the corpus, which decides whether two are
-    /// the same, and as `render` gives them, which decides all else.
-    pub fn add(&mut self, written: &[Row], render: impl Fn(&Row) -> Row + Sync) -> Result<()> {
-        self.search.add(written, &render)?;
-        let read: Vec<Row> = written.par_iter().map(&render).collect();
+    /// the same, and as they are `read` once markup is rendered, which decides all else.
+    pub fn add(&mut self, written: &[Row], read: &[Row]) -> Result<()> {
+        self.search.add(written, read)?;
         let look = |row: &Row| {
             let prose = Prose::new(&row.text);
             let language = Language::of(row, &prose);

@@ -10,7 +10,7 @@
 //!
 //! let rows = ["The soup was cold.", "The soup was cold."].map(Row::new);
 //! let mut census = Census::new(Options { grammar: 0, ..Options::default() })?;
-//! census.add(&rows, Row::clone)?;
+//! census.add(&rows, &rows)?;
 //! let mut survey = census.finish()?;
 //! assert_eq!(survey.add(&rows, &rows)[1].as_ref().unwrap().duplicate_of, Some(1));
 //! assert_eq!(survey.finish().indicators.sentence_length, Some(4.0));

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use textassay_core::{Junk, Result, Row, is_emoji, junk, sigmoid};
+use textassay_core::{Junk, Result, Row, junk, sigmoid};
 use textassay_corpus::Texts;
 use textassay_indicators::{RuleSet, broken_rules, language_of};
 use textassay_pipeline::{adaptation_sample, markup};
 use textassay_signals::{Assessment, Damage, Scorer};
 
 use super::issue::{Finding, Issue};
+use super::wording::is_answer;
 
 /// A text with more than the first share repeated is repetitive, if it has enough words for that to be no
 /// emphasis. If it says much besides, as a report with a log in it does, that takes the second.
@@ -116,18 +117,19 @@ impl<'a> Inspector<'a> {
 /// Why a text is empty, garbled or repetitive.
 fn spoilt(text: &str, Assessment { damage, surface, words, .. }: &Assessment) -> Option<Finding> {
     let says_much = (1.0 - surface.repetition) * *words as f32 >= MUCH_SAID;
+    let is_long =
+        *words >= ENOUGH_WORDS || text.split_whitespace().any(|it| it.chars().nth(30).is_some());
     let (issue, reason) = match junk(text) {
         _ if damage.mojibake >= Damage::LIMIT => {
             (Issue::Garbled, "it has mojibake or lost characters, as from a wrong encoding")
         }
         _ if damage.markup >= Damage::LIMIT => (Issue::Garbled, "it is mostly markup"),
         Some(Junk::Placeholder) => (Issue::Empty, "it is a placeholder for no answer"),
-        // An emoji is an answer.
-        Some(Junk::NoLetters) if !text.contains(is_emoji) => (Issue::Empty, "it has no letters"),
+        Some(Junk::NoLetters) if !is_answer(text) => (Issue::Empty, "it has no letters"),
         Some(Junk::RandomKeys) => (Issue::Garbled, "it is mostly random keys"),
         Some(Junk::OneWord) => (Issue::Repetitive, "it is one word over and over"),
         _ if damage.noise >= Damage::LIMIT => (Issue::Garbled, "it is mostly random characters"),
-        _ if surface.repetition > REPETITION[usize::from(says_much)] && *words >= ENOUGH_WORDS => {
+        _ if surface.repetition > REPETITION[usize::from(says_much)] && is_long => {
             let reason =
                 format!("{:.0}% of it repeats what it has said before", 100.0 * surface.repetition);
             return Some((Issue::Repetitive, reason));

@@ -5,27 +5,25 @@ mod issue;
 mod labels;
 mod repeats;
 mod similar;
+mod sorter;
 mod summary;
+mod wording;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
 use textassay_core::{ErrorContext, ErrorKind, OrKind, Result, ensure};
-use textassay_corpus::{
-    Corpus, Destination, Labelled, Output, Rows, Table, TextColumns, Texts, Value,
-};
+use textassay_corpus::{Corpus, Destination, Labelled, Output, Rows, Table, TextColumns, Texts};
 use textassay_disk::Target;
 use textassay_indicators::RuleSet;
 use textassay_pipeline::{Job, LabelOptions, Runtime, TaskChoice, check_labels};
 
-use self::inspect::{Inspection, Inspector};
-use self::issue::Finding;
+use self::inspect::Inspector;
 pub use self::issue::Issue;
 use self::labels::Labels;
 pub use self::labels::{Confusion, LabelSummary};
 use self::repeats::Repeats;
-use self::summary::Examples;
+use self::sorter::Sorter;
 pub use self::summary::{CleanSummary, FlaggedRow, IssueCount};
 
 /// The options of [`clean`]. Each is the flag of the same name.
@@ -112,9 +110,12 @@ impl CleanOptions {
     }
 
     fn removes(&self, issue: Issue) -> bool {
-        !self.keep_all
-            && !self.keep.contains(&issue)
-            && (issue.is_removed_by_default() || self.drop.contains(&issue))
+        !self.keep_all && self.rejects(issue)
+    }
+
+    /// Whether a row with this issue is unfit, even if it is only marked for `keep_all`.
+    fn rejects(&self, issue: Issue) -> bool {
+        !self.keep.contains(&issue) && (issue.is_removed_by_default() || self.drop.contains(&issue))
     }
 
     fn check(&self) -> Result<()> {
@@ -142,13 +143,6 @@ impl CleanOptions {
             self.against.iter().try_for_each(|rows| rows.check_spared_by(path))
         })
     }
-
-    fn column_names(&self) -> Vec<String> {
-        let names =
-            ["issues", "reason", "quality", "duplicate_of", "label_score", "suggested_label"];
-        let count = if self.label.is_some() { 6 } else { 4 };
-        names[..count].iter().map(|name| format!("{}_{name}", self.prefix)).collect()
-    }
 }
 
 fn run(corpus: Corpus, options: &CleanOptions, job: &Job) -> Result<Cleaned> {
@@ -169,67 +163,41 @@ fn run(corpus: Corpus, options: &CleanOptions, job: &Job) -> Result<Cleaned> {
         |rows: &Corpus| texts.alike_in(rows.watching(&job.context().cancel), &options.columns);
     let against =
         options.against.iter().map(open).collect::<Result<Vec<_>>>().context("`against=`")?;
+    let is_other = |other: &Texts| other.corpus.digest() != texts.corpus.digest();
+    ensure!(
+        against.iter().all(is_other),
+        "`against=` has the very rows that are cleaned, so all would be removed; name another file"
+    );
     against.iter().try_for_each(|texts| job.introduce(texts))?;
-    let create = |to: &Destination| Output::create(&texts.corpus, to, &options.column_names());
-    let (mut kept, mut removed) =
+    let create =
+        |to: &Destination| Output::create(&texts.corpus, to, &Sorter::column_names(options));
+    let (kept, removed) =
         (create(&options.output)?, options.removed_to().as_ref().map(create).transpose()?);
 
-    let repeats = Repeats::find(texts, &against, options, job)?;
     let CleanOptions { task, backbone: backbones, encoder, max_tokens, seed, .. } = options.clone();
-    let checking = LabelOptions { task, backbones, encoder, max_tokens, seed };
+    let (repeats, inspector) = rayon::join(
+        || Repeats::find(texts, &against, options, job),
+        || Inspector::new(texts, &options.rules, seed),
+    );
+    let (repeats, inspector, checking) =
+        (repeats?, inspector?, LabelOptions { task, backbones, encoder, max_tokens, seed });
     let labels = labelled.map(|rows| check_labels(rows, &checking, job).map(Labels)).transpose()?;
-    let inspector = Inspector::new(texts, &options.rules, seed)?;
 
-    let (mut issues, mut conflicts, mut removed_rows) =
-        (BTreeMap::<_, Examples>::new(), Examples::default(), 0);
+    let (issues, conflicts, groups) = Default::default();
+    let (mut sorter, mut inspected) =
+        (Sorter { options, repeats, labels, kept, removed, issues, conflicts, groups }, None);
     job.for_each_chunk("cleaning", texts, |chunk| {
-        let inspections: Vec<_> = chunk.rows.par_iter().map(|row| inspector.inspect(row)).collect();
-        for (at, Inspection { quality, mut findings }) in inspections.into_iter().enumerate() {
-            let place @ (position, _) = (chunk.start + at, &chunk.rows[at]);
-            // That one blank or placeholder is like another says nothing.
-            let repeat =
-                repeats.of(position).filter(|_| findings.iter().all(|it| it.0 != Issue::Empty));
-            if let Some(repeat) = repeat {
-                let (issue, mut reason) = repeat.finding();
-                let both = labels
-                    .as_ref()
-                    .and_then(|it| it.given(position).zip(it.given(repeat.position)));
-                if let Some((own, other)) =
-                    both.filter(|(own, other)| issue == Issue::Duplicate && own != other)
-                {
-                    reason += &format!(", which has the label `{other}` and not `{own}`");
-                    conflicts.add(0.0, place, &reason, Some(repeat));
-                }
-                findings.push((issue, reason));
-            }
-            findings.extend(labels.as_ref().and_then(|it| it.finding(position)));
-            findings.sort_by_key(|it| it.0);
-
-            let mut names = Vec::new();
-            for (issue, reason) in findings.chunk_by(|a, b| a.0 == b.0).map(|alike| &alike[0]) {
-                let rank = labels
-                    .as_ref()
-                    .and_then(|it| it.score(position))
-                    .filter(|_| *issue == Issue::Label);
-                let repeat = repeat.filter(|it| it.issue == *issue);
-                issues.entry(*issue).or_default().add(rank.unwrap_or(0.0), place, reason, repeat);
-                names.push(issue.name());
-            }
-            let mut cells = vec![
-                Value::List(names),
-                sentence(&findings),
-                quality.map_or(Value::Empty, Value::Number),
-                repeat.map_or(Value::Empty, |it| Value::Whole(it.position as i64 + 1)),
-            ];
-            cells.extend(labels.iter().flat_map(|it| it.cells(position)));
-            let is_removed = findings.iter().any(|it| options.removes(it.0));
-            removed_rows += usize::from(is_removed);
-            let output = if is_removed { removed.as_mut() } else { Some(&mut kept) };
-            output.map_or(Ok(()), |output| output.write(&chunk.records[at], &cells))?;
-        }
-        Ok(())
+        // One chunk is written while the next is inspected.
+        let (written, inspections) = rayon::join(
+            || inspected.take().map_or(Ok(()), |last| sorter.write(last)),
+            || chunk.rows.par_iter().map(|row| inspector.inspect(row)).collect(),
+        );
+        inspected = Some((chunk, inspections));
+        written
     })?;
+    inspected.map_or(Ok(()), |last| sorter.write(last))?;
 
+    let Sorter { labels, kept, removed, issues, conflicts, .. } = sorter;
     let labels = labels.map(|it| it.summary(conflicts.count, job));
     let (issues, conflict_examples) =
         (summary::counts(issues, |it| options.removes(it))?, conflicts.finish()?);
@@ -239,7 +207,7 @@ fn run(corpus: Corpus, options: &CleanOptions, job: &Job) -> Result<Cleaned> {
         corpus: texts.corpus.name(),
         rows: texts.corpus.len(),
         kept: kept.rows,
-        removed: removed_rows,
+        removed: texts.corpus.len() - kept.rows,
         issues,
         languages: inspector.languages,
         labels,
@@ -252,12 +220,4 @@ fn run(corpus: Corpus, options: &CleanOptions, job: &Job) -> Result<Cleaned> {
         removed: removed.map(|it| it.table).unwrap_or_default(),
         summary,
     })
-}
-
-/// All of a row's reasons as one sentence.
-fn sentence(findings: &[Finding]) -> Value {
-    let clauses = Vec::from_iter(findings.iter().map(|it| it.1.as_str())).join("; ");
-    clauses
-        .split_at_checked(1)
-        .map_or(Value::Empty, |(first, rest)| format!("{}{rest}.", first.to_uppercase()).into())
 }

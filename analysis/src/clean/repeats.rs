@@ -1,5 +1,6 @@
 //! The rows that repeat an earlier one, or one of another file.
 
+use rayon::prelude::*;
 use textassay_core::{Result, Row};
 use textassay_corpus::Texts;
 use textassay_indicators::{DuplicateSearch, Origin};
@@ -8,6 +9,7 @@ use textassay_pipeline::{Job, markup, sentence_encoder};
 use super::CleanOptions;
 use super::issue::{Finding, Issue};
 use super::similar::Similar;
+use super::wording::Wording;
 
 const SAME: &str = "is the same as";
 
@@ -18,6 +20,7 @@ pub struct Repeats<'a> {
     origins: Vec<Origin>,
     /// For each row the earlier one nearest in meaning, if any is near enough; empty unless asked for.
     similar: Vec<Option<u32>>,
+    wordings: Vec<Wording>,
 }
 
 /// What a row repeats.
@@ -27,6 +30,8 @@ pub struct Repeat<'a> {
     pub texts: &'a Texts,
     pub position: usize,
     pub issue: Issue,
+    /// Whether the two differ at most in case, spacing, punctuation, handles and links.
+    pub has_same_words: bool,
     verb: &'static str,
 }
 
@@ -46,14 +51,18 @@ impl<'a> Repeats<'a> {
             Similar::new(least, rows, || sentence_encoder(texts, &options.encoder, job))
         });
         let (mut search, mut similar) = (DuplicateSearch::new()?, similar.transpose()?);
+        let mut wordings = Vec::with_capacity(rows);
         for (texts, _) in &files {
             job.for_each_chunk("looking for duplicates", texts, |chunk| {
-                search.add(&chunk.rows, markup::render)?;
+                let read: Vec<Row> = chunk.rows.par_iter().map(markup::render).collect();
+                search.add(&chunk.rows, &read)?;
+                wordings.par_extend(read.par_iter().map(|row| Wording::of(&row.text)));
                 similar.iter_mut().try_for_each(|similar| similar.add(&chunk.rows))
             })?;
         }
         Ok(Self {
             files,
+            wordings,
             origins: search.finish()?,
             similar: similar.map(Similar::finish).unwrap_or_default(),
         })
@@ -65,7 +74,8 @@ impl<'a> Repeats<'a> {
             Origin::Near(earlier) => (earlier, "has nearly the words of"),
             Origin::New => ((*self.similar.get(number)?)?, "has nearly the meaning of"),
         };
-        Some((earlier as usize, verb))
+        (!self.wordings[number].opposes(self.wordings[earlier as usize]))
+            .then_some((earlier as usize, verb))
     }
 
     /// What the corpus's row at `position` repeats.
@@ -83,7 +93,8 @@ impl<'a> Repeats<'a> {
         }
         let &(texts, start) = self.files.iter().rfind(|file| file.1 <= other)?;
         let issue = if other < own_start { Issue::Leak } else { Issue::Duplicate };
-        Some(Repeat { texts, position: other - start, issue, verb })
+        let has_same_words = self.wordings[own_start + position].has_words_of(self.wordings[other]);
+        Some(Repeat { texts, position: other - start, issue, has_same_words, verb })
     }
 }
 

@@ -97,7 +97,7 @@ fn run(corpus: Corpus, options: &ProfileOptions, job: &Job) -> Result<Outcome<Pr
 
     let mut census =
         Census::new(Options { grammar: options.grammar, seed: options.seed, reference })?;
-    job.for_each_chunk("counting", &texts, |chunk| census.add(&chunk.rows, markup::render))?;
+    job.for_each_chunk("counting", &texts, |chunk| census.add(&chunk.rows, &rendered(&chunk)))?;
     let (mut survey, mut model) = (census.finish()?, options.model.map(ModelProfiler::new));
     job.for_each_chunk("profiling", &texts, |chunk| {
         let profiles = survey.add(&chunk.rows, &rendered(&chunk));

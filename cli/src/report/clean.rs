@@ -107,7 +107,7 @@ pub fn page(summary: &CleanSummary) -> Result<String> {
     if let Some(labels) = labels {
         page.section("The labels");
         let checked = format!(
-            "They were checked by {}. From the text alone, those give {} of the rows the label that they have.",
+            "The labels were checked by {}. From the text alone, those give {} of the rows the label that they have.",
             labels.models.join(", "),
             percent(labels.agreement)
         );

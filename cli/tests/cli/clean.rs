@@ -102,6 +102,7 @@ fn kinds_can_be_dropped_or_kept_and_mistakes_are_refused_before_any_file_is_writ
         ("-o messy.csv", "also an input"),
         ("-o a.csv --removed messy.csv", "also an input"),
         ("--against test.csv -o test.csv", "also an input"),
+        ("--against messy.csv -o a.csv", "very rows"),
         ("--similar 2 -o a.csv", "cosine"),
         ("--label nothing -o a.csv", "no column"),
     ] {
@@ -125,13 +126,15 @@ fn short_and_odd_texts_that_are_meant_are_kept() {
         "http://a.com/x",
         "http://b.com/y",
         "no no no",
+        "10/10",
+        ":)",
         "很好",
         "The rain fell.\n\nWe went in.\n\nTea was made.\n\nIt cleared.\n\nWe left.",
         "Fine &amp; cheap.<br /><br />Would buy again.<br /><br />",
         "@a @b @c @a @b @c @a @b @c @a @b @c thanks for coming",
         &report,
     ];
-    assert_eq!(issues_of(&Desk::new(), &texts, ""), [""; 14]);
+    assert_eq!(issues_of(&Desk::new(), &texts, ""), [""; 16]);
     let empty = ["", " ", "<br />", "N/A", "N/A", "???", "8841"];
     assert_eq!(issues_of(&Desk::new(), &empty, ""), ["empty"; 7]);
 }
@@ -337,4 +340,81 @@ fn quality_can_be_taught_with_labels_and_given_a_student() {
         &["`quality`"],
     );
     desk.refuses("predict messy.csv --model signals", &["`score`"]);
+}
+
+#[test]
+fn of_rows_that_repeat_each_other_the_first_that_is_fit_stays() {
+    let good = "we had the coffee on the terrace and then walked down to the old harbour before the ferry left for the far island in the rain";
+    let (garbled, near) = (format!("{good} cafÃ© Ã© Ã© Ã©"), format!("{good} again"));
+    let texts = [garbled.as_str(), &garbled, good, &near, good];
+    assert_eq!(
+        issues_of(&Desk::new(), &texts, ""),
+        ["garbled", "garbled duplicate", "", "duplicate", "duplicate"]
+    );
+
+    let desk = Desk::new();
+    let row = "the film and the plot and the music were very good and great";
+    desk.write(
+        "in.csv",
+        format!("{}900,{row},negative\n901,{row},positive\n902,{row},positive\n", reviews(0..300)),
+    );
+    desk.ok("clean in.csv --label gold --backbone linear --drop label -o out.csv");
+    assert_eq!(
+        [900, 901, 902].map(|id| desk.read("out.csv").contains(&format!("\n{id},"))),
+        [false, true, false]
+    );
+}
+
+#[test]
+fn short_texts_that_differ_in_what_turns_their_meaning_are_no_duplicates() {
+    let start = "After two weeks of daily use in our small kitchen at home";
+    for [one, other] in [
+        ["I would recommend it", "I would not recommend it"],
+        ["it does work", "it doesn’t work"],
+        ["great :)", "great :("],
+        ["growth was 5%", "growth was -5%"],
+        ["I love C#", "I love C++"],
+        ["我会推荐这个产品", "我不会推荐这个产品"],
+    ] {
+        let texts = [one, other, other].map(|end| format!("{start} {end}"));
+        let texts = [texts[0].as_str(), &texts[1], &texts[2].to_uppercase()];
+        assert_eq!(issues_of(&Desk::new(), &texts, "")[..2], ["", ""], "{other}");
+    }
+}
+
+#[test]
+fn a_near_duplicate_with_another_label_is_reported_and_kept_and_a_rare_label_is_named() {
+    let desk = Desk::new();
+    let start = "we came on a wet day in the spring and stayed for a week and it was";
+    desk.write(
+        "in.csv",
+        format!(
+            "{}900,{start} good,positive\n901,{start} bad,negative\n902,so dull,negatve\n",
+            reviews(0..100)
+        ),
+    );
+    let summary = desk.json("clean in.csv --label gold --backbone linear -o out.jsonl");
+    assert!(
+        summary["labels"]["conflicts"] == 1 && summary["warnings"].to_string().contains("negatve"),
+        "{summary}"
+    );
+    let rows = desk.rows("out.jsonl");
+    assert!(
+        rows[rows.len() - 2]["id"] == "901" && rows[rows.len() - 1]["clean_label_score"].is_null()
+    );
+}
+
+#[test]
+fn one_long_run_of_marks_or_letters_is_judged_like_any_text() {
+    let texts = [
+        format!("a{}b", "-".repeat(300_000)),
+        "ซื้อเลยตอนนี้".repeat(20),
+        "buynow".repeat(30),
+        "ж".repeat(40),
+    ];
+    let issues = issues_of(&Desk::new(), &texts.each_ref().map(String::as_str), "--rules gopher");
+    assert!(
+        issues[0].contains("rule") && issues[1..].iter().all(|it| it == "repetitive rule"),
+        "{issues:?}"
+    );
 }

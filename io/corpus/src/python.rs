@@ -101,13 +101,16 @@ impl<'a> Parser<'a> {
             self.eat('b');
             return self.string(quote).map(Value::String);
         }
-        let end = match start.starts_with('<') {
-            true => start.find('>')? + 1,
-            false => start.find([',', ':', '=', '(', ')', '[', ']', '{', '}'])?,
+        let is_mark = |c: char| ",:=()[]{}".contains(c);
+        let (first, rest) = start.split_at(start.find(|c: char| is_mark(c) || c.is_whitespace())?);
+        let is_number_next =
+            rest.trim_start().starts_with(|c: char| c.is_ascii_digit() || c == '-');
+        let word = match first.parse::<f64>() {
+            _ if start.starts_with('<') => &start[..=start.find('>')?],
+            _ if first.is_empty() => return None,
+            Ok(_) if is_number_next => first,
+            _ => start[..start.find(is_mark)?].trim_end(),
         };
-        let (run, first) = (start[..end].trim_end(), start[..end].split_whitespace().next()?);
-        let is_number = |word: &str| word.parse::<f64>().is_ok();
-        let word = if run.split_whitespace().all(is_number) { first } else { run };
         self.take(word.len());
         if self.0.starts_with('(') {
             let arguments = self.items('(', ')', depth)?;

@@ -18,6 +18,7 @@ pub struct Damage {
 
 /// A shorter text may be all symbols, or one code, and still be meant.
 const ENOUGH_FOR_NOISE: usize = 20;
+const WORDS_IN_SENTENCE: usize = 5;
 const ENOUGH_LETTERS: usize = 30;
 
 impl Damage {
@@ -32,29 +33,37 @@ impl Damage {
                 || c.is_ascii_control() && !c.is_whitespace() && c != '\u{1b}'
         };
         let lost = text.split(is_lost).skip(1).filter(|after| !after.is_empty()).count();
-        let broken = mojibake(text) + lost + text.matches(is_lost).count() / 8;
-        let (mut markup, mut noise, mut all, mut is_code) = (0, 0, 0, false);
-        for chunk in words::chunks(text).map(|at| &text[at]) {
-            let is_tag = chunk.len() > 2 && chunk.starts_with('<') && chunk.ends_with('>');
-            if is_tag {
-                let opens = |tag: &str| {
-                    chunk.get(..tag.len()).is_some_and(|it| it.eq_ignore_ascii_case(tag))
-                };
-                is_code = opens("<script") || opens("<style");
-            }
+        let broken =
+            mojibake(text) + other_mojibake(text) + lost + text.matches(is_lost).count() / 8;
+        let (mut markup, mut noise, mut all, mut tags) = (0, 0, 0, 0);
+        // What follows a script's or a style's opening tag, until another tag shows that it was code.
+        let (mut code, mut run, mut has_sentence) = (None, 0, false);
+        for chunk in words::chunks(text).map(|at| &text[at]).filter(|it| !it.starts_with("<!--")) {
+            let opens =
+                |tag: &str| chunk.get(..tag.len()).is_some_and(|it| it.eq_ignore_ascii_case(tag));
             all += chunk.len();
-            if is_tag || is_code {
-                markup += chunk.len();
-            } else if is_noise(chunk) {
-                noise += chunk.len();
+            if chunk.len() > 2 && chunk.starts_with('<') && chunk.ends_with('>') {
+                let closed = code.filter(|_| opens("</script") || opens("</style"));
+                has_sentence |= closed.is_none() && run >= WORDS_IN_SENTENCE;
+                (markup, tags, run) = (
+                    markup + chunk.len() + closed.unwrap_or(0),
+                    tags + 1 + usize::from(closed.is_some()),
+                    0,
+                );
+                code = (opens("<script") || opens("<style")).then_some(0);
+            } else {
+                (code, run) = (code.map(|bytes| bytes + chunk.len()), run + 1 + chunk.len() / 15);
+                noise += if is_noise(chunk) { chunk.len() } else { 0 };
             }
         }
+        // An editor wraps a real sentence in long tags, so that takes 90% and not 60%.
+        let is_meant = tags < 3 || has_sentence || run >= WORDS_IN_SENTENCE;
         let noise = if has_random_letters(tokens) { all } else { noise };
         Self {
             // One broken character alone leaves any text readable.
             mojibake: if broken > 1 { share(10 * broken, words + 20) } else { 0.0 },
-            markup: share(markup, all + all / 5),
-            noise: if noise >= ENOUGH_FOR_NOISE { share(noise, all + all / 4) } else { 0.0 },
+            markup: share(5 * markup, if is_meant { 9 * all } else { 6 * all }),
+            noise: if noise >= ENOUGH_FOR_NOISE { share(5 * noise, 8 * all) } else { 0.0 },
         }
     }
 
@@ -62,6 +71,24 @@ impl Damage {
     pub fn worst(self) -> f32 {
         self.mojibake.max(self.markup).max(self.noise)
     }
+}
+
+/// The marks of Cyrillic in a wrong encoding, and of a lost character in GBK.
+fn other_mojibake(text: &str) -> usize {
+    if text.is_ascii() {
+        return 0;
+    }
+    let is_tail = |c: char| matches!(c, '\u{a0}'..='\u{bb}' | 'Ђ'..='Џ' | 'ђ'..='џ' | '‚'..='›');
+    let all = Vec::from_iter(text.chars());
+    // UTF-8 that was read as Windows-1251 has one of two capitals before every other character.
+    let doubled = all
+        .windows(4)
+        .filter(|it| [0, 2].iter().all(|&at| matches!(it[at], 'Р' | 'С') && is_tail(it[at + 1])));
+    // Windows-1251 that was read as Latin-1 has whole words of accented letters.
+    let accented = text
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| word.len() >= 10 && word.chars().all(|c| matches!(c, 'À'..='ÿ')));
+    doubled.count() + accented.count() + text.matches("锟斤拷").count()
 }
 
 /// Whether ASCII between two spaces keeps changing among letters, digits and symbols, as a hash or
@@ -116,6 +143,8 @@ mod tests {
             ("Le cafÃ© Ã©tait trÃ¨s bon", 0),
             ("ÐŸÑ€Ð¸Ð²ÐµÑ‚, Ð¼Ð¸Ñ€", 0),
             ("\u{fffd}\u{fffd}\u{fffd}\u{fffd}\u{fffd}\u{fffd} \u{fffd}\u{fffd}\u{fffd} ok", 0),
+            ("РќРѕРјРµСЂ Р±С‹Р» С‡РёСЃС‚С‹Р№", 0),
+            ("Íîìåð áûë ÷èñòûé è î÷åíü óþòíûé, ñïàñèáî", 0),
             ("Gr\u{fffd}\u{fffd}e aus K\u{fffd}ln", 0),
             ("<div class=\"nav\"><ul><li><a href=\"/\">Home</a></li></ul></div>", 1),
             ("<script>var total = 0; for (x of all) { total += x; }</script> Welcome", 1),
@@ -131,6 +160,14 @@ mod tests {
     fn text_that_is_meant_is_not_damaged() {
         for text in [
             "It wasnâ€™t bad",
+            "IRMÃ… AMANHÃ… É SÓ ÀS 9",
+            "Сім’я приїхала до Рівного, і Сірко зрадів. «СССР» — Þýðingin á þessu er góð.",
+            "RTX4090+i9-13900K/64GB/2TB runs great",
+            "Why does <script> not load in my page when I open it from the local disk?",
+            "<The Matrix> is great",
+            "<b>Good</b>",
+            "<p style=\"margin: 0 0 8px; color: #333\"><span style=\"font-size: 14px\">The parcel came two days late.</span></p>",
+            "It crashes. <!-- Please describe the fault, and say what you expected to happen instead. -->",
             "that\u{fffd}\u{fffd}s really sad",
             "MCX-SX extends rights issue till April 30",
             "Nice plan, minister. Prrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrr",

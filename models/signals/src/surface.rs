@@ -80,9 +80,22 @@ impl Surface {
             separators: share(10 * marks(&['|', '›', '•', '©', '·']), words + 5),
             prices: share(10 * marks(&['$', '€', '£', '¥', '%']), words + 5),
             site_words: share(8 * Set::from_iter(site_words).len(), words + 6),
-            repetition: share(triples.len() - Set::from_iter(&triples).len(), triples.len()),
+            repetition: share(triples.len() - Set::from_iter(&triples).len(), triples.len())
+                .max(unspaced_repetition(tokens)),
         }
     }
+}
+
+/// The same by letters, for a text that is one long word.
+fn unspaced_repetition(tokens: &Tokens) -> f32 {
+    if tokens.letters < 30 * tokens.words.max(1) {
+        return 0.0;
+    }
+    let letters = Vec::from_iter(tokens.spelling.chars());
+    share(
+        letters.windows(8).len() - Set::from_iter(letters.windows(8)).len(),
+        letters.windows(8).len(),
+    )
 }
 
 fn in_running_text(tokens: &[Token]) -> usize {

@@ -1,7 +1,7 @@
 //! How likely each label of a corpus is to be right.
 
 use textassay_core::{
-    ErrorContext, ErrorKind, Matrix, OrKind, Result, Row, TaskKind, TaskSpec, bail, ensure,
+    ErrorContext, ErrorKind, Matrix, OrKind, Result, Row, TaskKind, TaskSpec, bail, ensure, names,
 };
 use textassay_corpus::{Labelled, Texts};
 use textassay_measures::{LabelNoise, LabelVerdict};
@@ -66,7 +66,17 @@ pub fn check_labels(labelled: &Labelled, options: &LabelOptions, job: &Job) -> R
         "`label=` can check only labels of one class each; leave it out"
     );
     let task = &TaskSpec { kind: TaskKind::One, ..task };
-    let reference = Reference::read(labelled, task, options.seed, job)?;
+    // Here a row without a label, or a class without a row, is nothing to warn of.
+    let (name, all) =
+        (labelled.name(), labelled.positions(task)?.into_iter().zip(labelled.read(task, drop)?));
+    let counts = labelled.counts(task)?;
+    let (positions, rows): (Vec<_>, Vec<_>) =
+        all.filter(|(_, row)| counts[row.1[0]] >= ENOUGH_OF_A_CLASS).unzip();
+    let rare = task.classes.iter().zip(&counts).filter(|it| (1..ENOUGH_OF_A_CLASS).contains(it.1));
+    if let rare @ [_, ..] = &Vec::from_iter(rare.map(|it| it.0.clone()))[..] {
+        job.warn(format!("labels that under {ENOUGH_OF_A_CLASS} rows have were not checked, and may be typos: {}", names::list(rare)));
+    }
+    let reference = Reference { name, rows, unlabelled: Vec::new(), task, seed: options.seed };
     ensure!(
         reference.rows.len() >= MIN_HELD_BACK,
         "it takes {MIN_HELD_BACK} labelled rows to check any; leave out `label=`"
@@ -84,7 +94,6 @@ pub fn check_labels(labelled: &Labelled, options: &LabelOptions, job: &Job) -> R
         true => Vec::new(),
         false => judge(&LabelNoise::fit(&logits, None, &labels), &logits, &labels),
     };
-    let positions = labelled.positions(task)?;
     if let Some(learner) = costly.first() {
         let capabilities = &learner.backbone.capabilities;
         let extra = capabilities.extra_tokens
@@ -131,6 +140,9 @@ pub fn check_labels(labelled: &Labelled, options: &LabelOptions, job: &Job) -> R
             .collect(),
     })
 }
+
+/// No model can learn a class from fewer rows and be tested on it too.
+const ENOUGH_OF_A_CLASS: usize = 3;
 
 /// However small the budget, a costly model learns and is weighed on about this many rows.
 const ENOUGH_TO_WEIGH: usize = 200;

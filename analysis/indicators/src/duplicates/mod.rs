@@ -40,19 +40,18 @@ impl DuplicateSearch {
         Index::new().map(Self).with_context(no_scratch)
     }
 
-    /// Takes the next rows. As they are written they decide whether two are the same, and as `render`
-    /// gives them whether two are near.
-    pub fn add(&mut self, rows: &[Row], render: impl Fn(&Row) -> Row + Sync) -> Result<()> {
+    /// Takes the next rows. As they are written they decide whether two are the same, and as they are
+    /// `read` whether two are near.
+    pub fn add(&mut self, rows: &[Row], read: &[Row]) -> Result<()> {
         ensure!(
             u32::try_from(self.0.rows + rows.len()).is_ok(),
             "there are too many rows; take a part of them"
         );
-        let sketch = |written: &Row| {
-            let Row { text, .. } = &render(written);
+        let sketch = |(written, Row { text, .. }): (&Row, &Row)| {
             let written = if text.trim().is_empty() { "" } else { &written.text };
             Sketch::new(written, &text[..text.floor_char_boundary(MOST_BYTES)])
         };
-        let sketches: Vec<_> = rows.par_iter().map(sketch).collect();
+        let sketches: Vec<_> = rows.par_iter().zip(read).map(sketch).collect();
         sketches.iter().try_for_each(|sketch| self.0.add(sketch)).with_context(no_scratch)
     }
 

@@ -9,6 +9,9 @@ const FUSED: &str = "cannot gonna gotta dont doesnt didnt cant wont isnt wasnt w
     havent hasnt im ive id youre theyre thats theres whats hes shes";
 const CLITICS: [&str; 7] = ["n't", "'s", "'m", "'re", "'ve", "'ll", "'d"];
 
+/// A longer piece is left whole, since splitting takes time by the square of its length.
+const LONGEST: usize = 200;
+
 const MARKS: &str = ",:;!?¿¡()[]{}<>_#*&…—–'\"”“`‘´’‚„»«";
 
 /// Whether a word is nothing but punctuation.
@@ -21,6 +24,10 @@ pub fn is_punctuation(word: &str) -> bool {
 pub fn split(text: &str) -> Vec<&str> {
     let (mut words, mut endings) = (Vec::with_capacity(text.len() / 4), Vec::new());
     for mut rest in text.split_whitespace() {
+        if rest.len() > LONGEST {
+            words.push(rest);
+            continue;
+        }
         while !rest.bytes().all(|byte| byte.is_ascii_alphanumeric()) && !is_whole(rest) {
             if let Some(length) = prefix(rest) {
                 words.push(&rest[..length]);

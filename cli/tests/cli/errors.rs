@@ -122,8 +122,8 @@ fn every_built_in_is_listed_in_order() {
             .collect::<Vec<_>>()
             .join(" ")
     };
-    assert_eq!(names("tasks"), "acceptability sentiment sentiment3");
-    assert_eq!(names("backbones"), "encoder funnel linear prompted style transformer");
+    assert_eq!(names("tasks"), "acceptability quality sentiment sentiment3");
+    assert_eq!(names("backbones"), "encoder funnel linear prompted signals style transformer");
     assert_eq!(
         names("augmenters"),
         "back-translation contextual-insert contextual-substitute continuation delete embedding-insert \

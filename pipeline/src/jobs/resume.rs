@@ -131,7 +131,7 @@ impl<'a> Resumable<'a> {
             self.model.predictor().read(&filled.take(PROBE_ROWS).collect::<Result<Vec<_>>>()?)?;
         let logits = Vec::from_iter(answers.iter().map(|answer| &answer.logits));
         let Model { config, runtime, origin, .. } = self.model;
-        let files = origin.as_ref().and_then(|it| it.revision(runtime).ok());
+        let files = origin.as_ref().and_then(|revision| revision(runtime).ok());
         digest::of_value(&(
             runtime.code()?,
             self.texts.digest()?,

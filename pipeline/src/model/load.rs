@@ -79,6 +79,6 @@ fn load(name: &str, options: &LoadOptions, runtime: &Runtime) -> Result<Model> {
     if calibrated == Some(false) {
         model.config.uncalibrate();
     }
-    model.origin = Some(found);
+    model.origin = Some(Box::new(move |runtime| found.revision(runtime)));
     Ok(model)
 }

@@ -28,7 +28,6 @@ use textassay_disk::{RunFolder, folder, write_json};
 use crate::markup;
 use crate::model::config::{FILE, Member, ModelConfig};
 use crate::model::mix::Mix;
-use crate::model::pretrained::Pretrained;
 use crate::runtime::Runtime;
 
 /// A classifier with its weights loaded: one or more backbones whose logits are mixed, and a
@@ -38,9 +37,11 @@ pub struct Model {
     /// For each member: the backbone, and where it has each of the task's classes.
     backbones: Vec<(Box<dyn Backbone>, Vec<usize>)>,
     pub(crate) runtime: Runtime,
-    /// What it was loaded from, if by name.
-    pub(crate) origin: Option<Pretrained>,
+    /// If it was loaded by name, what gives a digest of the files under that name.
+    pub(crate) origin: Option<Box<Revision>>,
 }
+
+type Revision = dyn Fn(&Runtime) -> Result<String> + Send + Sync;
 
 /// What speaks most for a class.
 #[derive(Clone, Debug, Serialize)]

@@ -27,14 +27,7 @@ impl Damage {
 
     pub(crate) fn of(tokens: &Tokens) -> Self {
         let Tokens { text, words, .. } = *tokens;
-        // An escape begins a terminal's colour code. One lost character may leave several marks.
-        let is_lost = |c: char| {
-            c == char::REPLACEMENT_CHARACTER
-                || c.is_ascii_control() && !c.is_whitespace() && c != '\u{1b}'
-        };
-        let lost = text.split(is_lost).skip(1).filter(|after| !after.is_empty()).count();
-        let broken =
-            mojibake(text) + other_mojibake(text) + lost + text.matches(is_lost).count() / 8;
+        let broken = mojibake(text) + other_mojibake(text) + lost(text);
         let (mut markup, mut noise, mut all, mut tags) = (0, 0, 0, 0);
         // What follows a script's or a style's opening tag, until another tag shows that it was code.
         let (mut code, mut run, mut has_sentence) = (None, 0, false);
@@ -73,6 +66,21 @@ impl Damage {
     }
 }
 
+/// The places where characters were lost, each of which may have left several marks.
+fn lost(text: &str) -> usize {
+    // An escape begins a terminal's colour code.
+    let is_control = |c: char| {
+        c.is_ascii_control() && !c.is_ascii_whitespace() && !matches!(c, '\u{b}' | '\u{1b}')
+    };
+    // Every row is asked, and without an early exit this runs on many bytes at once.
+    if !text.bytes().fold(false, |any, byte| any | is_control(byte.into()) | (byte == 0xef)) {
+        return 0;
+    }
+    let is_lost = |c: char| c == char::REPLACEMENT_CHARACTER || is_control(c);
+    text.split(is_lost).skip(1).filter(|after| !after.is_empty()).count()
+        + text.matches(is_lost).count() / 8
+}
+
 /// The marks of Cyrillic in a wrong encoding, and of a lost character in GBK.
 fn other_mojibake(text: &str) -> usize {
     if text.is_ascii() {
@@ -94,7 +102,8 @@ fn other_mojibake(text: &str) -> usize {
 /// Whether ASCII between two spaces keeps changing among letters, digits and symbols, as a hash or
 /// Base64 does. A link does too, and is meant.
 fn is_noise(chunk: &str) -> bool {
-    if chunk.len() < 4 || !chunk.is_ascii() || chunk.starts_with(['@', '#']) {
+    let is_word = || chunk.as_bytes()[1..chunk.len() - 1].iter().all(u8::is_ascii_lowercase);
+    if chunk.len() < 4 || is_word() || !chunk.is_ascii() || chunk.starts_with(['@', '#']) {
         return false;
     }
     let class = |byte: u8| match byte {
@@ -119,7 +128,8 @@ fn has_random_letters(tokens: &Tokens) -> bool {
     }
     // A letter that is held for emphasis counts once.
     let (mut letters, mut vowels, mut rare) = (0, 0, 0);
-    for letter in tokens.spelling.as_bytes().chunk_by(u8::eq).map(|run| run[0]) {
+    let start = &tokens.spelling.as_bytes()[..tokens.spelling.len().min(10 * ENOUGH_LETTERS)];
+    for letter in start.chunk_by(u8::eq).map(|run| run[0]) {
         letters += usize::from(letter != b' ');
         vowels += usize::from(matches!(letter, b'a' | b'e' | b'i' | b'o' | b'u' | b'y'));
         rare += usize::from(matches!(letter, b'j' | b'q' | b'x' | b'z'));

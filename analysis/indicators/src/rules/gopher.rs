@@ -1,5 +1,6 @@
 //! Gopher's rules for quality and for repetition.
 
+use std::cmp::Reverse;
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
@@ -81,9 +82,12 @@ pub fn repetition(text: &str, words: &[&str]) -> Option<String> {
     let mut counts = Map::with_capacity_and_hasher(words.len(), FixedState::default());
     for (size, limit) in COMMONEST {
         counts.clear();
-        starts(size).for_each(|at| counts.entry(run(at, size)).or_insert((0, at)).0 += 1);
-        let (count, at) =
-            counts.values().copied().max_by_key(|&(count, at)| (count, usize::MAX - at))?;
+        let count = |at: usize| {
+            let (count, first) = counts.entry(run(at, size)).or_insert((0, at));
+            *count += 1;
+            (*count, Reverse(*first))
+        };
+        let (count, Reverse(at)) = starts(size).map(count).max()?;
         let wording = format!("of it is its commonest run of {size} words");
         if let broken @ Some(_) =
             over(count * (letters(at, size) + size - 1), length, limit, &wording)

@@ -1,6 +1,7 @@
 //! What the user is told before and after a job.
 
 use std::io::Write;
+use std::path::Path;
 
 use serde::Serialize;
 use textassay_core::{Result, TaskKind, names};
@@ -210,4 +211,12 @@ pub fn escaped(cells: usize) -> Option<String> {
             "Cells given a leading apostrophe, so that a spreadsheet keeps them as text: {cells}."
         )
     })
+}
+
+/// A line for each thing that was written to a file, such as "The report is in a.html."
+pub fn places(places: &[(&str, Option<&Path>)]) -> Vec<String> {
+    places
+        .iter()
+        .filter_map(|&(what, path)| Some(format!("{what} in {}.", path?.display())))
+        .collect()
 }

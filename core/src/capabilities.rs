@@ -33,6 +33,11 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
+    /// About how many tokens it reads with every text, for a task of so many classes.
+    pub fn extra_tokens_for(&self, classes: usize) -> u64 {
+        self.extra_tokens + self.extra_tokens_per_class * classes as u64
+    }
+
     /// The most tokens that it reads of a text, if one of `options` says.
     pub fn token_limit(&self, options: &Options) -> Option<u64> {
         options.get(self.window_option.as_ref()?)?.as_u64()

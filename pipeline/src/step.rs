@@ -65,9 +65,7 @@ impl Source {
             Self::Pretrained(model) => model.backbone(),
             _ => self.learner().map(|learner| &learner.backbone),
         };
-        backbone.map_or(0, |it| {
-            it.capabilities.extra_tokens + it.capabilities.extra_tokens_per_class * classes as u64
-        })
+        backbone.map_or(0, |it| it.capabilities.extra_tokens_for(classes))
     }
 
     /// The most tokens that it reads of a text, if an option says.

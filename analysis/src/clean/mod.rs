@@ -14,7 +14,6 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 use textassay_core::{ErrorContext, ErrorKind, OrKind, Result, ensure};
 use textassay_corpus::{Corpus, Destination, Labelled, Output, Rows, Table, TextColumns, Texts};
-use textassay_disk::Target;
 use textassay_indicators::RuleSet;
 use textassay_pipeline::{Job, LabelOptions, Runtime, TaskChoice, check_labels};
 
@@ -134,11 +133,8 @@ impl CleanOptions {
             );
         }
         let removed = self.removed_to();
-        let (kept, removed) = (self.output.path(), removed.as_ref().and_then(Destination::path));
-        let is_one =
-            kept.zip(removed).is_some_and(|(a, b)| Target::of(a).is_ok_and(|it| it.is_same_as(b)));
-        ensure!(!is_one, "the kept and the removed rows need a file each");
-        let mut outputs = kept.into_iter().chain(removed);
+        self.output.check_apart(removed.as_ref(), "removed")?;
+        let mut outputs = [&self.output].into_iter().chain(&removed).filter_map(Destination::path);
         outputs.try_for_each(|path| {
             self.against.iter().try_for_each(|rows| rows.check_spared_by(path))
         })

@@ -7,9 +7,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use serde::Serialize;
-use textassay_core::{Error, ErrorContext, ErrorKind, OrKind, Result, anyhow, ensure, nth_counted};
+use textassay_core::{Error, ErrorContext, ErrorKind, OrKind, Result, ensure, nth_counted};
 use textassay_corpus::{Corpus, Destination, Outcome, Output, Rows, Selection};
-use textassay_disk::Target;
 use textassay_pipeline::{Job, Runtime};
 
 use self::ranking::Ranking;
@@ -118,13 +117,7 @@ fn run(corpus: &Corpus, options: &FilterOptions) -> Result<Outcome<Filtered>> {
         )
     };
     let rejected = options.rejected.as_ref().map(Destination::file);
-    if let Some((kept, rejected)) = options.output.path().zip(options.rejected.as_deref())
-        && Target::of(kept).is_ok_and(|target| target.is_same_as(rejected))
-    {
-        return Err(
-            ErrorKind::Usage.tag(anyhow!("the kept and the rejected rows need a file each"))
-        );
-    }
+    options.output.check_apart(rejected.as_ref(), "rejected")?;
     // A bad name should fail before the passes, and a format that is too small once they are done.
     rejected.iter().chain([&options.output]).try_for_each(|to| create(to, 0).map(drop))?;
     let values = |visit: &mut dyn FnMut(f64)| {

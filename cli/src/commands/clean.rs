@@ -81,11 +81,7 @@ impl Clean {
         let against =
             self.against.iter().map(Rows::open).collect::<Result<Vec<_>>>().context("--against")?;
         let file = output.path().filter(|path| path.extension().is_some()).map(PathBuf::from);
-        let report = self.report.or_else(|| Some(file.as_ref()?.with_added_extension("html")));
-        if let Some(path) = &report {
-            against.iter().try_for_each(|rows| rows.check_spared_by(path))?;
-        }
-        let page_file = report.as_deref().map(|path| PageFile::check(path, &corpus)).transpose()?;
+        let page_file = PageFile::asked_or_beside(self.report, file.as_deref(), &corpus, &against)?;
 
         let Self {
             rules,
@@ -122,7 +118,7 @@ impl Clean {
             prefix,
         };
         let summary = clean(corpus, &options, &runtime)?.summary;
-        page_file.map(|file| file.write(&page(&summary)?)).transpose()?;
+        page_file.as_ref().map(|file| file.write(&page(&summary)?)).transpose()?;
 
         let removed = options.removed_to();
         let removed = removed.as_ref().and_then(Destination::path);
@@ -130,13 +126,9 @@ impl Clean {
         let places = [
             ("The kept rows are", file.as_deref()),
             ("The removed rows are", removed),
-            ("The report is", report.as_deref()),
+            ("The report is", page_file.as_ref().map(PageFile::path)),
         ];
-        lines.extend(
-            places
-                .iter()
-                .filter_map(|(what, path)| Some(format!("{what} in {}.", (*path)?.display()))),
-        );
+        lines.extend(account::places(&places));
         if removed.is_none() && summary.removed > 0 {
             lines.push("To see the removed rows, give --removed FILE or -o FILE.".to_owned());
         }

@@ -84,9 +84,7 @@ impl Profile {
         let reference =
             self.reference.as_ref().map(Rows::open).transpose().context("--reference")?;
         let beside = self.output.as_deref().filter(|path| !streams && path.extension().is_some());
-        let report = self.report.or_else(|| Some(beside?.with_added_extension("html")));
-        reference.iter().zip(&report).try_for_each(|(rows, path)| rows.check_spared_by(path))?;
-        let page = report.as_deref().map(|path| PageFile::check(path, &corpus)).transpose()?;
+        let page = PageFile::asked_or_beside(self.report, beside, &corpus, reference.as_slice())?;
 
         let loading = LoadOptions {
             task: self.task.choice(),
@@ -109,15 +107,15 @@ impl Profile {
         let summary = profile(corpus, &options, &runtime)?.summary;
 
         let shown = ProfileReport(&summary);
-        page.map(|page| page.write(&shown.page()?)).transpose()?;
+        page.as_ref().map(|page| page.write(&shown.page()?)).transpose()?;
         if streams {
             account::say(&shown.text());
         } else {
             account::print(self.json, &summary, || shown.text())?;
         }
-        let places = [("The rows are", beside), ("The report is", report.as_deref())];
-        let places = places.map(|(what, path)| Some(format!("{what} in {}.", path?.display())));
-        let lines = places.into_iter().flatten().chain(account::escaped(summary.escaped));
+        let places =
+            [("The rows are", beside), ("The report is", page.as_ref().map(PageFile::path))];
+        let lines = account::places(&places).into_iter().chain(account::escaped(summary.escaped));
         lines.for_each(|line| account::say(&line));
         Ok(())
     }

@@ -40,6 +40,25 @@ impl PageFile {
         Ok(Self(path.to_owned()))
     }
 
+    /// The page that was `asked` for, or else the one beside the file of `rows`. It may be neither the
+    /// corpus nor one of the `other_inputs`.
+    pub fn asked_or_beside(
+        asked: Option<PathBuf>,
+        rows: Option<&Path>,
+        corpus: &Corpus,
+        other_inputs: &[Corpus],
+    ) -> Result<Option<Self>> {
+        let Some(path) = asked.or_else(|| Some(rows?.with_added_extension("html"))) else {
+            return Ok(None);
+        };
+        other_inputs.iter().try_for_each(|input| input.check_spared_by(&path))?;
+        Self::check(&path, corpus).map(Some)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
     pub fn write(&self, html: &str) -> Result<()> {
         write_atomically(&self.0, html.as_bytes())
     }

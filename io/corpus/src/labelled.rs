@@ -113,18 +113,6 @@ impl Labelled {
         Ok(counts)
     }
 
-    /// Where the rows that [`Self::read`] gives are in the corpus.
-    pub fn positions(&self, task: &TaskSpec) -> Result<Vec<usize>> {
-        let mut positions = Vec::new();
-        for (position, record) in self.texts.corpus.records()?.enumerate() {
-            let record = record?;
-            if self.names(&record, task.kind).is_some() && !self.texts.row(&record).is_blank() {
-                positions.push(position);
-            }
-        }
-        Ok(positions)
-    }
-
     /// The rows that have both a text and a label, with their classes. `warn` hears of the others.
     pub fn read(&self, task: &TaskSpec, warn: impl FnOnce(String)) -> Result<Vec<(Row, LabelSet)>> {
         self.read_with(task, warn, |_, error| Err(error))
@@ -135,24 +123,9 @@ impl Labelled {
         &self,
         task: &TaskSpec,
         warn: impl FnOnce(String),
-        mut unknown: impl FnMut(&str, Error) -> Result<LabelSet>,
+        unknown: impl FnMut(&str, Error) -> Result<LabelSet>,
     ) -> Result<Vec<(Row, LabelSet)>> {
-        let (corpus, classes) = (&self.texts.corpus, task.class_list()?);
-        let mut read = || {
-            let mut rows = Vec::new();
-            for record in corpus.records()? {
-                let record = record?;
-                let row = self.texts.row(&record);
-                if let Some(names) = self.names(&record, task.kind).filter(|_| !row.is_blank()) {
-                    let cell = self.label.lifted(&record).cell(self.label.column).into_owned();
-                    let label = classes.read_list(&cell, &names).with_context(|| record.place());
-                    rows.push((row, label.or_else(|error| unknown(&cell, error))?));
-                }
-            }
-            ensure!(!rows.is_empty(), "{}: no row has both a text and a label", corpus.name());
-            Ok(rows)
-        };
-        let rows = read().or_kind(ErrorKind::Input)?;
+        let (corpus, rows) = (&self.texts.corpus, self.read_placed(task, unknown)?);
         if rows.len() < corpus.len() {
             let skipped = corpus.len() - rows.len();
             let hint = match task.kind {
@@ -164,6 +137,30 @@ impl Labelled {
                 corpus.name()
             ));
         }
-        Ok(rows)
+        Ok(rows.into_iter().map(|(_, row)| row).collect())
+    }
+
+    /// The same with each row's position in the corpus, and no warning.
+    pub fn read_placed(
+        &self,
+        task: &TaskSpec,
+        mut unknown: impl FnMut(&str, Error) -> Result<LabelSet>,
+    ) -> Result<Vec<(usize, (Row, LabelSet))>> {
+        let (corpus, classes) = (&self.texts.corpus, task.class_list()?);
+        let mut read = || {
+            let mut rows = Vec::new();
+            for (position, record) in corpus.records()?.enumerate() {
+                let record = record?;
+                let row = self.texts.row(&record);
+                if let Some(names) = self.names(&record, task.kind).filter(|_| !row.is_blank()) {
+                    let cell = self.label.lifted(&record).cell(self.label.column).into_owned();
+                    let label = classes.read_list(&cell, &names).with_context(|| record.place());
+                    rows.push((position, (row, label.or_else(|error| unknown(&cell, error))?)));
+                }
+            }
+            ensure!(!rows.is_empty(), "{}: no row has both a text and a label", corpus.name());
+            Ok(rows)
+        };
+        read().or_kind(ErrorKind::Input)
     }
 }

@@ -6,6 +6,7 @@ use std::{fmt, io};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use textassay_core::{ErrorKind, OrKind};
+use textassay_disk::Target;
 
 use crate::columns::Names;
 use crate::compression::Compression;
@@ -43,6 +44,18 @@ impl Destination {
         } else {
             other
         }))
+    }
+
+    /// Refuses one file for both these kept rows and the `others`, which messages call `name`.
+    pub fn check_apart(&self, others: Option<&Self>, name: &str) -> Result<()> {
+        let paths = self.path().zip(others.and_then(Self::path));
+        if paths.is_some_and(|(kept, other)| Target::of(kept).is_ok_and(|it| it.is_same_as(other)))
+        {
+            return Err(
+                ErrorKind::Usage.tag(anyhow!("the kept and the {name} rows need a file each"))
+            );
+        }
+        Ok(())
     }
 
     /// The file's path, if it is one.

@@ -68,7 +68,7 @@ pub fn check_labels(labelled: &Labelled, options: &LabelOptions, job: &Job) -> R
     let task = &TaskSpec { kind: TaskKind::One, ..task };
     // Here a row without a label, or a class without a row, is nothing to warn of.
     let (name, all) =
-        (labelled.name(), labelled.positions(task)?.into_iter().zip(labelled.read(task, drop)?));
+        (labelled.name(), labelled.read_placed(task, |_, error| Err(error))?.into_iter());
     let counts = labelled.counts(task)?;
     let (positions, rows): (Vec<_>, Vec<_>) =
         all.filter(|(_, row)| counts[row.1[0]] >= ENOUGH_OF_A_CLASS).unzip();
@@ -95,9 +95,7 @@ pub fn check_labels(labelled: &Labelled, options: &LabelOptions, job: &Job) -> R
         false => judge(&LabelNoise::fit(&logits, None, &labels), &logits, &labels),
     };
     if let Some(learner) = costly.first() {
-        let capabilities = &learner.backbone.capabilities;
-        let extra = capabilities.extra_tokens
-            + capabilities.extra_tokens_per_class * task.classes.len() as u64;
+        let extra = learner.backbone.capabilities.extra_tokens_for(task.classes.len());
         let share = share_covered(
             options.max_tokens,
             (extra, learner.token_limit()),

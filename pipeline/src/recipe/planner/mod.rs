@@ -117,17 +117,20 @@ impl<'a> Planner<'a> {
         Ok(Some(student))
     }
 
+    fn named_teacher(&self) -> Option<TeacherSource> {
+        let named = self.given.teacher.model.clone().map(TeacherSource::Model);
+        named.or_else(|| self.task.teacher.clone())
+    }
+
     /// The teacher that the recipe or the task names, unless the user's labels take its place.
     pub fn teacher_source(&self) -> Option<TeacherSource> {
-        let named = self.given.teacher.model.clone().map(TeacherSource::Model);
-        named.or_else(|| self.task.teacher.clone()).filter(|_| self.data.reference.is_none())
+        self.named_teacher().filter(|_| self.data.reference.is_none())
     }
 
     /// The backbone that the recipe or the task names as its teacher, if that adapts to a corpus.
     /// Labels teach it too, unless another backbone is named for them.
     fn adapting_teacher(&self) -> Option<String> {
-        let named = self.given.teacher.model.clone().map(TeacherSource::Model);
-        let TeacherSource::Model(name) = named.or_else(|| self.task.teacher.clone())? else {
+        let TeacherSource::Model(name) = self.named_teacher()? else {
             return None;
         };
         let is_replaced = self.data.reference.is_some()

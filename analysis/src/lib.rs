@@ -18,7 +18,6 @@
 mod clean;
 mod evaluate;
 mod filter;
-mod numbers;
 mod profile;
 mod quantify;
 mod sample;
@@ -28,7 +27,10 @@ pub use clean::{
     CleanOptions, CleanSummary, Cleaned, Confusion, FlaggedRow, Issue, IssueCount, LabelSummary,
     clean,
 };
-pub use evaluate::{ClassResult, EvaluateOptions, Evaluation, Intervals, Kept, evaluate};
+pub use evaluate::{
+    ClassResult, EvaluateOptions, Evaluation, Intervals, Kept, ValueEvaluation, evaluate,
+    evaluate_values,
+};
 pub use filter::{FilterOptions, Filtered, Keep, Share, filter};
 pub use profile::{Balance, ModelProfile, ProfileOptions, ProfileSummary, profile};
 pub use quantify::{

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 use textassay_core::{Backbone, Device, Matrix, Result, Row, TokenCount};
-use textassay_transformers::generate::{Question, ZeroShotT5};
-use textassay_transformers::{Overrides, Precision, SentenceEncoder, Transformer, Truncate};
+use textassay_transformers::{
+    Input, Overrides, Precision, Question, SentenceEncoder, Transformer, Truncate, ZeroShot,
+};
 
 /// What a checkpoint is measured as.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +45,7 @@ impl Kind {
 pub enum Model {
     Classifier(Box<Transformer>),
     Encoder(Box<SentenceEncoder>),
-    Prompted(Box<ZeroShotT5>),
+    Prompted(Box<ZeroShot>),
 }
 
 const ANSWERS: [&str; 2] = ["negative", "positive"];
@@ -65,9 +66,11 @@ impl Model {
             }
             Kind::Prompted => {
                 let before = "Classify the text as negative or positive. Text:".into();
-                let (question, answers) =
-                    (Question { before, after: "Class:".into() }, ANSWERS.map(String::from));
-                let model = ZeroShotT5::load(
+                let (question, answers) = (
+                    Question { before, after: "Class:".into(), ..Question::default() },
+                    ANSWERS.map(String::from),
+                );
+                let model = ZeroShot::load(
                     &files,
                     question,
                     &answers,
@@ -95,7 +98,9 @@ impl Model {
         let (columns, (vectors, tokens)) = match self {
             Self::Classifier(model) => return model.read(rows).map(|it| (it.logits, it.tokens)),
             Self::Encoder(model) => (COMPARED, model.encode(&texts)?),
-            Self::Prompted(model) => (ANSWERS.len(), model.encode(&texts)?),
+            Self::Prompted(model) => {
+                (ANSWERS.len(), model.encode(&Vec::from_iter(rows.iter().map(Input::from)))?)
+            }
         };
         Ok((Matrix::of_rows(columns, vectors.rows().map(|row| &row[..columns])), tokens))
     }

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use serde::Serialize;
 use textassay_core::{Result, TaskKind, names};
-use textassay_pipeline::{AdviserSummary, Contribution, FineTuning, Summary, Training};
+use textassay_pipeline::{AdviserSummary, Contribution, FineTuning, Summary, Training, Values};
 
+use crate::report::values::verdict;
 use crate::table::{percent, printable, table};
 
 /// Writes on standard error, since the rows may be on standard output.
@@ -42,6 +43,14 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
         .as_ref()
         .map(|recipe| format!(" with the recipe `{recipe}`"))
         .unwrap_or_default();
+    let scored =
+        format!("\nScored {} rows for `{}`{recipe} in {seconds:.1} s.", tally.rows, summary.task);
+    if summary.kind == TaskKind::Regression {
+        let values = tally.values.map(|Values { min, mean, max }| {
+            format!("The values run from {min:.3} to {max:.3}, with a mean of {mean:.3}.")
+        });
+        return [scored].into_iter().chain(values).chain(unusual_rows(summary)).collect();
+    }
     let share = |class: &String| {
         let rows = tally.labels[class];
         vec![class.clone(), rows.to_string(), percent(rows as f64 / tally.labelled().max(1) as f64)]
@@ -56,7 +65,7 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
         _ => format!("takes every row to be one of {}", names::list(classes)),
     };
     let mut lines = vec![
-        format!("\nScored {} rows for `{}`{recipe} in {seconds:.1} s.", tally.rows, summary.task),
+        scored,
         table(&classes.iter().map(share).collect::<Vec<_>>(), true),
         format!("This counts labels, and {assumed}."),
     ];
@@ -84,12 +93,20 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
         format!("The teacher read {rows} rows ({}).", percent(rows as f64 / tally.rows as f64))
     };
     lines.extend(summary.read_by_teacher.map(read));
+    lines.extend(unusual_rows(summary));
+    lines
+}
+
+fn unusual_rows(summary: &Summary) -> Vec<String> {
+    let (tally, mut lines) = (&summary.tally, Vec::new());
     lines.extend(count(tally.cut, "longer than the model's window, and read in part"));
     lines.extend(count(
         summary.other_languages.values().sum(),
         "taken to be in a language that the model does not know",
     ));
-    lines.extend(count(tally.junk, JUNK));
+    let is_regression = summary.kind == TaskKind::Regression;
+    let junk = if is_regression { "without real words: given a value, but no score" } else { JUNK };
+    lines.extend(count(tally.junk, junk));
     lines.extend(count(tally.blank, "blank, and left without a label"));
     lines.extend(escaped(summary.escaped));
     lines
@@ -126,7 +143,7 @@ pub fn accuracy(summary: &Summary) -> String {
     };
     let labels = match summary.kind {
         TaskKind::Several => "lists of labels are wholly",
-        TaskKind::One | TaskKind::Ordered => "labels are",
+        _ => "labels are",
     };
     let found = format!("Probably {expected} of the {labels} right");
     if !tally.is_from_public_sets() {
@@ -195,8 +212,14 @@ pub fn fine_tuning(role: &str, report: &FineTuning) -> String {
     let held_back = |accuracy| {
         format!(" It is right on {} of {} held-back rows.", percent(accuracy), report.held_back)
     };
-    training(role, &report.training, "")
-        + &report.held_back_accuracy.map(held_back).unwrap_or_default()
+    let fit = |fit| {
+        format!(
+            " {}",
+            verdict(fit, &format!("{} rows that it had not learned from,", report.held_back))
+        )
+    };
+    let measured = report.held_back_accuracy.map(held_back).or(report.fit.as_ref().map(fit));
+    training(role, &report.training, "") + &measured.unwrap_or_default()
 }
 
 /// A sentence about some rows, unless there are none.

@@ -38,7 +38,7 @@ pub use process::main;
 pub use textassay_analysis::{
     self as analysis, CleanOptions, Cleaned, EvaluateOptions, FilterOptions, Issue, Keep,
     ProfileOptions, QuantifyOptions, RuleSet, SampleOptions, ScoredOptions, clean, evaluate,
-    filter, profile, quantify, sample,
+    evaluate_values, filter, profile, quantify, sample,
 };
 pub use textassay_core::*;
 pub use textassay_corpus::{

@@ -127,7 +127,7 @@ impl Example {
 pub enum Target {
     /// One class, by position.
     Class(usize),
-    /// A probability for each class.
+    /// A probability for each class. For regression there is one class, and this is its number.
     Distribution(Vec<f32>),
     /// For a several-of-n task: a probability for each class, each on its own.
     Several(Vec<f32>),
@@ -136,6 +136,11 @@ pub enum Target {
 }
 
 impl Target {
+    /// The target of a regression.
+    pub fn value(number: f32) -> Self {
+        Self::Distribution(vec![number])
+    }
+
     /// What a loss is told. `logits` is asked what the backbone now says of an anchor.
     pub fn label(&self, logits: impl FnOnce(&Row) -> Vec<f32>) -> Label {
         match self {

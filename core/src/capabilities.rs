@@ -10,6 +10,11 @@ use crate::Options;
 pub struct Capabilities {
     /// The Hugging Face checkpoints that it opens, by the `model_type` in their `config.json`.
     pub model_types: Vec<String>,
+    /// Words, in any letter case, that mark a checkpoint as for it: in its name, or else in its
+    /// `architectures` or its classes. One that ends in `/` is a publisher on the hub. They
+    /// decide between backbones that open the same type. A zero-shot
+    /// backbone with no `model_types` takes over a marked classifier for any classes but its own.
+    pub marks: Vec<String>,
     /// The hub's owners whose checkpoints are made for it, whatever their `model_type`.
     pub publishers: Vec<String>,
     /// What it starts from when no checkpoint is named: the first that reads the rows' languages.
@@ -18,6 +23,13 @@ pub struct Capabilities {
     pub is_zero_shot: bool,
     /// Whether it learns from unlabelled rows, so that it can be a teacher with or without labels.
     pub adapts: bool,
+    /// Whether it reads a row's [`pair`](crate::Row::pair). Otherwise that is joined to the text.
+    pub reads_pairs: bool,
+    /// Whether it can learn a number. It is then built with one class, and each target is a
+    /// distribution of one entry, which is that number.
+    pub regresses: bool,
+    /// Whether, as a zero-shot model, it is better given the classes' descriptions than their names.
+    pub reads_descriptions: bool,
     /// What training it takes.
     pub cost: Cost,
     /// About how many tokens it reads with every text, such as those of a prompt.

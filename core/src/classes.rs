@@ -27,6 +27,11 @@ impl Classes {
             names.len(),
             names.join(", ")
         );
+        Self::any(names)
+    }
+
+    /// The same, however few they are.
+    pub(crate) fn any(names: Vec<String>) -> Result<Self> {
         ensure!(names.len() <= LIMIT, "there are more than {LIMIT} classes, which is the limit");
         let mut spellings = HashMap::new();
         for (class, name) in names.iter().enumerate() {

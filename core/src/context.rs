@@ -131,6 +131,12 @@ impl ModelFiles {
         &self.model
     }
 
+    /// Whether the last part of that name holds `word`, in any letter case.
+    pub fn is_named(&self, word: &str) -> bool {
+        let own = Path::new(split_revision(&self.model).0).file_name().unwrap_or_default();
+        own.to_string_lossy().to_lowercase().contains(&word.to_lowercase())
+    }
+
     /// Whether the files are in the download cache, where none is ever changed in place.
     pub fn is_cached(&self) -> bool {
         self.hub.is_some()

@@ -62,6 +62,7 @@ mod row;
 mod task;
 mod task_spec;
 mod unicode;
+mod values;
 pub mod words;
 
 pub use anyhow::{Context as ErrorContext, Error, Result, anyhow, bail, ensure};
@@ -88,6 +89,7 @@ pub use row::Row;
 pub use task::{ReferenceSet, Task, TaskKind, TeacherSource};
 pub use task_spec::{LabelSet, OTHER, TaskSpec};
 pub use unicode::{composed, is_emoji, is_letter, mojibake};
+pub use values::ValueScale;
 
 #[doc(hidden)]
 pub use inventory;

@@ -19,7 +19,7 @@ pub trait Loss: Send + Sync {
 pub enum Label {
     /// One class, by position.
     Class(usize),
-    /// A probability for each class.
+    /// A probability for each class. For regression there is one class, and this is its number.
     Distribution(Vec<f32>),
     /// A probability for each class, each on its own: the logits are independent log odds. A loss
     /// that does not serve several-of-n tasks returns an error for it.

@@ -72,14 +72,18 @@ pub enum TaskKind {
     Several,
     /// One of the classes, which are listed from low to high, so that a near miss costs less.
     Ordered,
+    /// A number. The task has one class, which names it, and its logit is that number.
+    Regression,
 }
 
 impl TaskKind {
-    /// The probabilities that `logits` stand for, once they are divided by `temperature`.
+    /// The probabilities that `logits` stand for, once they are divided by `temperature`. A number
+    /// stands for none.
     pub fn probabilities(self, logits: &[f32], temperature: f32) -> Vec<f32> {
         let logits = logits.iter().map(|logit| logit / temperature);
         match self {
             Self::Several => logits.map(sigmoid).collect(),
+            Self::Regression => Vec::new(),
             Self::One | Self::Ordered => softmax(&logits.collect::<Vec<_>>()),
         }
     }

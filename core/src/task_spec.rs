@@ -49,6 +49,11 @@ impl TaskSpec {
         }
     }
 
+    /// The task of giving each text a number.
+    pub fn regression() -> Self {
+        Self::new(vec!["value".to_owned()], TaskKind::Regression)
+    }
+
     /// What `task` answers, unchecked.
     pub fn of(task: &dyn Task) -> Self {
         Self {
@@ -93,6 +98,10 @@ impl TaskSpec {
 
     /// The classes with their aliases.
     pub fn class_list(&self) -> Result<Classes> {
+        if self.kind == TaskKind::Regression {
+            ensure!(self.classes.len() == 1, "a regression gives one number, and has no classes");
+            return Classes::any(self.classes.clone());
+        }
         let mut classes = Classes::new(self.classes.clone())?;
         self.aliases.iter().try_for_each(|(alias, class)| classes.add_alias(alias, class))?;
         Ok(classes)
@@ -114,6 +123,7 @@ impl TaskSpec {
         let [given, wanted] = [kind, self.kind].map(|kind| match kind {
             TaskKind::Several => "any number of classes",
             TaskKind::One | TaskKind::Ordered => "one class",
+            TaskKind::Regression => "a number",
         });
         ensure!(given == wanted, "it gives a row {given}, and the task `{}` {wanted}", self.name);
         Ok(())
@@ -131,7 +141,7 @@ impl TaskSpec {
     pub fn soft_target(&self, probabilities: Vec<f32>) -> Target {
         match self.kind {
             TaskKind::Several => Target::Several(probabilities),
-            TaskKind::One | TaskKind::Ordered => Target::Distribution(probabilities),
+            _ => Target::Distribution(probabilities),
         }
     }
 

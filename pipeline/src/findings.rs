@@ -90,12 +90,17 @@ pub struct Excerpt {
     pub teacher_label: Option<String>,
 }
 
-/// The start of a text.
+/// The start of a row's text, and of its pair.
 pub(crate) fn excerpt(row: &Row) -> String {
-    let start = row.with_text(row.text.chars().take(4 * EXCERPT).collect::<String>());
+    let texts = [Some(&row.text), row.pair.as_ref()].into_iter().flatten();
+    Vec::from_iter(texts.map(|text| opening(text))).join(" | ")
+}
+
+fn opening(whole: &str) -> String {
+    let start = Row::new(whole.chars().take(4 * EXCERPT).collect::<String>());
     let text = markup::render(&start).text;
     match text.char_indices().nth(EXCERPT) {
-        None if start.text.len() == row.text.len() => text,
+        None if start.text.len() == whole.len() => text,
         end => format!("{}…", &text[..end.map_or(text.len(), |(at, _)| at)]),
     }
 }

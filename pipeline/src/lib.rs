@@ -57,7 +57,7 @@ pub use model::config::ModelConfig;
 pub use model::evidence::Evidence;
 pub use model::load::LoadOptions;
 pub use model::predictor::{Prediction, Predictor};
-pub use model::tally::{Histogram, Tally};
+pub use model::tally::{Histogram, Tally, Values};
 pub use model::task::TaskChoice;
 pub use recipe::sections::built_in_recipes;
 pub use runtime::{Progress, Runtime, RuntimeOptions};

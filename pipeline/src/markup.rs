@@ -26,7 +26,18 @@ pub(crate) fn shorten(text: &str) -> Cow<'_, str> {
 /// The row as a reader of the page saw it: `&amp;` is `&`, and `<br />` is a space. Left in, they
 /// fill the window with tokens that no teacher has learned. Saved models depend on this.
 pub(crate) fn without_markup(row: &Row) -> Row {
-    row.with_text(html_escape::decode_html_entities(&BREAK.replace_all(&shorten(&row.text), " ")))
+    each_text(row, |text| {
+        html_escape::decode_html_entities(&BREAK.replace_all(&shorten(text), " ")).into()
+    })
+}
+
+/// The row with its text and its pair changed alike.
+pub(crate) fn each_text(row: &Row, change: impl Fn(&str) -> String) -> Row {
+    Row {
+        text: change(&row.text),
+        language: row.language.clone(),
+        pair: row.pair.as_deref().map(change),
+    }
 }
 
 /// The row as models see it: without that markup, and in one normal form.
@@ -35,10 +46,12 @@ pub fn render(row: &Row) -> Row {
 }
 
 pub(crate) fn compose(row: &Row) -> Row {
-    row.with_text(textassay_core::composed(&row.text))
+    each_text(row, |text| textassay_core::composed(text).into())
 }
 
-pub(crate) fn render_example(example: &Example) -> Example {
+/// For a backbone that does not read pairs, a pair is joined to its text.
+pub(crate) fn render_example(example: &Example, reads_pairs: bool) -> Example {
+    let render = |row| if reads_pairs { render(row) } else { render(row).joined() };
     let target = match &example.target {
         Target::Anchor(row) => Target::Anchor(render(row)),
         other => other.clone(),

@@ -156,7 +156,7 @@ mod tests {
     use super::*;
 
     fn name(text: &str, tag: Option<&str>) -> Option<String> {
-        let row = Row { text: text.to_owned(), language: tag.map(str::to_owned) };
+        let row = Row { text: text.to_owned(), language: tag.map(str::to_owned), pair: None };
         Language::of(&row, &Prose::new(text)).name().map(str::to_owned)
     }
 

@@ -20,6 +20,7 @@ mod label_noise;
 mod overlap;
 pub mod prevalence;
 mod ranking;
+mod regression;
 mod reliability;
 
 pub use agreement::{centred, lead, lead_of, logit_correlation, logit_spread};
@@ -32,6 +33,7 @@ pub use intervals::{bootstrap, wilson};
 pub use label_noise::{LabelNoise, LabelVerdict};
 pub use overlap::Overlap;
 pub use ranking::{Area, auc, class_auc, kept_accuracy, roc};
+pub use regression::Fit;
 pub use reliability::{ReliabilityBin, calibration_error, calibration_noise, reliability};
 
 /// A quotient that is 0 where it would be undefined.

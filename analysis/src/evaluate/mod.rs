@@ -3,6 +3,7 @@
 mod counts;
 mod result;
 mod rows;
+mod values;
 
 use std::collections::BTreeMap;
 
@@ -16,6 +17,7 @@ use textassay_pipeline::{Job, Runtime};
 use self::counts::Counts;
 pub use self::result::{ClassResult, Evaluation, Intervals, Kept};
 use self::rows::GoldRows;
+pub use self::values::{ValueEvaluation, evaluate_values};
 use crate::scored::ScoredOptions;
 
 /// With more classes the confusion matrix has over a million cells.

@@ -6,8 +6,8 @@ use textassay_core::{ErrorContext, ErrorKind, OrKind, Result, anyhow};
 use textassay_corpus::{Corpus, Field, Record};
 
 use super::{FilterOptions, Filtered};
-use crate::numbers::number;
-use crate::scored::ScoredColumns;
+use crate::scored::{ScoredColumns, value_prefix};
+use textassay_corpus::numbers::number;
 
 pub enum Ranking {
     Score(ScoredColumns),
@@ -29,7 +29,12 @@ impl Ranking {
                 let class = scored.classes().read(name).or_kind(ErrorKind::Usage)?;
                 Self::Class(scored, class)
             }
-            (None, None) => Self::Score(scored()?),
+            (None, None) => {
+                match value_prefix(corpus, options.prefix.as_deref())?.map(|it| it + "_score") {
+                    Some(name) => Self::Column(corpus.field(&name)?, name),
+                    None => Self::Score(scored()?),
+                }
+            }
         })
     }
 

@@ -85,6 +85,13 @@ fn run(corpus: Corpus, options: &ProfileOptions, job: &Job) -> Result<Outcome<Pr
         Texts::new(corpus, &options.columns, label.as_ref().map(|it| it.column).as_slice())?;
     job.introduce(&texts)?;
     let compares = options.reference.is_some();
+    if options.model.is_some_and(|model| model.task().kind == textassay_core::TaskKind::Regression)
+    {
+        let reason = textassay_core::anyhow!(
+            "a profile needs a model that has classes, and this one gives a number"
+        );
+        return Err(textassay_core::ErrorKind::Usage.tag(reason));
+    }
     let names = columns::names(&options.prefix, compares, options.model.is_some());
     let mut output =
         options.output.as_ref().map(|to| Output::create(&texts.corpus, to, &names)).transpose()?;

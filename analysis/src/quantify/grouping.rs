@@ -7,8 +7,8 @@ use textassay_corpus::{Corpus, Record};
 
 use super::QuantifyOptions;
 use super::dates::{DateOrder, Period, month};
-use crate::numbers::{is_missing, number};
 use crate::sample::group_name;
+use textassay_corpus::numbers::{is_missing, number};
 
 /// A group's place on a line.
 #[derive(Clone, Debug, PartialEq, Serialize)]

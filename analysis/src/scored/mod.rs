@@ -43,6 +43,12 @@ impl ScoredColumns {
         let columns = corpus.columns();
         let prefixes = prefixes(columns);
         let prefix = match (prefix, &prefixes[..]) {
+            _ if let Some(prefix) = value_prefix(corpus, prefix)? => {
+                bail!(
+                    "`{prefix}_value` of {} holds the numbers of a regression, and this needs classes",
+                    corpus.name()
+                )
+            }
             (_, []) => {
                 bail!("{} has no scored columns; `textassay score` writes them", corpus.name())
             }
@@ -200,6 +206,35 @@ pub fn scored_columns(corpus: &Corpus) -> Vec<usize> {
     };
     let is_scored = |&at: &usize| prefixes.iter().any(|prefix| is_added(&columns[at], prefix));
     (0..columns.len()).filter(is_scored).collect()
+}
+
+/// The prefix of a regression's columns, if those are the ones that `prefix` or its absence means.
+pub(crate) fn value_prefix(corpus: &Corpus, prefix: Option<&str>) -> Result<Option<String>> {
+    let columns = corpus.columns();
+    let (mut own, others) = (Vec::new(), prefixes(columns));
+    for (at, pair) in columns.windows(2).enumerate() {
+        let named = pair[0].strip_suffix("_value");
+        let Some(name) = named.filter(|&it| pair[1].strip_suffix("_score") == Some(it)) else {
+            continue;
+        };
+        // A user's own columns can have such names, but a model's score repeats its value.
+        let mut is_repeated = true;
+        for record in corpus.records()?.take(100) {
+            let record = record?;
+            is_repeated &= record.cell(at + 1).is_empty() || record.cell(at + 1) == record.cell(at);
+        }
+        own.extend(is_repeated.then_some(name));
+    }
+    Ok(match (prefix, &own[..]) {
+        (Some(prefix), _) => own.contains(&prefix).then(|| prefix.to_owned()),
+        (None, []) => None,
+        (None, [only]) if others.is_empty() => Some((*only).to_owned()),
+        (None, _) => bail!(
+            "{} is scored for {}; choose one with `prefix=`",
+            corpus.name(),
+            [others, own].concat().join(" and ")
+        ),
+    })
 }
 
 /// The prefixes that have both a label and probabilities.

@@ -50,6 +50,11 @@ impl ScoredOptions {
             ScoredColumns::find(corpus, self.prefix.as_deref()).or_kind(ErrorKind::Input)?;
         self.settle_task(&mut scored, named.as_ref(), corpus, job).or_kind(ErrorKind::Usage)?;
         if let Some(kind) = self.kind {
+            if kind == TaskKind::Regression {
+                return Err(ErrorKind::Usage.tag(textassay_core::anyhow!(
+                    "the rows are scored for classes; leave out `kind=`"
+                )));
+            }
             scored.set_kind(kind);
         }
         if !self.alias.is_empty() {

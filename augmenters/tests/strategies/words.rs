@@ -79,7 +79,7 @@ fn negations_are_edited_only_on_request() {
 
 #[test]
 fn stop_words_follow_the_language_of_the_row() {
-    let row = Row { text: "la sopa de los".into(), language: Some("es-MX".into()) };
+    let row = Row { text: "la sopa de los".into(), language: Some("es-MX".into()), pair: None };
     let copy = fitted("tfidf-insert", json!({"rate": 1})).augment(&[row], &[0]).unwrap().remove(0);
     assert!(copy.starts_with("la sopa ") && word_count(&copy) == 5, "{copy}");
 }

@@ -15,7 +15,7 @@ use textassay_pipeline::{Setting, TaskChoice};
 
 pub use self::machine::{Machine, Plugins, bare_runtime};
 pub use self::messages::name_flags;
-pub use self::reading::{Columns, ReadingFlags, check_before_loading};
+pub use self::reading::{Columns, PairedColumns, ReadingFlags, check_before_loading};
 pub use self::scored::ScoredFlags;
 use crate::commands;
 
@@ -98,7 +98,7 @@ pub struct TaskFlags {
     /// The classes of a task of your own
     #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "task")]
     classes: Vec<String>,
-    /// Whether a row of that task has one class, several, or one of classes listed from low to high [default: by the labels or the model, else one]
+    /// Whether a row of that task has one class, several, one of classes listed from low to high, or a number [default: by the labels or the model, else one]
     #[arg(long, conflicts_with = "task", value_parser = kinds())]
     kind: Option<TaskKind>,
 }
@@ -111,7 +111,7 @@ impl TaskFlags {
 }
 
 fn kinds() -> impl TypedValueParser<Value = TaskKind> {
-    PossibleValuesParser::new(["one", "several", "ordered"])
+    PossibleValuesParser::new(["one", "several", "ordered", "regression"])
         .try_map(|name| name.parse::<TaskKind>())
 }
 

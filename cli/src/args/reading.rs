@@ -70,7 +70,24 @@ pub struct Columns {
 
 impl From<Columns> for TextColumns {
     fn from(Columns { text, language }: Columns) -> Self {
-        Self { text, language }
+        Self { text, language, pair: None }
+    }
+}
+
+/// The same, for a command whose models can read two texts together.
+#[derive(Args)]
+#[command(next_help_heading = "Reading")]
+pub struct PairedColumns {
+    #[command(flatten)]
+    columns: Columns,
+    /// A second text that is read with the first, such as a hypothesis or a passage
+    #[arg(long, value_name = "COLUMN")]
+    pair: Option<String>,
+}
+
+impl From<PairedColumns> for TextColumns {
+    fn from(PairedColumns { columns, pair }: PairedColumns) -> Self {
+        Self { pair, ..columns.into() }
     }
 }
 

@@ -4,7 +4,7 @@ use std::iter::once;
 use std::path::PathBuf;
 
 use clap::Args;
-use textassay_analysis::{EvaluateOptions, Evaluation, evaluate};
+use textassay_analysis::{EvaluateOptions, Evaluation, evaluate, evaluate_values};
 use textassay_core::Result;
 use textassay_disk::RunFolder;
 
@@ -12,7 +12,7 @@ use crate::account;
 use crate::args::{ReadingFlags, ScoredFlags};
 use crate::report::evaluation::page;
 use crate::report::evaluation::words::{BY_CLASS, by_class, measures, notes};
-use crate::report::{MAX_CONFUSION, PageFile};
+use crate::report::{MAX_CONFUSION, PageFile, values};
 use crate::table::{decimal, table};
 
 #[derive(Args)]
@@ -21,7 +21,7 @@ pub struct Evaluate {
     /// What `score` or `predict` wrote, or - for standard input
     #[arg(required = true)]
     scored: Vec<PathBuf>,
-    /// The column of true labels
+    /// The column of true labels, or of true values for a regression
     #[arg(long, value_name = "COLUMN")]
     gold: String,
     /// A true label whose rows are left out; may be repeated
@@ -46,27 +46,43 @@ impl Evaluate {
             self.output.as_deref().map(|path| PageFile::check(path, &corpus)).transpose()?;
         let (scored, runtime) = self.flags.split()?;
         let options = EvaluateOptions { gold: self.gold, ignore: self.ignore, scored };
-        let result = evaluate(&corpus, &options, &runtime)?;
-        let html = || page(&result, &corpus.name());
+        let (html, text, json, warnings) = if options.are_for_values(&corpus)? {
+            let result = evaluate_values(&corpus, &options, &runtime)?;
+            let heading =
+                vec![format!("{} rows", result.rows), String::new(), "95% interval".to_owned()];
+            let rows = once(heading).chain(values::measures(&result.fit).map(Vec::from));
+            let text =
+                format!("{}\n{}", table(&Vec::from_iter(rows), true), values::notes(&result));
+            let html = values::page(&result, &corpus.name());
+            (html, text, serde_json::to_string(&result)?, result.warnings)
+        } else {
+            let result = evaluate(&corpus, &options, &runtime)?;
+            (
+                page(&result, &corpus.name()),
+                describe(&result),
+                serde_json::to_string(&result)?,
+                result.warnings,
+            )
+        };
         let where_it_is = |path: &PathBuf| format!("The page is {}.", path.display());
         let outcome = match (asked, &self.scored[..]) {
             (Some(file), _) => {
-                file.write(&html()?).map(|()| self.output.as_ref().map(where_it_is))?
+                file.write(&html?).map(|()| self.output.as_ref().map(where_it_is))?
             }
             // The metrics were what was asked for, so a run that takes no page does not stop them.
             (None, [only]) => {
                 RunFolder::model_in(&RunFolder::beside(only)).ok().flatten().map(|_| {
                     let path = RunFolder::beside(only).join(RunFolder::EVALUATION);
                     let written =
-                        PageFile::check(&path, &corpus).and_then(|file| file.write(&html()?));
+                        PageFile::check(&path, &corpus).and_then(|file| file.write(&html?));
                     written
                         .map_or_else(|error| format!("warning: {error:#}"), |()| where_it_is(&path))
                 })
             }
             (None, _) => None,
         };
-        account::print(self.json, &result, || describe(&result))?;
-        let warnings = result.warnings.iter().map(|warning| format!("warning: {warning}"));
+        account::print(self.json, &serde_json::from_str::<serde_json::Value>(&json)?, || text)?;
+        let warnings = warnings.iter().map(|warning| format!("warning: {warning}"));
         warnings.chain(outcome).for_each(|line| account::say(&line));
         Ok(())
     }

@@ -12,7 +12,8 @@ use textassay_pipeline::{
 
 use crate::account;
 use crate::args::{
-    Columns, Machine, Precision, ReadingFlags, Settings, TaskFlags, Writing, check_before_loading,
+    Machine, PairedColumns, Precision, ReadingFlags, Settings, TaskFlags, Writing,
+    check_before_loading,
 };
 
 #[derive(Args)]
@@ -33,7 +34,7 @@ pub struct Predict {
     #[command(flatten)]
     writing: Writing,
     #[command(flatten)]
-    columns: Columns,
+    columns: PairedColumns,
     #[command(flatten)]
     reading: ReadingFlags,
     #[command(flatten)]

@@ -9,7 +9,7 @@ use textassay_disk::{RunFolder, write_atomically};
 use textassay_pipeline::{ScoreOptions, score};
 
 use crate::account;
-use crate::args::{Columns, Machine, Precision, ReadingFlags, Settings, TaskFlags, Writing};
+use crate::args::{Machine, PairedColumns, Precision, ReadingFlags, Settings, TaskFlags, Writing};
 use crate::report::run_page;
 
 #[derive(Args)]
@@ -58,7 +58,7 @@ pub struct Score {
     #[command(flatten)]
     writing: Writing,
     #[command(flatten)]
-    columns: Columns,
+    columns: PairedColumns,
     #[command(flatten)]
     reading: ReadingFlags,
     #[command(flatten)]

@@ -8,7 +8,7 @@ use textassay_disk::{RunFolder, write_atomically};
 use textassay_pipeline::{CrossValidation, FoldCount, TrainOptions, train};
 
 use crate::account;
-use crate::args::{Columns, Machine, Precision, ReadingFlags, Settings, TaskFlags};
+use crate::args::{Machine, PairedColumns, Precision, ReadingFlags, Settings, TaskFlags};
 use crate::report::training_page;
 use crate::table::{percent, table};
 
@@ -47,7 +47,7 @@ pub struct Train {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    columns: Columns,
+    columns: PairedColumns,
     #[command(flatten)]
     reading: ReadingFlags,
     #[command(flatten)]
@@ -78,20 +78,23 @@ impl Train {
 
         let mut fine_tuning = summary.fine_tuning.clone();
         fine_tuning.held_back_accuracy.take_if(|_| summary.cross_validation.is_some());
-        let kind = match summary.kind {
-            TaskKind::One => "",
-            TaskKind::Several => "any number of ",
-            TaskKind::Ordered => "from low to high: ",
+        let classes = names::list(&summary.classes);
+        let answers = match summary.kind {
+            TaskKind::One => classes,
+            TaskKind::Several => format!("any number of {classes}"),
+            TaskKind::Ordered => format!("from low to high: {classes}"),
+            TaskKind::Regression => "a regression, which gives each row a number".to_owned(),
         };
+        let users = if summary.kind == TaskKind::Regression { "" } else { " or `score --teacher`" };
         let mut lines = vec![
-            format!("\nTrained for `{}` ({kind}{}).", summary.task, names::list(&summary.classes)),
+            format!("\nTrained for `{}` ({answers}).", summary.task),
             account::fine_tuning("model", &fine_tuning),
         ];
         if let Some(validation) = &summary.cross_validation {
             lines.extend(cross_validation(validation, &summary.classes));
         }
         lines.push(format!(
-            "It is in {}; give that to `predict --model` or `score --teacher`. The report is {}.",
+            "It is in {}; give that to `predict --model`{users}. The report is {}.",
             self.save.display(),
             page.display()
         ));

@@ -8,6 +8,7 @@ pub mod profile;
 mod run;
 pub mod shares;
 mod training;
+pub mod values;
 
 use std::path::{Path, PathBuf};
 

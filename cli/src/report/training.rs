@@ -7,7 +7,7 @@ use textassay_pipeline::{CrossValidation, TrainSummary, Training, Trial};
 
 use super::kit::{Axis, Block, Page, Plot, thousands};
 use super::mistakes::add_mistakes;
-use super::titled;
+use super::{titled, values};
 use crate::table::{decimal, percent};
 
 /// The most classes whose features are shown.
@@ -16,8 +16,10 @@ const MAX_CLASSES: usize = 50;
 pub fn training_page(summary: &TrainSummary) -> Result<String> {
     let (report, validation) = (&summary.fine_tuning, summary.cross_validation.as_ref());
     let training = &report.training;
-    let subtitle =
-        format!("`{}`, for the classes {}", training.backbone, names::list(&summary.classes));
+    let subtitle = match summary.kind {
+        TaskKind::Regression => format!("`{}`, for a regression", training.backbone),
+        _ => format!("`{}`, for the classes {}", training.backbone, names::list(&summary.classes)),
+    };
     let (accuracy, rows, how) = match validation {
         Some(it) => {
             (Some(it.accuracy), it.rows, format!("in cross-validation with {} folds", it.folds))
@@ -37,6 +39,9 @@ pub fn training_page(summary: &TrainSummary) -> Result<String> {
             thousands(rows),
             against.unwrap_or_default()
         ),
+        None if let Some(fit) = &report.fit => {
+            values::verdict(fit, &format!("{} rows that it had not learned from,", thousands(rows)))
+        }
         None => "No rows were held back, so how often the model is right is not known.".to_owned(),
     };
     let mut page =
@@ -49,6 +54,7 @@ pub fn training_page(summary: &TrainSummary) -> Result<String> {
     if let Some(validation) = validation {
         add_validation(&mut page, summary, validation);
     }
+    report.fit.iter().for_each(|fit| values::add_figures(&mut page, fit));
     page.figure("Examples", &thousands(training.examples), "");
     page.warn(&summary.warnings);
 
@@ -110,7 +116,8 @@ pub fn add_features(page: &mut Page, classes: &[ClassFeatures]) {
     let group = |it: &ClassFeatures| {
         (it.class.clone(), it.features.iter().map(|feature| feature.name.clone()).collect())
     };
-    let mut caption = "What speaks most for each class, the strongest first.".to_owned();
+    let aim = if classes.len() == 1 { "a high value" } else { "each class" };
+    let mut caption = format!("What speaks most for {aim}, the strongest first.");
     if classes.len() > MAX_CLASSES {
         caption += &format!(" These are the first {MAX_CLASSES} classes.");
     }

@@ -41,6 +41,15 @@ impl Desk {
             .unwrap();
     }
 
+    /// Copies one of the tiny checkpoints that Python made for each family.
+    pub fn family(&self, name: &str) {
+        let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/../models/transformers/fixtures");
+        for file in Path::new(fixtures).join(name).read_dir().unwrap().map(Result::unwrap) {
+            let copy = format!("{name}/{}", file.file_name().display());
+            self.write(&copy, fs::read(file.path()).unwrap());
+        }
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.0.path().join(name)
     }

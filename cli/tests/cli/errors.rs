@@ -123,13 +123,16 @@ fn every_built_in_is_listed_in_order() {
             .join(" ")
     };
     assert_eq!(names("tasks"), "acceptability quality sentiment sentiment3");
-    assert_eq!(names("backbones"), "encoder funnel linear prompted signals style transformer");
+    assert_eq!(
+        names("backbones"),
+        "encoder entailment funnel linear prompted signals style transformer"
+    );
     assert_eq!(
         names("augmenters"),
         "back-translation contextual-insert contextual-substitute continuation delete embedding-insert \
          embedding-substitute swap tfidf-insert tfidf-substitute"
     );
-    assert_eq!(names("losses"), "annealing consistency cross-entropy");
+    assert_eq!(names("losses"), "annealing consistency cross-entropy squared-error");
     assert_eq!(
         names("recipes"),
         "advised balanced cascade classic fast full multilingual teacher zero-shot"

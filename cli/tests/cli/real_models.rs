@@ -51,6 +51,39 @@ fn the_teacher_gives_pytorchs_logits_and_reads_long_texts_to_their_end() {
 }
 
 #[test]
+fn a_cross_encoder_ranks_the_passages_that_answer_first() {
+    let desk = Desk::new();
+    desk.write(
+        "hits.csv",
+        "query,passage\nhow tall is a giraffe,The museum opens at nine on weekdays.\n\
+         how tall is a giraffe,An adult giraffe stands about five metres tall.\n\
+         how tall is a giraffe,Giraffes eat acacia leaves.\n",
+    );
+    desk.ok("predict hits.csv --text query --pair passage --model cross-encoder/ms-marco-MiniLM-L6-v2 --prefix hit -o out.jsonl");
+    desk.refuses("predict hits.csv --model cross-encoder/ms-marco-MiniLM-L6-v2", &["--pair"]);
+    let values = desk.numbers("out.jsonl", "hit_value");
+    assert!(values[1] > 5.0 && values[2] < 0.0 && values[0] < values[2], "{values:?}");
+}
+
+#[test]
+fn an_entailment_model_and_a_chat_model_choose_among_names() {
+    let desk = Desk::new();
+    desk.write(
+        "texts.txt",
+        "The striker scored twice in the football final.\nSimmer the onions, and then add the rice.\n",
+    );
+    for model in
+        ["MoritzLaurer/deberta-v3-base-zeroshot-v2.0", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+    {
+        desk.ok(&format!(
+            "predict texts.txt --model {model} --classes cooking,sport --prefix t -o out.jsonl"
+        ));
+        let sport = desk.numbers("out.jsonl", "t_p_sport");
+        assert!(sport[0] > 2.0 * sport[1], "{model}: {sport:?}");
+    }
+}
+
+#[test]
 fn classic_trains_a_distilbert_student_that_predict_reproduces() {
     let desk = Desk::new();
     desk.write("reviews.csv", crate::desk::reviews(0..120));

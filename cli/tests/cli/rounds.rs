@@ -17,7 +17,7 @@ fn full_trains_three_students_and_keeps_to_its_budget_of_tokens() {
     desk.write("reviews.csv", reviews(0..600));
     desk.write("reference.csv", reviews(1000..1400));
     desk.ok(&format!(
-        "train reference.csv --label gold --task sentiment --backbone tiny --save teacher {}",
+        "train reference.csv --label gold --task sentiment --backbone tiny --save teacher {} --set epochs=10",
         crate::desk::TINY_TRAINING
     ));
     let summary = desk.json(

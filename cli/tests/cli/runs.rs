@@ -110,7 +110,7 @@ fn a_damaged_or_later_scorer_is_refused() {
     let card = desk.read("teacher/scorer.json");
     for (from, to, word) in [
         (r#""folder": "teacher""#, r#""folder": "../teacher""#, "damaged"),
-        (r#""format": 4"#, r#""format": 99"#, "upgrade"),
+        (r#""format": 5"#, r#""format": 99"#, "upgrade"),
     ] {
         desk.write("teacher/scorer.json", card.replace(from, to));
         desk.refuses("predict reviews.csv --model teacher", &["scorer.json", word]);
@@ -121,7 +121,8 @@ fn a_damaged_or_later_scorer_is_refused() {
 /// with a student. The third has a tiny T5 as an adviser whose budget ran out, and the fourth a
 /// linear head of format 2. Format 3 has a sentence encoder with modules, and a T5 with offsets whose
 /// question surrounds the text. The next two are linear models, with rows in two normal forms, which
-/// only format 4 reads alike. The last has the backbone `signals`.
+/// only format 4 reads alike. Then come the backbone `signals`, and in format 5 an entailment model with
+/// a shortlist, and a regression on pairs.
 #[test]
 fn a_run_of_each_format_opens_and_gives_what_it_gave() {
     for (format, task, flags) in [
@@ -133,6 +134,8 @@ fn a_run_of_each_format_opens_and_gives_what_it_gave() {
         ("3-accents", "task", ""),
         ("4", "task", ""),
         ("4-signals", "quality", ""),
+        ("5-entailment", "task", ""),
+        ("5-regression", "stars", "--pair reply"),
     ] {
         let desk = Desk::new();
         let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
@@ -153,8 +156,9 @@ fn a_run_of_each_format_opens_and_gives_what_it_gave() {
             }
         }
         let summary: serde_json::Value = serde_json::from_str(&said.out).unwrap();
-        assert!(summary["calibrated_on"].is_string(), "format {format}: {summary}");
-        if summary["rows"].as_u64() >= Some(20) {
+        let has_classes = summary["kind"] != "regression";
+        assert_eq!(summary["calibrated_on"].is_string(), has_classes, "format {format}: {summary}");
+        if has_classes && summary["rows"].as_u64() >= Some(20) {
             let width =
                 number(&summary["accuracy_range"][1]) - number(&summary["accuracy_range"][0]);
             assert!((0.01..0.7).contains(&width), "format {format}: {summary}");

@@ -26,6 +26,8 @@ pub struct Corpus {
     pub(crate) is_fed: bool,
     /// The column that states each row's language, if the rows came with one.
     pub(crate) language: Option<usize>,
+    /// Likewise that of a second text.
+    pub(crate) pair: Option<usize>,
     cancel: Cancel,
 }
 
@@ -108,6 +110,7 @@ impl Corpus {
             digest,
             is_fed: false,
             language: None,
+            pair: None,
             cancel: Cancel::default(),
         })
     }

@@ -9,7 +9,14 @@ use textassay_core::{
 };
 use textassay_disk::digest;
 
+use crate::numbers::{is_missing, number};
 use crate::{Corpus, Field, Record, TextColumns, Texts};
+
+/// Numbers with fractions are taken for classes, such as half stars, only if there are at most so many.
+const MOST_GRADES: usize = 11;
+
+/// With more different words than this among them, numbers are taken for classes too.
+const MOST_STRAYS: usize = 3;
 
 /// A corpus with a column of labels.
 pub struct Labelled {
@@ -39,8 +46,41 @@ impl Labelled {
         digest::of_value(&(self.texts.digest()?, &self.label))
     }
 
-    /// Several-of-n if the labels are lists, and else one of n. Names joined by a separator could
-    /// be either, so where the parts are labels too, the user must say.
+    /// Whether the labels are many different numbers, some with a fraction. A few words among such
+    /// numbers are refused, since they would make a class of each number.
+    fn are_measurements(&self) -> Result<bool> {
+        let (mut distinct, mut has_fraction, mut words) = (HashSet::new(), false, BTreeMap::new());
+        for record in self.texts.corpus.records()? {
+            let record = record?;
+            let cell = self.cell(&record);
+            match cell.trim().replacen(',', ".", 1).parse::<f64>() {
+                _ if is_missing(cell.trim()) => {}
+                Ok(value) => {
+                    has_fraction |= value.fract() != 0.0;
+                    distinct.extend((distinct.len() <= MOST_GRADES).then_some(value.to_bits()));
+                }
+                Err(_) if words.len() == MOST_STRAYS && !words.contains_key(&cell) => {
+                    return Ok(false);
+                }
+                Err(_) => _ = words.entry(cell).or_insert_with(|| record.place()),
+            }
+        }
+        let are_many = has_fraction && distinct.len() > MOST_GRADES;
+        if let Some((word, place)) = words.first_key_value().filter(|_| are_many) {
+            let word = String::from_iter(word.chars().take(60));
+            bail!(
+                "{place}: `{word}` is not a number, as the other labels are; for a regression, empty such cells, and for classes, give `kind=one` or `kind=several`"
+            );
+        }
+        Ok(are_many)
+    }
+
+    fn cell(&self, record: &Record) -> String {
+        self.label.lifted(record).cell(self.label.column).into_owned()
+    }
+
+    /// A regression if the labels are measurements, several-of-n if they are lists, and else one of n.
+    /// Names joined by a separator could be either, so where the parts are labels too, the user must say.
     pub fn kind(&self) -> Result<TaskKind> {
         let (mut plain, mut joined) = (HashSet::new(), BTreeMap::new());
         for record in self.texts.corpus.records()? {
@@ -56,13 +96,21 @@ impl Labelled {
             }
         }
         let is_known = |part: &String| plain.contains(&Classes::key(part));
-        match joined.iter().find(|(_, parts)| parts.iter().all(is_known)) {
-            Some((label, _)) => bail!(
-                "{}: the label `{label}` may be one class or several; say which with `kind=one` or `kind=several`",
-                self.texts.corpus.name()
-            ),
-            None => Ok(TaskKind::One),
+        let doubtful = Vec::from_iter(joined.iter().filter(|it| it.1.iter().all(is_known)));
+        // Some numbers with a decimal comma look like two whole ones, but seldom most of them.
+        if 4 * doubtful.len() <= 3 * joined.len() && self.are_measurements()? {
+            return Ok(TaskKind::Regression);
         }
+        let Some((label, _)) = doubtful.first() else { return Ok(TaskKind::One) };
+        let or_number = if number(label).is_ok() {
+            ", or if it is a number, give `kind=regression`"
+        } else {
+            ""
+        };
+        bail!(
+            "{}: the label `{label}` may be one class or several; say which with `kind=one` or `kind=several`{or_number}",
+            self.texts.corpus.name()
+        )
     }
 
     /// The names in a record's label; `None` if it is blank.
@@ -76,6 +124,9 @@ impl Labelled {
 
     /// The distinct labels, sorted, each as it is first spelt.
     pub fn class_names(&self, kind: TaskKind) -> Result<Vec<String>> {
+        if kind == TaskKind::Regression {
+            return Ok(TaskSpec::regression().classes);
+        }
         let (corpus, mut names) = (&self.texts.corpus, BTreeMap::new());
         for record in corpus.records()? {
             for name in self.names(&record?, kind).unwrap_or_default() {
@@ -84,7 +135,7 @@ impl Labelled {
         }
         ensure!(
             names.len() < corpus.len() || corpus.len() < 20 || kind == TaskKind::Several,
-            "{}: every row has a label of its own; is `label=` the right column?",
+            "{}: every row has a label of its own; is `label=` the right column? For numbers, give `kind=regression`",
             corpus.name()
         );
         let mut names: Vec<String> = names.into_values().collect();
@@ -102,6 +153,9 @@ impl Labelled {
 
     /// The labelled rows of each of the task's classes.
     pub fn counts(&self, task: &TaskSpec) -> Result<Vec<usize>> {
+        if task.kind == TaskKind::Regression {
+            return Ok(vec![self.read_values(drop)?.len()]);
+        }
         let (classes, mut counts) = (task.class_list()?, vec![0; task.classes.len()]);
         for record in self.texts.corpus.records()? {
             let names = self.names(&record?, task.kind).unwrap_or_default();
@@ -125,19 +179,57 @@ impl Labelled {
         warn: impl FnOnce(String),
         unknown: impl FnMut(&str, Error) -> Result<LabelSet>,
     ) -> Result<Vec<(Row, LabelSet)>> {
-        let (corpus, rows) = (&self.texts.corpus, self.read_placed(task, unknown)?);
-        if rows.len() < corpus.len() {
-            let skipped = corpus.len() - rows.len();
-            let hint = match task.kind {
-                TaskKind::Several => "; write [] for a row that has no class",
-                TaskKind::One | TaskKind::Ordered => "",
-            };
-            warn(format!(
-                "{skipped} rows of {} lack a text or a label, and were not used{hint}",
-                corpus.name()
-            ));
+        let rows = self.read_placed(task, unknown)?;
+        let hint = if task.kind == TaskKind::Several {
+            "; write [] for a row that has no class"
+        } else {
+            ""
+        };
+        if let Some(warning) = self.left_out(rows.len()) {
+            warn(warning + hint);
         }
         Ok(rows.into_iter().map(|(_, row)| row).collect())
+    }
+
+    /// What is said if only so many rows are used.
+    fn left_out(&self, used: usize) -> Option<String> {
+        let (skipped, name) = (self.texts.corpus.len() - used, self.texts.corpus.name());
+        (skipped > 0)
+            .then(|| format!("{skipped} rows of {name} lack a text or a label, and were not used"))
+    }
+
+    /// The rows that have both a text and a number, with that number. `warn` hears of the others.
+    pub fn read_values(&self, warn: impl FnOnce(String)) -> Result<Vec<(Row, f32)>> {
+        let (corpus, mut rows) = (&self.texts.corpus, Vec::new());
+        let mut read = || {
+            for record in corpus.records()? {
+                let record = record?;
+                let (row, value) = (
+                    self.texts.row(&record),
+                    number(&self.cell(&record)).with_context(|| record.place())?,
+                );
+                ensure!(
+                    value.is_none_or(|it| it.abs() < 1e15),
+                    "{}: a label must be under 1e15 in size",
+                    record.place()
+                );
+                rows.extend(value.filter(|_| !row.is_blank()).map(|value| (row, value)));
+            }
+            ensure!(!rows.is_empty(), "{}: no row has both a text and a label", corpus.name());
+            let [low, high] =
+                [f64::min, f64::max].map(|end| rows.iter().map(|it| it.1).fold(rows[0].1, end));
+            ensure!(
+                low == high || high.max(-low) * f64::from(f32::EPSILON) < (high - low) / 1000.0,
+                "{}: the labels differ too little for their size, since a model's numbers have seven digits; subtract {low} from each",
+                corpus.name()
+            );
+            Ok(())
+        };
+        read().or_kind(ErrorKind::Input)?;
+        if let Some(warning) = self.left_out(rows.len()) {
+            warn(warning);
+        }
+        Ok(rows.into_iter().map(|(row, value)| (row, value as f32)).collect())
     }
 
     /// The same with each row's position in the corpus, and no warning.
@@ -153,7 +245,7 @@ impl Labelled {
                 let record = record?;
                 let row = self.texts.row(&record);
                 if let Some(names) = self.names(&record, task.kind).filter(|_| !row.is_blank()) {
-                    let cell = self.label.lifted(&record).cell(self.label.column).into_owned();
+                    let cell = self.cell(&record);
                     let label = classes.read_list(&cell, &names).with_context(|| record.place());
                     rows.push((position, (row, label.or_else(|error| unknown(&cell, error))?)));
                 }

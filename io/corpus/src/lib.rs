@@ -28,6 +28,7 @@ mod kinds;
 mod labelled;
 mod lines;
 mod lists;
+pub mod numbers;
 mod output;
 mod python;
 mod record;

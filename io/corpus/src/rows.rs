@@ -44,14 +44,22 @@ impl Rows for PathBuf {
 impl<T: Clone + Into<Row>> Rows for [T] {
     fn open(&self) -> Result<Corpus> {
         let rows: Vec<Row> = self.iter().cloned().map(Into::into).collect();
-        let width = 1 + usize::from(rows.iter().any(|row| row.language.is_some()));
-        let cells = |Row { text, language }| {
-            [text, language.unwrap_or_default()].into_iter().take(width).map(Into::into).collect()
+        let has_language = rows.iter().any(|row| row.language.is_some());
+        let has_pair = rows.iter().any(|row| row.pair.is_some());
+        let used = |cells: [String; 3]| {
+            cells.into_iter().zip([true, has_language, has_pair]).filter(|it| it.1).map(|it| it.0)
         };
-        let mut table = Table::new(&["text", "language"][..width]);
+        let cells = |Row { text, language, pair }| {
+            used([text, language.unwrap_or_default(), pair.unwrap_or_default()])
+                .map(Into::into)
+                .collect()
+        };
+        let names = Vec::from_iter(used(["text", "language", "pair"].map(String::from)));
+        let mut table = Table::new(&Vec::from_iter(names.iter().map(String::as_str)));
         table.rows = rows.into_iter().map(cells).collect();
         let mut corpus = Corpus::in_memory(table)?;
-        corpus.language = (width == 2).then_some(1);
+        (corpus.language, corpus.pair) =
+            (has_language.then_some(1), has_pair.then(|| names.len() - 1));
         Ok(corpus)
     }
 }

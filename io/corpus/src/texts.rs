@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use textassay_core::{Device, ErrorKind, OrKind, Result, Row, random};
+use textassay_core::{Device, ErrorKind, OrKind, Result, Row, anyhow, random};
 use textassay_disk::digest;
 
 use crate::{Corpus, Field, Record};
@@ -40,6 +40,8 @@ pub struct TextColumns {
     pub text: Vec<String>,
     /// A column that states each row's language.
     pub language: Option<String>,
+    /// A second text that is read with the first, such as a hypothesis or a passage.
+    pub pair: Option<String>,
 }
 
 impl TextColumns {
@@ -62,7 +64,12 @@ impl TextColumns {
             corpus.field(name).is_ok_and(is_free)
         };
         let text = Some(self.text_names(corpus)).filter(|names| names.iter().all(has));
-        Self { text: text.unwrap_or_default(), language: self.language.clone().filter(has) }
+        // A model of pairs cannot do without the pair, so that column must be there.
+        Self {
+            text: text.unwrap_or_default(),
+            language: self.language.clone().filter(has),
+            pair: self.pair.clone(),
+        }
     }
 }
 
@@ -72,6 +79,7 @@ pub struct Texts {
     pub corpus: Corpus,
     text: Vec<Field>,
     language: Option<Field>,
+    pair: Option<Field>,
     /// For a nested field it takes a pass over the corpus to know.
     bytes: OnceLock<u64>,
 }
@@ -92,16 +100,29 @@ impl Texts {
     pub fn new(corpus: Corpus, columns: &TextColumns, others: &[usize]) -> Result<Self> {
         let language = columns.language.as_ref().map(|name| corpus.field(name)).transpose()?;
         let language = language.or(corpus.language.map(Field::from));
-        let names = columns.text_names(&corpus);
+        let pair = columns.pair.as_ref().map(|name| corpus.field(name)).transpose()?;
+        let (pair, names) = (pair.or(corpus.pair.map(Field::from)), columns.text_names(&corpus));
         let text: Vec<Field> = if names.is_empty() {
-            let taken = others.iter().copied().chain(language.as_ref().map(|field| field.column));
+            let taken = others
+                .iter()
+                .copied()
+                .chain(language.iter().chain(&pair).map(|field| field.column));
             vec![corpus.text_column(&Vec::from_iter(taken)).or_kind(ErrorKind::Input)?.into()]
         } else {
             names.iter().map(|name| corpus.field(name)).collect::<Result<_>>()?
         };
-        let held_in = Vec::from_iter(text.iter().map(|field| field.column));
+        if let Some(Field { column, path }) = &pair {
+            let is_text = text.iter().any(|it| it.column == *column && it.path == *path);
+            if is_text || others.contains(column) && path.is_empty() {
+                let name = &corpus.columns()[*column];
+                return Err(ErrorKind::Usage.tag(anyhow!(
+                    "`pair=` must name a column of its own, and `{name}` is already in use"
+                )));
+            }
+        }
+        let held_in = Vec::from_iter(text.iter().chain(&pair).map(|field| field.column));
         corpus.check_text_columns(&held_in).or_kind(ErrorKind::Input)?;
-        Ok(Self { corpus, text, language, bytes: OnceLock::new() })
+        Ok(Self { corpus, text, language, pair, bytes: OnceLock::new() })
     }
 
     /// The texts of a second corpus: in the columns of the same names as these if it has them, and else its own.
@@ -142,17 +163,23 @@ impl Texts {
         ))
     }
 
+    /// Whether each row has a second text.
+    pub fn has_pair(&self) -> bool {
+        self.pair.is_some()
+    }
+
     /// What a model reads of a record.
     pub fn row(&self, record: &Record) -> Row {
         let cells = self.text.iter().map(|field| field.text(record));
         let text = cells.filter(|cell| !cell.is_empty()).collect::<Vec<_>>().join("\n");
         let language = self.language.as_ref().map(|field| field.text(record).trim().to_owned());
-        Row { text, language: language.filter(|language| !language.is_empty()) }
+        let pair = self.pair.as_ref().map(|field| field.text(record).into());
+        Row { text, language: language.filter(|language| !language.is_empty()), pair }
     }
 
     /// A digest of the rows and of which columns are read.
     pub fn digest(&self) -> Result<String> {
-        digest::of_value(&(self.corpus.digest(), &self.text, &self.language))
+        digest::of_value(&(self.corpus.digest(), &self.text, &self.language, &self.pair))
     }
 
     /// Calls `visit` on each chunk, in order.
@@ -165,7 +192,7 @@ impl Texts {
         for (position, record) in self.corpus.records()?.enumerate() {
             let record = record?;
             let row = self.row(&record);
-            bytes += row.text.len();
+            bytes += row.bytes();
             held += record.bytes();
             chunk.records.push(record);
             chunk.rows.push(row);
@@ -190,7 +217,7 @@ impl Texts {
                 records.map(|record| field.text(&record).len() as u64).sum()
             }
         };
-        *self.bytes.get_or_init(|| self.text.iter().map(bytes).sum())
+        *self.bytes.get_or_init(|| self.text.iter().chain(&self.pair).map(bytes).sum())
     }
 
     /// A random draw of about `most` rows, or of all if there are no more.
@@ -247,7 +274,7 @@ mod tests {
         }
         let corpus = table.open().unwrap();
         let share = |column: &str| {
-            let columns = TextColumns { text: vec![column.to_owned()], language: None };
+            let columns = TextColumns { text: vec![column.to_owned()], ..Default::default() };
             Texts::new(corpus.clone(), &columns, &[]).unwrap().draw(20, 0).share
         };
         assert_eq!([share("text"), share("page")], [1.0, 0.8]);

@@ -51,7 +51,7 @@ impl BackboneComponent for Style {
     }
 
     fn capabilities() -> Capabilities {
-        Linear::capabilities()
+        Capabilities { regresses: false, ..Linear::capabilities() }
     }
 }
 

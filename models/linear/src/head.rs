@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use textassay_core::folds::Folds;
 use textassay_core::options::within;
-use textassay_core::{Capabilities, Result, Row, ensure, random};
+use textassay_core::{Capabilities, Result, Row, ValueScale, ensure, random};
 
 use crate::sparse::{self, Entry};
 
@@ -66,6 +66,22 @@ impl Head {
             (width, weights) => (0..width).for_each(|class| weights[class * (width + 1)] = 1.0),
         }
         head
+    }
+
+    /// The same, where each of those logits is passed on whole, even if there are only two.
+    pub fn passing_on_each(classes: Vec<String>, features: usize, seed: u64) -> Self {
+        let (width, mut head) = (classes.len(), Self::untrained(classes, features, seed));
+        (head.several, head.weights[0]) = (true, vec![0.0; (features + 1) * width]);
+        (0..width).for_each(|class| head.weights[0][class * (width + 1)] = 1.0);
+        head
+    }
+
+    /// Has a head of one class give what `scale` makes of its outputs.
+    pub(crate) fn rescale(&mut self, scale: ValueScale) {
+        for weights in &mut self.weights {
+            weights.iter_mut().for_each(|weight| *weight *= scale.spread);
+            weights.last_mut().into_iter().for_each(|intercept| *intercept += scale.mean);
+        }
     }
 
     /// A head that was fitted elsewhere. `coefficients` are laid out as in `head.safetensors`: for

@@ -26,6 +26,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use rayon::prelude::*;
+use textassay_core::ValueScale;
 use textassay_core::folds::Folds;
 use textassay_core::{
     Backbone, BackboneComponent, Capabilities, Context, Cost, Example, Feature, Loss, Matrix,
@@ -69,14 +70,21 @@ impl Classifier {
         observer: &mut dyn Observer,
     ) -> Result<()> {
         let classes = self.head.classes.len();
+        let (scale, examples) = ValueScale::standardise(examples, classes, true);
+        ensure!(
+            scale.is_none()
+                || options.learner == options::Learner::Logistic && !options.is_supervised(),
+            "numbers have no classes for its `learner`, `balance`, `select`, `weights` or `features` to go by; leave those at their defaults"
+        );
         let examples = match options.balance {
-            true => Cow::Owned(answers::balanced(examples, classes)?),
-            false => Cow::Borrowed(examples),
+            true => Cow::Owned(answers::balanced(&examples, classes)?),
+            false => examples,
         };
         let (features, rows) = Features::fit(&examples, classes, options)?;
         let vector = |row: &Row| features.vector(&row.text).0;
         let data = Data::new(&examples, classes, features.len(), rows, vector)?;
         self.head.learn_with(options.learner, &options.head, &data, loss, observer)?;
+        scale.into_iter().for_each(|scale| self.head.rescale(scale));
         self.features = features;
         Ok(())
     }
@@ -108,7 +116,7 @@ impl BackboneComponent for Linear {
     }
 
     fn capabilities() -> Capabilities {
-        Capabilities { cost: Cost::Light, ..HeadOptions::capabilities() }
+        Capabilities { cost: Cost::Light, regresses: true, ..HeadOptions::capabilities() }
     }
 }
 

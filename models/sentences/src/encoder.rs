@@ -9,12 +9,12 @@ use textassay_core::{
     TokenCount, bail, ensure, register,
 };
 use textassay_linear::{Head, HeadOptions};
-use textassay_transformers::{Overrides, Precision, SentenceEncoder, Truncate};
+use textassay_transformers::{Input, Overrides, Precision, SentenceEncoder, Truncate};
 
 use crate::Frozen;
 use crate::vectors::{Embedder, Identity, Vectors};
 
-const ENGLISH_ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";
+pub const ENGLISH_ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";
 const MULTILINGUAL_ENCODER: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 
 /// What a recipe can set.
@@ -93,6 +93,7 @@ impl BackboneComponent for Encoder {
                 Checkpoint::new(ENGLISH_ENCODER, &["eng"]),
                 Checkpoint::new(MULTILINGUAL_ENCODER, &[]),
             ],
+            regresses: true,
             window_option: Some("window".to_owned()),
             prompt_options: ["prompt", "coefficients"].map(String::from).into(),
             ..HeadOptions::capabilities()
@@ -105,8 +106,8 @@ impl Embedder for SentenceEncoder {
         self.width()
     }
 
-    fn encode(&self, texts: &[&str]) -> Result<(Matrix, Vec<TokenCount>)> {
-        self.encode(texts)
+    fn encode(&self, texts: &[Input]) -> Result<(Matrix, Vec<TokenCount>)> {
+        self.encode(&Vec::from_iter(texts.iter().map(|input| input.text)))
     }
 
     fn save(&self, folder: &Path) -> Result<()> {

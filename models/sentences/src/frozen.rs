@@ -10,6 +10,7 @@ use textassay_core::{
     Backbone, Example, Loss, Matrix, Observer, Reading, Result, Row, Step, Target, ensure,
 };
 use textassay_linear::{Entry, Head, HeadOptions};
+use textassay_transformers::Input;
 
 use crate::vectors::{Purpose, Vectors, write_checkpoint};
 
@@ -41,9 +42,9 @@ fn entries(vector: &[f32]) -> Vec<Entry> {
 }
 
 /// `texts` in runs that even a large model soon encodes, so that checkpoints can come often.
-fn steps<'a>(texts: &'a [&'a str]) -> Vec<&'a [&'a str]> {
+fn steps<'a>(texts: &'a [Input<'a>]) -> Vec<&'a [Input<'a>]> {
     let (mut steps, mut start, mut bytes) = (Vec::new(), 0, 0);
-    for (end, text) in (1..).zip(texts) {
+    for (end, Input { text, .. }) in (1..).zip(texts) {
         bytes += text.len().min(WINDOW_BYTES);
         if end - start == BATCH || bytes >= STEP_BYTES || end == texts.len() {
             steps.push(&texts[start..end]);
@@ -62,7 +63,7 @@ impl<M> Backbone for Frozen<M> {
         let mut logits = Matrix::zeros(rows.len(), self.head.classes().len());
         let (mut answers, mut tokens) = (logits.rows_mut(), Vec::with_capacity(rows.len()));
         for rows in rows.chunks(BATCH) {
-            let texts: Vec<&str> = rows.iter().map(|row| row.text.as_str()).collect();
+            let texts = Vec::from_iter(rows.iter().map(Input::from));
             let encoded = self.vectors.encode(&texts, Purpose::Reading)?;
             for ((row, (vector, count)), answer) in rows.iter().zip(encoded).zip(&mut answers) {
                 self.head.read(row, &entries(&vector), answer);
@@ -83,7 +84,7 @@ impl<M> Backbone for Frozen<M> {
             _ => None,
         });
         let rows = examples.iter().map(|example| &example.row).chain(anchors);
-        let texts: Vec<&str> = rows.map(|row| row.text.as_str()).collect();
+        let texts = Vec::from_iter(rows.clone().map(Input::from));
         let (steps, width) = (steps(&texts), self.vectors.model.width());
         let (batches, mut restored, mut encoded) = (steps.len(), 0, Vec::new());
         observer.resume(&mut |folder| {
@@ -104,8 +105,8 @@ impl<M> Backbone for Frozen<M> {
                 observer.offer_checkpoint(&mut |folder| write_checkpoint(folder, &encoded));
             }
         }
-        let encoded: HashMap<_, _> = texts.iter().copied().zip(encoded).collect();
-        let vector = |row: &Row| entries(&encoded[row.text.as_str()].0);
+        let encoded: HashMap<_, _> = rows.zip(encoded).collect();
+        let vector = |row: &Row| entries(&encoded[row].0);
         let mut last = None;
         let mut watch = |step: Step| {
             last = step.loss;
@@ -117,7 +118,7 @@ impl<M> Backbone for Frozen<M> {
     }
 
     fn vectors(&self, rows: &[Row]) -> Result<Option<Matrix>> {
-        let texts = Vec::from_iter(rows.iter().map(|row| row.text.as_str()));
+        let texts = Vec::from_iter(rows.iter().map(Input::from));
         let encoded = self.vectors.encode(&texts, Purpose::Reading)?;
         Ok(Some(Matrix::of_rows(self.vectors.model.width(), encoded.iter().map(|it| &it.0[..]))))
     }

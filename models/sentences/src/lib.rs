@@ -1,5 +1,6 @@
 //! Backbones that fit logistic regression to the vector that a frozen model gives a text:
-//! `encoder`, on a sentence encoder, and `prompted`, on an instruction-tuned T5.
+//! `encoder`, on a sentence encoder; `prompted`, on an instruction-tuned model; and `entailment`, on
+//! a model of pairs.
 //!
 //! ```
 //! use textassay_core::BackboneComponent;
@@ -9,10 +10,12 @@
 //! ```
 
 mod encoder;
+mod entailment;
 mod frozen;
 mod prompted;
 mod vectors;
 
 pub use encoder::{Encoder, EncoderOptions};
+pub use entailment::{Entailment, EntailmentOptions};
 pub use frozen::Frozen;
 pub use prompted::{Prompted, PromptedOptions};

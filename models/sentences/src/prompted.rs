@@ -1,4 +1,4 @@
-//! The `prompted` backbone: an instruction-tuned T5 is asked which class a text is in.
+//! The `prompted` backbone: an instruction-tuned T5 or decoder is asked which class a text is in.
 
 use std::path::Path;
 
@@ -8,8 +8,7 @@ use textassay_core::{
     Start, TokenCount, anyhow, bail, ensure, register,
 };
 use textassay_linear::{Head, HeadOptions};
-use textassay_transformers::generate::{Question, ZeroShotT5};
-use textassay_transformers::{Precision, Truncate};
+use textassay_transformers::{Input, Precision, Question, Truncate, ZeroShot};
 
 use crate::Frozen;
 use crate::vectors::{Embedder, Identity, Vectors};
@@ -18,14 +17,15 @@ const DEFAULT_CHECKPOINT: &str = "google/flan-t5-base";
 
 const CLASSES: &str = "{classes}";
 const TEXT: &str = "{text}";
+const PAIR: &str = "{pair}";
 
 /// What a recipe can set.
 #[derive(Serialize, Deserialize)]
 pub struct PromptedOptions {
     /// What is asked. `{classes}` stands for their names, as in `a, b or c`, and `{text}` for the
-    /// text, which otherwise comes first.
+    /// text, which otherwise comes first. `{pair}` stands for a row's second text.
     pub question: String,
-    /// The most tokens read, the question's included; 512 if unset.
+    /// The most tokens read, the question's included; 512 if unset, or 1,024 for a decoder.
     pub window: Option<usize>,
     /// Which tokens of a longer text are read.
     pub truncate: Truncate,
@@ -52,20 +52,21 @@ impl Default for PromptedOptions {
 }
 
 /// The backbone. Until it has learned, its logits are those that the model gives the classes' names.
-pub type Prompted = Frozen<ZeroShotT5>;
+pub type Prompted = Frozen<ZeroShot>;
 
 register!(Backbone, Prompted);
 
 impl BackboneComponent for Prompted {
     const NAME: &'static str = "prompted";
-    const ABOUT: &'static str = "a frozen Flan-T5 that is asked for the class; needs no labels";
+    const ABOUT: &'static str =
+        "a frozen Flan-T5, Llama or Qwen that is asked for the class; needs no labels";
     type Options = PromptedOptions;
 
     fn build(options: PromptedOptions, start: &Start, context: &Context) -> Result<Self> {
         let PromptedOptions { question, window, truncate, precision, coefficients, head: learning } =
             options;
         let load = |files, question, answers: &[String]| {
-            ZeroShotT5::load(&files, question, answers, (window, truncate), precision, context)
+            ZeroShot::load(&files, question, answers, (window, truncate), precision, context)
         };
         let (vectors, head) = match start {
             Start::Untrained { classes, checkpoint, seed } => {
@@ -90,6 +91,7 @@ impl BackboneComponent for Prompted {
                 let question = Question::saved_in(folder)?.unwrap_or_else(|| Question {
                     before: String::new(),
                     after: question.replace(CLASSES, &listed(&answers)),
+                    ..Question::default()
                 });
                 (Vectors::new(load(ModelFiles::folder(folder), question, &answers)?), head)
             }
@@ -100,7 +102,9 @@ impl BackboneComponent for Prompted {
 
     fn capabilities() -> Capabilities {
         Capabilities {
-            model_types: vec!["t5".to_owned()],
+            model_types: ZeroShot::MODEL_TYPES.map(String::from).into(),
+            marks: vec!["ForCausalLM".to_owned()],
+            reads_pairs: true,
             checkpoints: vec![Checkpoint::new(DEFAULT_CHECKPOINT, &[])],
             is_zero_shot: true,
             extra_tokens: 12,
@@ -125,25 +129,34 @@ fn listed(answers: &[String]) -> String {
 
 /// Fills in the placeholders. Any other would reach the model as it stands, so it is refused.
 fn worded(question: &str, answers: &[String]) -> Result<Question> {
-    let (before, after) = question.split_once(TEXT).unwrap_or(("", question));
+    let question =
+        if question.contains(TEXT) { question.to_owned() } else { format!("{TEXT}\n{question}") };
+    let (before, after) = question.split_once(TEXT).unwrap_or_default();
+    let (before, between, after, is_swapped) =
+        match (before.split_once(PAIR), after.split_once(PAIR)) {
+            (Some((before, between)), _) => (before, Some(between), after, true),
+            (None, Some((between, after))) => (before, Some(between), after, false),
+            (None, None) => (before, None, after, false),
+        };
     let filled = |part: &str| {
         let opened = part.split('{').skip(1).filter_map(|rest| rest.split_once('}'));
         if let Some(name) = opened.map(|(name, _)| format!("{{{name}}}")).find(|it| it != CLASSES) {
             return Err(ErrorKind::Usage.tag(anyhow!(
-                "`question` has {name}, and can only hold {CLASSES} and one {TEXT}; to have a column read, add it to `text=`"
+                "`question` has {name}, and can only hold {CLASSES}, one {TEXT} and one {PAIR}; to have a column read, name it with `pair=`, or add it to `text=`"
             )));
         }
-        Ok(part.trim().replace(CLASSES, &listed(answers)))
+        Ok(part.replace(CLASSES, &listed(answers)))
     };
-    Ok(Question { before: filled(before)?, after: filled(after)? })
+    let between = between.map(filled).transpose()?;
+    Ok(Question { before: filled(before)?, between, is_swapped, after: filled(after)? })
 }
 
-impl Embedder for ZeroShotT5 {
+impl Embedder for ZeroShot {
     fn width(&self) -> usize {
         self.width()
     }
 
-    fn encode(&self, texts: &[&str]) -> Result<(Matrix, Vec<TokenCount>)> {
+    fn encode(&self, texts: &[Input]) -> Result<(Matrix, Vec<TokenCount>)> {
         self.encode(texts)
     }
 
@@ -158,7 +171,8 @@ mod tests {
 
     fn asked(question: &str) -> Result<[String; 2]> {
         let answers = answers(&["billing", "lost_card", "{text}"].map(String::from))?;
-        worded(question, &answers).map(|it| [it.before, it.after])
+        worded(question, &answers)
+            .map(|it| [it.before, it.after].map(|part| part.trim().to_owned()))
     }
 
     #[test]
@@ -174,6 +188,7 @@ mod tests {
             ("How is the {aspect}?", "{aspect}"),
             ("{Classes}? {text}", "{Classes}"),
             ("{text} or {text}?", "has {text}"),
+            ("{pair} {text} {pair}?", "has {pair}"),
         ] {
             assert!(asked(question).unwrap_err().to_string().contains(name), "{question}");
         }

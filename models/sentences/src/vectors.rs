@@ -8,6 +8,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use textassay_core::{Cancel, Context, Device, ErrorContext, Matrix, Result, TokenCount, random};
+use textassay_transformers::Input;
 
 /// The most vectors that are kept of texts that were only read.
 const REMEMBERED: usize = 20_000;
@@ -34,14 +35,15 @@ pub trait Embedder: Send + Sync + 'static {
     /// The numbers in a vector.
     fn width(&self) -> usize;
     /// A vector for each text, and its token counts.
-    fn encode(&self, texts: &[&str]) -> Result<(Matrix, Vec<TokenCount>)>;
+    fn encode(&self, texts: &[Input]) -> Result<(Matrix, Vec<TokenCount>)>;
     fn save(&self, folder: &Path) -> Result<()>;
 }
 
 type Key = [u64; 2];
 
-fn key(text: &str) -> Key {
-    [0, 1].map(|seed| random::hash(seed, text.as_bytes()))
+fn key(Input { text, pair }: &Input) -> Key {
+    let own = [0, 1].map(|seed| random::hash(seed, text.as_bytes()));
+    own.map(|own| pair.map_or(own, |pair| random::hash(own, pair.as_bytes())))
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -97,9 +99,9 @@ impl Vectors {
     }
 
     /// A vector for each text.
-    pub fn encode(&self, texts: &[&str], purpose: Purpose) -> Result<Vec<Encoded>> {
-        let keys: Vec<Key> = texts.iter().map(|text| key(text)).collect();
-        let (new_keys, new_texts): (Vec<Key>, Vec<&str>) = {
+    pub fn encode(&self, texts: &[Input], purpose: Purpose) -> Result<Vec<Encoded>> {
+        let keys: Vec<Key> = texts.iter().map(key).collect();
+        let (new_keys, new_texts): (Vec<Key>, Vec<Input>) = {
             let (memory, mut met) = (lock(&self.memory), HashSet::new());
             let each = keys.iter().copied().zip(texts.iter().copied());
             each.filter(|(key, _)| !memory.vectors.contains_key(key) && met.insert(*key)).unzip()
@@ -118,13 +120,13 @@ impl Vectors {
         Ok(all)
     }
 
-    pub fn remembers(&self, texts: &[&str]) -> bool {
+    pub fn remembers(&self, texts: &[Input]) -> bool {
         let memory = lock(&self.memory);
         texts.iter().all(|text| memory.vectors.contains_key(&key(text)))
     }
 
     /// Remembers the vectors in a checkpoint, which are those of the first `texts`, and counts them.
-    pub fn restore(&self, folder: &Path, texts: &[&str]) -> Result<usize> {
+    pub fn restore(&self, folder: &Path, texts: &[Input]) -> Result<usize> {
         let mut file = BufReader::new(File::open(folder.join(CHECKPOINT))?);
         let (mut found, mut vector) = (Vec::new(), vec![0.0; self.model.width()]);
         while !file.fill_buf()?.is_empty() {
@@ -175,14 +177,15 @@ mod tests {
     }
 
     fn vector(vectors: &Vectors, text: &str, purpose: Purpose) -> Arc<[f32]> {
-        vectors.encode(&[text], purpose).unwrap().remove(0).0
+        vectors.encode(&[text.into()], purpose).unwrap().remove(0).0
     }
 
     #[test]
     fn a_text_is_encoded_once_for_all_who_use_the_same_encoder() {
         let folder = checkpoint();
         let first = shared(&folder, None);
-        let found = first.encode(&["good", "bad", "good"], Purpose::Learning).unwrap();
+        let found =
+            first.encode(&["good", "bad", "good"].map(Input::from), Purpose::Learning).unwrap();
         assert!(Arc::ptr_eq(&found[0].0, &found[2].0) && found[0].0 != found[1].0);
         let again = |window| vector(&shared(&folder, window), "bad", Purpose::Reading);
         assert!(Arc::ptr_eq(&found[1].0, &again(None)));

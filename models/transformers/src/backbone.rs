@@ -2,42 +2,52 @@
 
 use std::path::Path;
 
+use serde_json::json;
 use textassay_core::options::within;
 use textassay_core::random::{Generator, derive, generator};
 use textassay_core::{
     Backbone, BackboneComponent, Capabilities, Checkpoint, Context, Cost, ErrorContext, Example,
-    Loss, ModelFiles, Observer, Reading, Result, Row, Start, Target, ensure, register,
+    Loss, ModelFiles, Observer, Reading, Result, Row, Start, Target, ValueScale, ensure, register,
 };
 
-use crate::checkpoint::{Config, Family, Seeded, Weights, load_tokenizer, write_weights};
+use crate::asking::reranker;
+use crate::checkpoint::{
+    Seeded, TOKENIZER_SETTINGS, Weights, load_tokenizer, optional_json, write_weights,
+};
+use crate::families::MODEL_TYPES;
 use crate::inference::{logits, read_texts};
-use crate::model::{Classifier, Encoder, head_names};
+use crate::model::{Blueprint, Classifier, Encoder};
 use crate::ops::Source;
 use crate::options::TransformerOptions;
 use crate::precision::Plan;
 use crate::training::{Training, encode_examples, token_budget};
-use crate::window::Window;
+use crate::window::{Input, Window};
+
+/// The window that a model is trained with, unless one is set. A pass over a longer text takes gigabytes.
+const TRAINING_WINDOW: usize = 512;
 
 /// What an untrained classifier starts from, unless a checkpoint is named.
 pub const DEFAULT_CHECKPOINT: &str = "distilbert/distilbert-base-uncased";
 
-/// A DistilBERT, BERT, RoBERTa or XLM-R classifier.
+/// A checkpoint that classifies texts, or rates them with one output.
 pub struct Transformer {
     pub(crate) model: Classifier,
-    window: Window,
+    pub(crate) window: Window,
     classes: Vec<String>,
     options: TransformerOptions,
-    plan: Plan,
+    pub(crate) plan: Plan,
     generator: Generator,
-    /// The file that holds exactly the model's weights, for as long as there is one.
+    /// The files that hold exactly the model's weights, for as long as there are any.
     source: Option<Weights>,
+    /// Whether the head is as random as it was made.
+    is_untrained: bool,
 }
 
 register!(Backbone, Transformer);
 
 impl BackboneComponent for Transformer {
     const NAME: &'static str = "transformer";
-    const ABOUT: &'static str = "a DistilBERT, BERT, RoBERTa or XLM-R checkpoint from Hugging Face";
+    const ABOUT: &'static str = "a Hugging Face checkpoint, such as BERT, DeBERTa or ModernBERT";
     type Options = TransformerOptions;
 
     fn build(options: TransformerOptions, start: &Start, context: &Context) -> Result<Self> {
@@ -45,57 +55,77 @@ impl BackboneComponent for Transformer {
         let device = crate::device::open(context.device)?;
         let (files, untrained, seed) = match start {
             Start::Untrained { classes, checkpoint, seed } => {
-                ensure!(classes.len() > 1, "a classifier needs at least two classes");
+                ensure!(!classes.is_empty(), "there are no classes to learn");
                 let checkpoint = checkpoint.as_deref().unwrap_or(DEFAULT_CHECKPOINT);
                 (context.model_files(checkpoint)?, Some(classes), *seed)
             }
             Start::Checkpoint(checkpoint) => (context.model_files(checkpoint)?, None, 0),
             Start::Saved(folder) => (ModelFiles::folder(folder), None, 0),
         };
-        let name = || format!("`{}`", files.name());
-        let mut config = Config::load(&files)?;
-        if untrained.is_some() {
-            config.set_several(false);
-        } else {
-            config.check_head().with_context(name)?;
-        }
-        within("frozen_layers", options.frozen_layers, 0..=config.layers)?;
-        let plan = Plan::new(options.precision, &device, &config)?;
-        let window =
-            Window::new(load_tokenizer(&files)?, &config, options.window, options.truncate);
+        let (name, mut blueprint) = (|| format!("`{}`", files.name()), Blueprint::load(&files)?);
+        let is_reranker = untrained.is_none() && reranker::is_one(&blueprint, &files)?;
+        blueprint.config.set(reranker::MARK, is_reranker.then(|| json!(true)));
+        let classes = match untrained {
+            Some(classes) => {
+                blueprint.config.set_several(false);
+                classes.clone()
+            }
+            None if is_reranker => vec![reranker::OUTPUT.to_owned()],
+            None => blueprint
+                .config
+                .check_head()
+                .and_then(|()| blueprint.config.classes())
+                .with_context(name)?,
+        };
+        let plan = Plan::new(options.precision, &device, &blueprint)?;
+        let usual = match start {
+            Start::Untrained { .. } => Some(TRAINING_WINDOW),
+            Start::Checkpoint(_) => None,
+            Start::Saved(_) => optional_json(&files, TOKENIZER_SETTINGS)?["model_max_length"]
+                .as_u64()
+                .map(|it| it as usize),
+        };
+        let size = options.window.or(usual.map(|size| size.min(blueprint.window())));
+        let tokenizer = load_tokenizer(&files)?;
+        let answers = is_reranker.then(|| reranker::answers(&tokenizer, &blueprint)).transpose()?;
+        let window = match is_reranker {
+            true => reranker::window(tokenizer, &blueprint, size, &options),
+            false => Window::new(tokenizer, &blueprint, size, options.truncate),
+        };
         let mut window = window.with_context(name)?;
         window.masks_handles = options.mask_handles;
-        let weights = Weights::open(&files, config.family.prefix())?;
 
-        let [hidden, output] = head_names(config.family).map(|layer| format!("{layer}.weight"));
-        let fresh = Seeded { seed, matrices: 0.02, vectors: 0.0 };
-        let (classes, head): (_, [&dyn Source; 2]) = match untrained {
-            // BERT's pooler is pretrained with the encoder.
-            Some(classes) if config.family == Family::Bert && weights.has(&hidden) => {
-                (classes.clone(), [&weights, &fresh])
-            }
-            Some(classes) => (classes.clone(), [&fresh, &fresh]),
-            None => {
-                ensure!(
-                    weights.has(&output),
-                    "{} has no classification head (no tensor `{output}`); name a fine-tuned \
-                     classifier, or give this model as `backbone=` and train it on labelled rows",
-                    name()
-                );
-                (config.classes().with_context(name)?, [&weights, &weights])
-            }
+        let weights = blueprint.weights(&files);
+        let mut encoder = Encoder::load(&blueprint, &weights, &device.device).with_context(name)?;
+        (encoder.batcher.cancel, encoder.separator) =
+            (context.cancel.clone(), window.frame.separator);
+        within("frozen_layers", options.frozen_layers, 0..=encoder.network.params().layers.len())?;
+        let model = if let Some(answers) = answers {
+            reranker::classifier(encoder, &weights, answers)?
+        } else if untrained.is_some() {
+            let fresh = Seeded { seed, matrices: 0.02, vectors: 0.0 };
+            Classifier::load(encoder, classes.len(), &weights, &fresh)?
+        } else {
+            let output = format!("{}.weight", blueprint.layout.head.output);
+            ensure!(
+                weights.has(&output)?,
+                "{} has no classification head (no tensor `{output}`); name a fine-tuned \
+                 classifier, or give this model as `backbone=` and train it on labelled rows",
+                name()
+            );
+            Classifier::load(encoder, classes.len(), &weights, &weights)?
         };
-        let mut encoder = Encoder::load(&config, &weights, &device.device)?;
-        encoder.batcher.cancel = context.cancel.clone();
-        let model = Classifier::load(encoder, classes.len(), head)?;
         let generator = generator(derive(seed, "transformer training", &[]));
-        let source = untrained.is_none().then_some(weights);
-        Ok(Self { model, window, classes, options, plan, generator, source })
+        let (source, is_untrained) = (untrained.is_none().then_some(weights), untrained.is_some());
+        Ok(Self { model, window, classes, options, plan, generator, source, is_untrained })
     }
 
     fn capabilities() -> Capabilities {
         Capabilities {
-            model_types: Family::MODEL_TYPES.map(|(name, _)| name.to_owned()).into(),
+            model_types: MODEL_TYPES.iter().map(|kind| kind.name.to_owned()).collect(),
+            marks: ["ForSequenceClassification", reranker::NAMED].map(String::from).into(),
+            reads_pairs: true,
+            regresses: true,
             checkpoints: vec![Checkpoint::new(DEFAULT_CHECKPOINT, &[])],
             cost: Cost::Heavy,
             window_option: Some("window".to_owned()),
@@ -110,12 +140,13 @@ impl Backbone for Transformer {
     }
 
     fn read(&self, rows: &[Row]) -> Result<Reading> {
-        let texts = Vec::from_iter(rows.iter().map(|row| row.text.as_str()));
-        let read = |texts: &[&str], kernels| {
-            let encode = |text: &str| self.window.encode(text);
-            read_texts(texts, kernels, encode, |sequences| logits(&self.model, sequences, kernels))
+        let read = |inputs: &[Input], kernels| {
+            let encode = |input: Input| self.window.encode(input);
+            read_texts(inputs, kernels, encode, |sequences| logits(&self.model, sequences, kernels))
         };
-        let (logits, tokens) = self.plan.read(&texts, read, |row| self.plan.has_clear_lead(row))?;
+        let inputs = Vec::from_iter(rows.iter().map(Input::from));
+        let (logits, tokens) =
+            self.plan.read(&inputs, read, |row| self.plan.has_clear_lead(row))?;
         Ok(Reading { logits, tokens })
     }
 
@@ -125,22 +156,38 @@ impl Backbone for Transformer {
         loss: &dyn Loss,
         observer: &mut dyn Observer,
     ) -> Result<()> {
-        let encoded = encode_examples(examples, &self.window)?;
+        ensure!(!self.is_reranker()?, "a reranker has no head to train; give it as `backbone=`");
+        // A head with no bias could not give the mean back.
+        let is_centred = self.model.encoder.blueprint.layout.head.has_bias;
+        let (scale, examples) = ValueScale::standardise(examples, self.classes.len(), is_centred);
+        let encoded = encode_examples(&examples, &self.window)?;
         self.source = None;
         let several = examples.iter().any(|example| matches!(example.target, Target::Several(_)));
-        self.model.encoder.config.set_several(several);
-        let Self { model, options, plan, generator, .. } = self;
-        let budget = token_budget(&model.encoder);
-        Training { model, options, kernels: plan.training, budget, generator, loss }
-            .run(encoded, observer)
+        self.model.encoder.blueprint.config.set_several(several);
+        let Self { model, options, plan, generator, is_untrained, .. } = self;
+        if !std::mem::take(is_untrained) {
+            scale.iter().for_each(|scale| model.rescale(scale.inverse()));
+        }
+        let budget = token_budget(&mut model.encoder);
+        let training = Training { model, options, kernels: plan.training, budget, generator, loss };
+        let outcome = training.run(encoded, observer);
+        scale.iter().for_each(|&scale| model.rescale(scale));
+        outcome
     }
 
     fn save(&self, folder: &Path) -> Result<()> {
-        self.model.encoder.config.save(Some(&self.classes), folder)?;
+        let classes = (!self.is_reranker()?).then_some(&self.classes[..]);
+        self.model.encoder.blueprint.save(classes, folder)?;
         self.window.save(folder)?;
         match &self.source {
             Some(weights) => weights.copy_to(folder),
             None => write_weights(self.model.clone().params(true, 0), folder),
         }
+    }
+}
+
+impl Transformer {
+    fn is_reranker(&self) -> Result<bool> {
+        self.model.encoder.blueprint.config.or(reranker::MARK, false)
     }
 }

@@ -6,6 +6,7 @@ use textassay_core::{Matrix, Result, TokenCount};
 
 use crate::model::{Classifier, Pass};
 use crate::ops::Kernels;
+use crate::window::Input;
 
 /// The text that is tokenised while a GPU reads the text before it: a few batches' worth.
 const GROUP_BYTES: usize = 512 << 10;
@@ -26,18 +27,19 @@ pub fn logits(model: &Classifier, sequences: &[&[u32]], kernels: Kernels) -> Res
 
 /// What `read` makes of the sequences that `encode` makes of `texts`, and their token counts.
 pub fn read_texts(
-    texts: &[&str],
+    texts: &[Input],
     kernels: Kernels,
-    encode: impl Fn(&str) -> Result<(Vec<u32>, TokenCount)> + Sync,
+    encode: impl Fn(Input) -> Result<(Vec<u32>, TokenCount)> + Sync,
     read: impl Fn(&[&[u32]]) -> Result<Matrix> + Sync,
 ) -> Result<(Matrix, Vec<TokenCount>)> {
     let mut bytes = 0;
-    let mut groups = texts.split_inclusive(|text| {
-        bytes = if bytes >= GROUP_BYTES { text.len() } else { bytes + text.len() };
+    let mut groups = texts.split_inclusive(|input| {
+        let length = input.text.len() + input.pair.map_or(0, str::len);
+        bytes = if bytes >= GROUP_BYTES { length } else { bytes + length };
         kernels.is_gpu() && bytes >= GROUP_BYTES
     });
-    let encode = |group: &[&str]| -> Result<(Vec<_>, Vec<_>)> {
-        group.par_iter().map(|text| encode(text)).collect()
+    let encode = |group: &[Input]| -> Result<(Vec<_>, Vec<_>)> {
+        group.par_iter().map(|&input| encode(input)).collect()
     };
     let read = |encoded: &[Vec<u32>]| read(&Vec::from_iter(encoded.iter().map(Vec::as_slice)));
 

@@ -1,8 +1,8 @@
-//! Transformer backbones on Burn: DistilBERT, BERT, RoBERTa and XLM-R, from Hugging Face
+//! Transformer backbones on Burn, from Hugging Face
 //! checkpoints, on the CPU or, with the features `wgpu` and `cuda`, on a GPU.
 //!
 //! The layers, from the top: `backbone` joins `checkpoint`, `window`, `inference` and `training`;
-//! these run `model`, which is written in `ops`; those call `textassay-kernels` on the CPU, and
+//! these run a `model` of one of the `families`, which are written in `ops`; those call `textassay-kernels` on the CPU, and
 //! `gpu` on a GPU.
 //!
 //! ```
@@ -17,10 +17,12 @@
 //! # Ok::<(), textassay_core::Error>(())
 //! ```
 
+mod asking;
 mod backbone;
 mod batches;
 mod checkpoint;
 mod device;
+mod families;
 pub mod generate;
 #[cfg(feature = "gpu")]
 mod gpu;
@@ -38,7 +40,9 @@ mod tests;
 mod training;
 mod window;
 
+pub use asking::{PairJudge, Question, ZeroShot};
 pub use backbone::{DEFAULT_CHECKPOINT, Transformer};
 pub use device::{choose_device, devices};
 pub use options::{Precision, TransformerOptions, Truncate};
 pub use sentences::{Overrides, SentenceEncoder};
+pub use window::Input;

@@ -13,6 +13,8 @@ pub struct TransformerOptions {
     pub truncate: Truncate,
     /// Whether handles are read as `@user` and links as `http`, as models of tweets expect.
     pub mask_handles: bool,
+    /// What a yes-or-no reranker is told to look for, in place of passages that answer a search.
+    pub instruction: Option<String>,
     /// Passes over the examples.
     pub epochs: usize,
     /// The examples in a step.
@@ -61,6 +63,7 @@ impl Default for TransformerOptions {
             window: None,
             truncate: Truncate::HeadTail,
             mask_handles: false,
+            instruction: None,
             epochs: 2,
             batch: 32,
             learning_rate: 4e-5,

@@ -3,31 +3,33 @@
 use textassay_core::{Matrix, Result, TokenCount, bail};
 
 use crate::batches::pick;
-use crate::checkpoint::{Config, Family};
 use crate::device::{Opened, Span};
+use crate::model::Blueprint;
 use crate::ops::Kernels;
 use crate::options::Precision;
+use crate::window::Input;
 use textassay_kernels::dot::Dot;
 
 /// The kernels for reading and for training.
 pub struct Plan {
-    reading: Kernels,
+    pub reading: Kernels,
     /// What reads the near-ties again, if anything does.
     second_reading: Option<Kernels>,
     pub training: Kernels,
 }
 
 impl Plan {
-    pub fn new(precision: Precision, device: &Opened, config: &Config) -> Result<Self> {
+    pub fn new(precision: Precision, device: &Opened, model: &Blueprint) -> Result<Self> {
         let exact = device.exact();
         let (reading, second_reading, training) = match (precision, device.is_cpu()) {
-            (Precision::Auto, true) if suits_int8(config) && Dot::best().is_fast() => {
+            (Precision::Auto, true) if suits_int8(model) && Dot::best().is_fast() => {
                 (Kernels::Int8, Some(Kernels::Fused), Kernels::Packed)
             }
             (Precision::Auto, true) | (Precision::F32, _) => (exact, None, exact),
             (Precision::Int8, true) => (Kernels::Int8, None, Kernels::Packed),
             (Precision::Auto, false) => {
-                let reading = device.half(Span::Narrow);
+                let reading =
+                    device.half(if model.layout.is_causal { Span::Wide } else { Span::Narrow });
                 (reading, (reading != exact).then_some(exact), device.half(Span::Wide))
             }
             (Precision::Int8, false) => {
@@ -41,8 +43,8 @@ impl Plan {
     /// overflowed, or `is_clear` says that fewer bits leave it in doubt.
     pub fn read(
         &self,
-        texts: &[&str],
-        read: impl Fn(&[&str], Kernels) -> Result<(Matrix, Vec<TokenCount>)>,
+        texts: &[Input],
+        read: impl Fn(&[Input], Kernels) -> Result<(Matrix, Vec<TokenCount>)>,
         is_clear: impl Fn(&[f32]) -> bool,
     ) -> Result<(Matrix, Vec<TokenCount>)> {
         let (mut found, tokens) = read(texts, self.reading)?;
@@ -66,9 +68,9 @@ impl Plan {
     }
 }
 
-/// A narrow model gains little from int8, and RoBERTa's error in it reaches past the margin of a clear lead.
-fn suits_int8(config: &Config) -> bool {
-    config.width >= 256 && matches!(config.family, Family::DistilBert | Family::Bert)
+/// A narrow model gains little from int8.
+fn suits_int8(model: &Blueprint) -> bool {
+    model.config.width >= 256 && model.layout.suits_int8
 }
 
 #[cfg(test)]
@@ -89,14 +91,14 @@ mod tests {
             second_reading: Some(Kernels::Fused),
             training: Kernels::Fused,
         };
-        let read = |texts: &[&str], kernels| {
+        let read = |texts: &[Input], kernels| {
             let again = vec![[7.0; 3]; texts.len()];
             Ok((
                 Matrix::of_rows(3, if kernels == Kernels::Int8 { &rows[..] } else { &again }),
                 Vec::new(),
             ))
         };
-        let (found, _) = plan.read(&[""; 5], read, |row| plan.has_clear_lead(row)).unwrap();
+        let (found, _) = plan.read(&["".into(); 5], read, |row| plan.has_clear_lead(row)).unwrap();
         assert_eq!(found.values(), [&rows[0][..], &[7.0; 12]].concat());
     }
 }

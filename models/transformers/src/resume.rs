@@ -48,7 +48,7 @@ pub fn write(
 /// Puts `params` and a new `optimizer` into the state that was written.
 pub fn read(folder: &Path, params: Vec<&mut Param>, optimizer: &mut AdamW) -> Result<Place> {
     let (place, steps) = read_json(&folder.join(PLACE))?;
-    let saved = Weights::open(&ModelFiles::folder(folder), "")?;
+    let saved = Weights::new(&ModelFiles::folder(folder), "");
     optimizer.steps = steps;
     for (index, param) in params.into_iter().enumerate().filter(|_| steps > 0) {
         let start = param.value();

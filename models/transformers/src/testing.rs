@@ -6,8 +6,8 @@ use burn::tensor::Device;
 use serde_json::json;
 use textassay_core::{ErrorContext, Result};
 
-use crate::checkpoint::{Config, Seeded, write_file, write_weights};
-use crate::model::{Classifier, Encoder};
+use crate::checkpoint::{Seeded, write_file, write_weights};
+use crate::model::{Blueprint, Classifier, Encoder};
 
 const WORDS: &str = "the and but was is it this that not very so too of to in my we with for \
     film movie plot cast acting story food service room flight staff book price day \
@@ -27,7 +27,7 @@ pub fn write_tiny_checkpoint(folder: &Path, labels: Option<&[&str]>, seed: u64) 
         .chain(letters().chain(('!'..='~').filter(char::is_ascii_punctuation)).map(String::from))
         .chain(letters().map(|letter| format!("##{letter}")))
         .collect();
-    let config = Config::parse(json!({
+    let config = Blueprint::parse(json!({
         "model_type": "distilbert",
         "vocab_size": vocabulary.len(),
         "dim": 32,
@@ -42,12 +42,12 @@ pub fn write_tiny_checkpoint(folder: &Path, labels: Option<&[&str]>, seed: u64) 
     let source = Seeded { seed, matrices: 0.1, vectors: 0.02 };
     let mut encoder = Encoder::load(&config, &source, &Device::flex())?;
     // Words must stand out from positions, as they do in a pretrained model.
-    encoder.words.update(|words| words * 5.0);
+    encoder.network.params().words.table.update(|words| words * 5.0);
     let labels: Option<Vec<_>> = labels.map(|labels| labels.iter().map(|&x| x.into()).collect());
     config.save(labels.as_deref(), folder)?;
     match labels {
         Some(labels) => {
-            let mut model = Classifier::load(encoder, labels.len(), [&source, &source])?;
+            let mut model = Classifier::load(encoder, labels.len(), &source, &source)?;
             write_weights(model.params(true, 0), folder)
         }
         None => write_weights(encoder.params(true, 0), folder),

@@ -1,6 +1,8 @@
 //! Fine-tuning.
 
-use burn::tensor::{IndexingUpdateOp, Tensor};
+use std::collections::BTreeSet;
+
+use burn::tensor::Tensor;
 use rayon::prelude::*;
 use textassay_core::random::{Generator, SliceRandom};
 use textassay_core::{Example, Label, Loss, LossInput, Matrix, Observer, Result, Step, Target};
@@ -9,15 +11,17 @@ use crate::batches::{batches, pick};
 use crate::inference::logits;
 use crate::memory::{gpu_tokens, shrinking};
 use crate::model::{Classifier, Encoder, Pass};
-use crate::ops::{AdamW, Dense, Kernels, Param, indices, sum_of_squares};
+use crate::ops::{AdamW, Dense, Kernels, Param, sum_of_squares};
 use crate::options::TransformerOptions;
 use crate::resume::{self, Place};
 use crate::window::Window;
 
 /// The most tokens in one backward pass. On the CPU their activations then take about 0.9 GB.
-pub fn token_budget(Encoder { config, device, .. }: &Encoder) -> usize {
-    let bytes = 64 * config.layers * config.width;
-    gpu_tokens(device, 2 * bytes).unwrap_or((864 << 20) / bytes)
+pub fn token_budget(encoder: &mut Encoder) -> usize {
+    let bytes = 64
+        * encoder.network.params().layers.len().max(encoder.blueprint.config.layers)
+        * encoder.blueprint.config.width;
+    gpu_tokens(&encoder.device, 2 * bytes).unwrap_or((864 << 20) / bytes)
 }
 
 /// One call to learn.
@@ -56,31 +60,26 @@ pub fn encode_examples<'a>(
 ) -> Result<Vec<EncodedExample<'a>>> {
     let example = |example: &'a Example| {
         let anchor = match &example.target {
-            Target::Anchor(row) => window.encode(&row.text)?.0,
+            Target::Anchor(row) => window.encode(row)?.0,
             _ => Vec::new(),
         };
-        Ok(EncodedExample { example, sequence: window.encode(&example.row.text)?.0, anchor })
+        Ok(EncodedExample { example, sequence: window.encode(&example.row)?.0, anchor })
     };
     examples.par_iter().map(example).collect()
 }
 
 impl Training<'_> {
-    pub fn run(
-        mut self,
-        mut encoded: Vec<EncodedExample>,
-        observer: &mut dyn Observer,
-    ) -> Result<()> {
+    pub fn run(mut self, encoded: Vec<EncodedExample>, observer: &mut dyn Observer) -> Result<()> {
         if self.options.freeze_embeddings || encoded.is_empty() {
             return self.epochs(encoded, observer);
         }
         // Only the words that occur get gradients and moments: the rest of the table sits out.
-        let table = self.model.encoder.words.value();
-        let words = renumber(&mut encoded);
-        let rows = indices(words.iter().map(|&word| word as usize), &table.device());
-        self.model.encoder.words.update(|table| table.select(0, rows.clone()));
+        let tokens = encoded.iter().flat_map(|it| it.sequence.iter().chain(&it.anchor)).copied();
+        let tokens =
+            BTreeSet::from_iter(tokens.chain(self.model.encoder.blueprint.layout.own_token));
+        self.model.encoder.network.params().words.narrow(tokens.into_iter().collect());
         let result = self.epochs(encoded, observer);
-        let words = &mut self.model.encoder.words;
-        words.update(|part| table.select_assign(0, rows, part, IndexingUpdateOp::Assign));
+        self.model.encoder.network.params().words.widen();
         result
     }
 
@@ -204,18 +203,6 @@ impl Training<'_> {
 
 fn trained<'a>(model: &'a mut Classifier, options: &TransformerOptions) -> Vec<&'a mut Param> {
     model.params(!options.freeze_embeddings, options.frozen_layers)
-}
-
-/// Replaces each token by its place in the returned list of the distinct ones.
-fn renumber(encoded: &mut [EncodedExample]) -> Vec<u32> {
-    let tokens = encoded.iter().flat_map(|example| example.sequence.iter().chain(&example.anchor));
-    let words = Vec::from_iter(tokens.copied().collect::<std::collections::BTreeSet<_>>());
-    for example in encoded {
-        for token in example.sequence.iter_mut().chain(&mut example.anchor) {
-            *token = words.partition_point(|word| word < token) as u32;
-        }
-    }
-    words
 }
 
 /// The share of the learning rate for step number `step`, from 1. No step has a share of 0.

@@ -33,7 +33,7 @@ pub fn rows(
         .rows
         .iter()
         .zip(ensemble.pass()?.at(&sample.positions)?)
-        .filter(|(row, _)| met.insert(&row.text));
+        .filter(|(row, _)| met.insert((&row.text, &row.pair)));
     let costs: Vec<_> =
         distinct.map(|(_, answer)| (lead(&answer.logits), answer.tokens.read() + extra)).collect();
     Ok(match threshold(costs, (max_tokens as f64 * sample.share) as u64) {

@@ -34,7 +34,7 @@ impl Pace {
         predictor: &Predictor,
     ) -> (usize, usize) {
         let new = rows.map(|row| row.filter(|row| predictor.is_new(row)));
-        self.step(new.map(|row| row.map_or(0, |row| row.text.len().min(WINDOW))))
+        self.step(new.map(|row| row.map_or(0, |row| row.bytes().min(WINDOW))))
     }
 
     /// How many rows of these `costs` make the next step, at least one, and their cost together.

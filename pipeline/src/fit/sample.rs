@@ -31,7 +31,8 @@ pub fn draw(step: &Step, ensemble: &Ensemble, inputs: &Inputs) -> Result<Option<
     let (logits, rule) = (pass.logits(&positions)?, ensemble.model.config.decider());
 
     let (mut distinct, mut counts) = (HashSet::new(), HashMap::<_, usize>::new());
-    for (_, logits) in rows.iter().zip(logits.rows()).filter(|(row, _)| distinct.insert(&row.text))
+    for (_, logits) in
+        rows.iter().zip(logits.rows()).filter(|(row, _)| distinct.insert((&row.text, &row.pair)))
     {
         *counts.entry(rule.label(logits)).or_default() += 1;
     }

@@ -63,6 +63,7 @@ pub fn open(step: &Step, inputs: &Inputs) -> Result<Option<Candidate>> {
         } else {
             model
         }?;
+        model.config.check_pair(inputs.texts.has_pair())?;
         let identity =
             digest::of_value(&(inputs.revisions.get(&found.revision_key()), &model.config))?;
         candidate = Some(Candidate::new(
@@ -186,6 +187,6 @@ fn fetch(set: &ReferenceSet, job: &Job) -> Result<Labelled> {
             .and_then(|path| path.ok_or_else(|| anyhow!("`{dataset}` has no {}", set.file)))
             .context("the task's reference set is out of reach; pass a copy with `reference=FILE` and `label=COLUMN`")?,
     };
-    let columns = TextColumns { text: Vec::from_iter(set.text.clone()), language: None };
+    let columns = TextColumns { text: Vec::from_iter(set.text.clone()), ..Default::default() };
     Labelled::new(path.open()?.watching(&job.context.cancel), &set.label, &columns)
 }

@@ -62,6 +62,10 @@ pub struct LabelCheck {
 pub fn check_labels(labelled: &Labelled, options: &LabelOptions, job: &Job) -> Result<LabelCheck> {
     let task = options.task.settle(Some(labelled), None, &|| bail!("there is no task"), job)?;
     ensure!(
+        task.kind != TaskKind::Regression,
+        "the labels are numbers with fractions, and only classes can be checked; list them with `classes=`"
+    );
+    ensure!(
         task.kind != TaskKind::Several,
         "`label=` can check only labels of one class each; leave it out"
     );
@@ -76,7 +80,14 @@ pub fn check_labels(labelled: &Labelled, options: &LabelOptions, job: &Job) -> R
     if let rare @ [_, ..] = &Vec::from_iter(rare.map(|it| it.0.clone()))[..] {
         job.warn(format!("labels that under {ENOUGH_OF_A_CLASS} rows have were not checked, and may be typos: {}", names::list(rare)));
     }
-    let reference = Reference { name, rows, unlabelled: Vec::new(), task, seed: options.seed };
+    let reference = Reference {
+        name,
+        rows,
+        values: Vec::new(),
+        unlabelled: Vec::new(),
+        task,
+        seed: options.seed,
+    };
     ensure!(
         reference.rows.len() >= MIN_HELD_BACK,
         "it takes {MIN_HELD_BACK} labelled rows to check any; leave out `label=`"
@@ -198,6 +209,7 @@ fn second_opinion(
     let Reference { name, task, seed, .. } = reference;
     let rows = |of: &[usize]| Vec::from_iter(of.iter().map(|&at| reference.rows[at].clone()));
     let learned = Reference {
+        values: Vec::new(),
         name: name.clone(),
         rows: rows(sample),
         unlabelled: Vec::new(),

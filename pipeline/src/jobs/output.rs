@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use textassay_core::{Result, TaskSpec};
+use textassay_core::{Result, TaskKind, TaskSpec};
 use textassay_corpus::{Chunk, Outcome, Output, Value};
 use textassay_language::Languages;
 
@@ -18,6 +18,9 @@ const UNFAMILIAR: f64 = 0.08;
 /// The names of the columns. They begin with `prefix`, or else with the task's name.
 pub fn columns(task: &TaskSpec, prefix: &Option<String>) -> Vec<String> {
     let prefix = prefix.as_ref().unwrap_or(&task.name);
+    if task.kind == TaskKind::Regression {
+        return ["value", "score"].map(|name| format!("{prefix}_{name}")).into();
+    }
     let fixed = ["label", "confidence", "score"].map(|name| format!("{prefix}_{name}"));
     fixed
         .into_iter()
@@ -49,15 +52,19 @@ impl<'a> Writer<'a> {
         let ModelConfig { task, languages, .. } = self.config;
         for (record, prediction) in chunk.records.iter().zip(predictions) {
             self.tally.add(&prediction);
-            let mut cells = Vec::with_capacity(3 + task.classes.len());
-            if !prediction.is_blank() {
+            let width = if task.kind == TaskKind::Regression { 2 } else { 3 + task.classes.len() };
+            let mut cells = Vec::with_capacity(width);
+            if let Some(value) = prediction.value {
+                // No number is low on every model's scale, so junk has no score.
+                cells.extend(vec![Value::Number(value); if prediction.is_junk { 1 } else { 2 }]);
+            } else if !prediction.is_blank() {
                 cells.push(prediction.label_cell(task.kind));
                 let numbers = [prediction.confidence, prediction.score]
                     .into_iter()
                     .chain(prediction.probabilities);
                 cells.extend(numbers.map(Value::Number));
             }
-            cells.resize(3 + task.classes.len(), Value::Empty);
+            cells.resize(width, Value::Empty);
             self.output.write(record, &cells)?;
         }
         self.has_stated_language |= chunk.rows.iter().any(|row| row.language.is_some());

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use textassay_core::{ErrorContext, ErrorKind, OrKind, Result, TaskSpec, ensure};
+use textassay_core::{ErrorContext, ErrorKind, OrKind, Result, TaskKind, TaskSpec, ensure};
 use textassay_corpus::{
     ChunkSize, Corpus, Destination, Labelled, Outcome, Output, Rows, Table, TextColumns, Texts,
 };
@@ -123,6 +123,7 @@ fn run(corpus: Corpus, options: &ScoreOptions, named: Option<Recipe>, job: &Job)
     }
     let inputs = Inputs { task: &task, texts, data, seed, revisions, is_calibrated, stages, job };
     let (mut ensemble, reports) = fit(&steps, &inputs)?;
+    ensemble.model.config.takes_pair = Some(texts.has_pair());
     if let Some((rows, set)) = labels.zip(calibrate) {
         recalibrate(&mut ensemble.model, &rows, &set.name(), job)?;
     }
@@ -195,6 +196,11 @@ impl ScoreOptions {
             Some(other) => self.task.with_other(other.trim(), settle)?,
             None => settle(&self.task)?,
         };
+
+        ensure!(
+            task.kind != TaskKind::Regression,
+            "`score` is for classes, and this is a regression; use `train` to learn numbers, and `predict` to give them. For classes, give `kind=one`"
+        );
 
         let request = Request { settings, task: &task, data, job };
         let (name, recipe) = named.map_or_else(|| request.default_recipe(), Ok)?;

@@ -17,10 +17,10 @@ use crate::setting::{Setting, is_set};
 use crate::step::Source;
 use crate::training::cross_validation::{Validated, Validator};
 use crate::training::data::Data;
-use crate::training::few_shot;
 use crate::training::fine_tune::{FineTuning, Reference};
 use crate::training::split::FoldCount;
 use crate::training::validation::CrossValidation;
+use crate::training::{few_shot, regression};
 
 /// The options of [`train`]. Each is the flag of the same name.
 #[derive(Clone, Debug, Default)]
@@ -79,7 +79,7 @@ pub struct TrainSummary {
     pub warnings: Vec<String>,
 }
 
-/// Trains and calibrates a classifier.
+/// Trains and calibrates a classifier, or trains a regression.
 pub fn train(rows: impl Rows, options: &TrainOptions, runtime: &Runtime) -> Result<Trained> {
     Job::run(&rows, runtime, |corpus, job| run(corpus, options, job))
 }
@@ -176,26 +176,44 @@ impl TrainOptions {
                 bail!("there is no model to train")
             }
         };
-        let (reference, declared) =
-            (Reference::read(labelled, task, seed, job)?, &learner.backbone.capabilities);
-        let is_cheap = declared.cost == Cost::Light && !self.is_chosen("held_back");
-        if let Some(folds) = self.folds.or(is_cheap.then_some(FoldCount::Count(5))) {
+        let (declared, is_regression) =
+            (&learner.backbone.capabilities, task.kind == TaskKind::Regression);
+        if is_regression {
+            regression::check(learner, job).or_kind(ErrorKind::Usage)?;
+        }
+        let reference = Reference::read(labelled, task, seed, job)?;
+        // A head on a frozen model is tuned too, if it has no class names to start from.
+        let is_cheap =
+            declared.cost == Cost::Light || is_regression && declared.cost == Cost::Moderate;
+        let usual = (is_cheap && !self.is_chosen("held_back")).then_some(FoldCount::Count(5));
+        if let Some(folds) = self.folds.or(usual) {
             let validator = Validator::new(&reference, folds, job);
             if self.folds.is_some() || validator.has_enough() {
                 let tune =
                     declared.penalty_option.as_ref().is_some_and(|option| !self.is_chosen(option));
+                if is_regression {
+                    return regression::cross_validated(&validator, &reference, learner, tune)
+                        .map(unvalidated);
+                }
                 let Validated { model, report, validation, .. } = validator.train(learner, tune)?;
                 return Ok((model, report, Some(validation)));
             }
         }
-        reference.fine_tune(learner, held_back, job).map(unvalidated)
+        match is_regression {
+            true => regression::held_back(reference, learner, held_back, job),
+            false => reference.fine_tune(learner, held_back, job),
+        }
+        .map(unvalidated)
     }
 }
 
 /// The task of telling `class` from the rest, whose names become spellings of `not <class>`. Its
 /// score is the probability of `class`.
 fn against_rest(mut task: TaskSpec, class: &str) -> Result<TaskSpec> {
-    ensure!(task.kind != TaskKind::Several, "`against_rest=` needs rows that have one class each");
+    ensure!(
+        [TaskKind::One, TaskKind::Ordered].contains(&task.kind),
+        "`against_rest=` needs rows that have one class each"
+    );
     let classes = task.class_list()?;
     let own = classes.require(class)?;
     let sides = vec![format!("not {}", task.classes[own]), task.classes[own].clone()];

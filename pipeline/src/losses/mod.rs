@@ -1,10 +1,13 @@
-//! The built-in losses. Each is the one before it with something added.
+//! The built-in losses. Of those for classes, each is the one before it with something added.
 
 mod annealing;
 mod consistency;
 mod cross_entropy;
+mod squared_error;
 
 use textassay_core::{Label, LossInput, LossOutput, Matrix, log_softmax};
+
+pub use self::squared_error::SQUARED_ERROR;
 
 /// One row's part in a loss: `scale` times the cross-entropy with `target`, less `floor`.
 struct Term {
@@ -132,7 +135,7 @@ mod tests {
     #[test]
     fn every_loss_conforms() {
         let registry = Registry::linked().unwrap();
-        for name in ["annealing", "consistency", "cross-entropy"] {
+        for name in ["annealing", "consistency", "cross-entropy", SQUARED_ERROR] {
             for finding in
                 conformance::check(&registry, name, &Default::default(), None, &Context::offline())
                     .unwrap()

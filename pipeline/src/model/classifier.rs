@@ -10,6 +10,7 @@ use textassay_tasks::{KnownModel, known_model, publisher_options};
 
 use crate::model::Model;
 use crate::model::config::{Member, ModelConfig};
+use crate::model::location::Described;
 use crate::model::mix::Mix;
 use crate::runtime::Runtime;
 
@@ -20,24 +21,44 @@ pub struct Classifier {
     /// What its outputs stand for, in place of its own names for them.
     pub classes: Option<Vec<String>>,
     known: Option<&'static KnownModel>,
+    /// For a model of pairs: its own classes, and the backbone that uses it for any others.
+    stand_in: Option<(Vec<String>, Entry<dyn Backbone>)>,
+    /// Whether that backbone took over, and so supplies the second text itself.
+    is_replaced: bool,
 }
 
 impl Classifier {
-    /// `backbone` is the one for the checkpoint's `model_type`.
     pub fn new(
         name: &str,
-        backbone: &str,
-        kind: TaskKind,
+        Described { backbone, kind, labels, stand_in }: Described,
         classes: Option<Vec<String>>,
         runtime: &Runtime,
     ) -> Result<Self> {
         let known = known_model(name);
-        let backbone = known.map_or(backbone, |known| &known.backbone);
+        let backbone = known.map_or(&backbone, |known| &known.backbone);
         let backbone = runtime.registry.backbones.get(backbone)?.clone();
         let options = overlay(backbone.options(&Options::new())?, &publisher_options(name));
-        let mut classifier = Self { backbone, options, kind, classes: None, known };
+        let stand_in = stand_in.and_then(|name| runtime.registry.backbones.find(&name).cloned());
+        let stand_in = stand_in.map(|entry| (labels, entry));
+        let mut classifier =
+            Self { backbone, options, kind, classes: None, known, stand_in, is_replaced: false };
         classifier.classes = classes.filter(|_| !classifier.is_headless());
         Ok(classifier)
+    }
+
+    /// Makes a model of pairs a zero-shot one, unless the task is its own.
+    pub fn adapt_to(&mut self, task: &TaskSpec) -> Result<()> {
+        let classes = task.class_list()?;
+        let is_own = |labels: &[String]| {
+            task.kind == TaskKind::Regression
+                || self.classes.is_some()
+                || classes.positions_in(labels).is_some()
+        };
+        if let Some((_, backbone)) = self.stand_in.take_if(|(labels, _)| !is_own(labels)) {
+            (self.options, self.kind) = (backbone.options(&Options::new())?, task.kind);
+            (self.backbone, self.is_replaced) = (backbone, true);
+        }
+        Ok(())
     }
 
     /// Whether the checkpoint has no classes of its own, so that the task gives them.
@@ -70,9 +91,18 @@ impl Classifier {
         task: &TaskSpec,
         runtime: &Runtime,
     ) -> Result<Model> {
-        task.check_kind(self.kind).with_context(|| {
-            format!("`{name}` cannot be used, by the `problem_type` in its config.json")
-        })?;
+        // Whether it gives a number shows once it is open.
+        if task.kind != TaskKind::Regression || self.is_headless() {
+            task.check_kind(self.kind).with_context(|| {
+                if self.is_headless() {
+                    format!(
+                        "`{name}` chooses one class for a row; an entailment model can give several"
+                    )
+                } else {
+                    format!("`{name}` cannot be used, by the `problem_type` in its config.json")
+                }
+            })?;
+        }
         let shipped = self.shipped(task)?;
         let build = |options: &Options, classes: Vec<String>| {
             let start = Start::Untrained { classes, checkpoint: Some(name.into()), seed: 0 };
@@ -84,7 +114,7 @@ impl Classifier {
                 (build(&options, known.classes.clone())?, known.classes.clone())
             }
             _ if self.backbone.capabilities.is_zero_shot => {
-                let (words, labels) = answers(task);
+                let (words, labels) = answers(task, self.backbone.capabilities.reads_descriptions)?;
                 (build(&self.options, words)?, labels)
             }
             _ => self.with_own_head(name, role, task, runtime)?,
@@ -103,6 +133,8 @@ impl Classifier {
         };
         let mut model = Model::empty(task, runtime).with(member, backbone)?;
         model.config.languages = self.known.map(|it| it.languages.clone()).unwrap_or_default();
+        model.config.takes_pair =
+            (self.stand_in.is_some() || self.is_replaced).then_some(!self.is_replaced);
         if let Some((known, positions)) = shipped {
             calibrate(&mut model.config, known, &positions);
         }
@@ -120,6 +152,11 @@ impl Classifier {
         let start = Start::Checkpoint(name.to_owned());
         let backbone = self.backbone.build(&self.options, &start, &runtime.context)?;
         let (own, wanted) = (backbone.classes(), names::list(&task.classes));
+        let kind = if own.len() == 1 { TaskKind::Regression } else { self.kind };
+        task.check_kind(kind).with_context(|| format!("`{name}` cannot be used"))?;
+        if kind == TaskKind::Regression {
+            return Ok((backbone, task.classes.clone()));
+        }
         ensure!(
             own.len() == task.classes.len(),
             "`{name}` has {} classes ({}), and the task `{}` has {} ({wanted})",
@@ -142,14 +179,18 @@ impl Classifier {
 
 /// The words that a zero-shot model is offered, and the class of each. The class for rows that fit
 /// no other comes last, and its own name has no say.
-fn answers(task: &TaskSpec) -> (Vec<String>, Vec<String>) {
-    let (mut words, mut classes) = (task.classes.clone(), task.classes.clone());
+fn answers(task: &TaskSpec, describes: bool) -> Result<(Vec<String>, Vec<String>)> {
+    let (mut words, mut classes, list) =
+        (task.classes.clone(), task.classes.clone(), task.class_list()?);
+    for (class, description) in task.descriptions.iter().filter(|_| describes) {
+        words[list.require(class)?].clone_from(description);
+    }
     if let Some(other) = task.other_position() {
         words.remove(other);
         words.push(OTHER.to_owned());
         classes[other..].rotate_left(1);
     }
-    (words, classes)
+    Ok((words, classes))
 }
 
 /// The temperature is fitted on the shipped rows of the task's classes, which may be fewer than its own.

@@ -17,8 +17,8 @@ use crate::model::mix::Mix;
 
 /// Format 2 added the kind of the task, the tuning, and evidence for every calibrated model. Format
 /// 3 added members' offsets and further classes, and the evidence's rows and origin. Format 4 added
-/// members that read texts in one normal form.
-const FORMAT: u32 = 4;
+/// members that read texts in one normal form. Format 5 added pairs and regression.
+const FORMAT: u32 = 5;
 const MOST_MEMBERS: usize = 256;
 pub const FILE: &str = "scorer.json";
 
@@ -34,6 +34,9 @@ pub struct ModelConfig {
     /// Whether the rows that it learned from stated their language.
     #[serde(default)]
     pub takes_language: bool,
+    /// Whether they had a second text, as the rows that it reads then must; `None` if it takes either.
+    #[serde(default)]
+    pub takes_pair: Option<bool>,
     pub(crate) members: Vec<Member>,
     /// Of the members' mixed logits. A model that was adapted to a corpus has no held-back rows,
     /// unless it was then calibrated on the user's labels.
@@ -99,6 +102,7 @@ impl ModelConfig {
             task: task.clone(),
             languages: Vec::new(),
             takes_language: false,
+            takes_pair: None,
             members: Vec::new(),
             calibration: None,
             priors: Priors::new(),
@@ -132,6 +136,9 @@ impl ModelConfig {
     /// Fills in what earlier formats did not store.
     fn migrate(&mut self) {
         let format = std::mem::replace(&mut self.format, FORMAT);
+        if format < 5 {
+            self.takes_pair = Some(false);
+        }
         if format < 2 {
             self.weigh_held_back();
         }
@@ -180,6 +187,10 @@ impl ModelConfig {
             let fits = prior.len() == classes && prior.iter().all(|x| (0.0..=1.0).contains(x));
             ensure!(fits, "a prior does not fit {classes} classes");
         }
+        ensure!(
+            self.task.kind != TaskKind::Regression || self.calibration.is_none(),
+            "a regression has no calibration"
+        );
         let accuracy = self.evidence.map_or(0.0, |evidence| evidence.accuracy);
         ensure!((0.0..=1.0).contains(&accuracy), "its accuracy is not a share");
         if let Some(calibration) = &self.calibration {
@@ -199,6 +210,9 @@ impl ModelConfig {
 
     /// Makes it answer `task`, whose classes must be its own, in any order and spelling.
     pub(crate) fn retarget(&mut self, task: &TaskSpec) -> Result<()> {
+        if [task.kind, self.task.kind].contains(&TaskKind::Regression) {
+            task.check_kind(self.task.kind)?;
+        }
         let classes = task.class_list()?;
         let positions = classes.positions_in(&self.task.classes).with_context(|| {
             format!(
@@ -225,6 +239,20 @@ impl ModelConfig {
             self.weigh_held_back();
         }
         Ok(())
+    }
+
+    /// Refuses rows that have a pair if it takes none, and the other way round.
+    pub(crate) fn check_pair(&self, has_pair: bool) -> Result<()> {
+        let reason = match self.takes_pair {
+            Some(true) if !has_pair => {
+                "the model reads two texts of each row; name the second with `pair=`. To classify single texts with an entailment model or a reranker, give `classes=`"
+            }
+            Some(false) if has_pair => {
+                "the model reads single texts; leave out `pair=`. An entailment model or a reranker reads pairs only for its own classes, so with one of those, leave out `classes=`"
+            }
+            _ => return Ok(()),
+        };
+        Err(ErrorKind::Usage.tag(textassay_core::anyhow!(reason)))
     }
 
     /// Whether its confidence was fitted on public sets, and not on the user's own labels.

@@ -1,11 +1,13 @@
 //! What the name of a model stands for.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use textassay_core::names::{list, suggest};
+use textassay_core::names::suggest;
 use textassay_core::{
-    Backbone, Capabilities, Entry, ErrorContext, ErrorKind, OrKind, Result, TaskKind, bail,
+    Backbone, Capabilities, Entry, ErrorContext, ErrorKind, Options, OrKind, Result, TaskKind, bail,
 };
 use textassay_disk::{RunFolder, check_folder, digest, read_json};
 
@@ -18,9 +20,20 @@ pub enum Location {
     Backbone,
     /// A saved model's folder, whether it was named directly or by its run.
     Saved(PathBuf),
-    /// A Hugging Face checkpoint, with the backbone that opens it and the kind of task that it was
-    /// trained for.
-    Checkpoint { backbone: String, kind: TaskKind },
+    /// A Hugging Face checkpoint.
+    Checkpoint(Described),
+}
+
+/// What a checkpoint's name and `config.json` say of it.
+pub struct Described {
+    /// The backbone that opens it.
+    pub backbone: String,
+    /// Whether it gives a row one class or several, if it has classes.
+    pub kind: TaskKind,
+    /// Its own names for its outputs, if it states any.
+    pub labels: Vec<String>,
+    /// The zero-shot backbone that uses it for any other classes.
+    pub stand_in: Option<String>,
 }
 
 impl Location {
@@ -48,20 +61,50 @@ impl Location {
         struct Config {
             model_type: String,
             problem_type: Option<String>,
+            architectures: Option<Vec<String>>,
+            id2label: Option<Options>,
         }
-        let Config { model_type, problem_type } = read_json(&config_file(name, runtime)?)?;
+        let Config { model_type, problem_type, architectures, id2label } =
+            read_json(&config_file(name, runtime)?)?;
+        let labels = id2label.iter().flat_map(Options::values).filter_map(|it| it.as_str());
+        let (labels, files) =
+            (Vec::from_iter(labels.map(str::to_owned)), runtime.context.model_files(name)?);
+        // A mark in its name counts for more than one in its configuration.
+        let marked = |entry: &&Entry<dyn Backbone>| {
+            let (marks, stated) =
+                (&entry.capabilities.marks, architectures.iter().flatten().chain(&labels));
+            let holds = |word: &String| {
+                marks.iter().any(|mark| word.to_lowercase().contains(&mark.to_lowercase()))
+            };
+            let is_named = |mark: &String| {
+                files.is_named(mark) || mark.ends_with('/') && name.starts_with(mark)
+            };
+            (marks.iter().any(is_named), stated.into_iter().any(holds))
+        };
         let backbones = || runtime.registry.backbones.iter();
-        let Some(entry) = backbones().find(|it| it.capabilities.model_types.contains(&model_type))
-        else {
-            let known = Vec::from_iter(backbones().flat_map(|it| &it.capabilities.model_types));
+        let able = backbones().filter(|it| it.capabilities.model_types.contains(&model_type));
+        let Some(entry) = able.min_by_key(|entry| Reverse(marked(entry))) else {
+            let known =
+                BTreeSet::from_iter(backbones().flat_map(|it| &it.capabilities.model_types));
             bail!(
                 "the `model_type` of `{name}` is `{model_type}`, which no backbone opens; choose from {}",
-                list(&known)
+                Vec::from_iter(known.into_iter().map(String::as_str)).join(", ")
             );
         };
+        let stands_in = |it: &&Entry<dyn Backbone>| {
+            // Classes of its own say more of a checkpoint than its name does.
+            let (by_name, by_config) = marked(it);
+            it.capabilities.is_zero_shot
+                && it.capabilities.model_types.is_empty()
+                && (by_config || by_name && labels.len() < 2)
+        };
+        let stand_in = backbones()
+            .find(stands_in)
+            .filter(|_| !entry.capabilities.is_zero_shot)
+            .map(|it| it.name.clone());
         let is_several = problem_type.as_deref() == Some("multi_label_classification");
         let kind = if is_several { TaskKind::Several } else { TaskKind::One };
-        Ok(Self::Checkpoint { backbone: entry.name.clone(), kind })
+        Ok(Self::Checkpoint(Described { backbone: entry.name.clone(), kind, labels, stand_in }))
     }
 }
 
@@ -78,7 +121,7 @@ pub fn starting_point(
     let backbones = &runtime.registry.backbones;
     let (backbone, checkpoint) = match Location::of(name, runtime)? {
         Location::Backbone => (name.to_owned(), None),
-        Location::Checkpoint { backbone, .. } => (backbone, Some(name.to_owned())),
+        Location::Checkpoint(found) => (found.backbone, Some(name.to_owned())),
         Location::Saved(folder) => {
             // The last member is the one that was trained last.
             let is_checkpoint = |it: &Capabilities| !it.model_types.is_empty() && !it.is_zero_shot;

@@ -190,10 +190,8 @@ impl Model {
     /// One member's own logits, in the task's order.
     fn read_member(&self, member: usize, rows: &[Row]) -> Result<Reading> {
         let (backbone, positions) = &self.backbones[member];
-        let Reading { logits, tokens } = match self.config.members[member].composes {
-            true => backbone.read(&Vec::from_iter(rows.iter().map(markup::compose)))?,
-            false => backbone.read(rows)?,
-        };
+        let Reading { logits, tokens } =
+            backbone.read(&self.config.members[member].given(rows, &self.runtime))?;
         let offset = |at: usize| self.config.members[member].offsets.get(at).unwrap_or(&0.0);
         let ordered =
             logits.rows().flat_map(|row| positions.iter().map(|&at| row[at] + offset(at)));
@@ -210,8 +208,10 @@ impl Model {
         let wider =
             members.rfind(|(member, (_, positions))| member.classes.len() > positions.len());
         let Some((member, (backbone, positions))) = wider else { return Ok(BTreeMap::new()) };
-        let rows = Vec::from_iter(rows()?.iter().map(markup::render));
-        let labels = Vec::from_iter(backbone.read(&rows)?.logits.rows().map(argmax));
+        let rows = Vec::from_iter(rows()?.iter().map(markup::without_markup));
+        let labels = Vec::from_iter(
+            backbone.read(&member.given(&rows, &self.runtime))?.logits.rows().map(argmax),
+        );
         if labels.is_empty() {
             return Ok(BTreeMap::new());
         }
@@ -247,6 +247,17 @@ impl Model {
             }
         }
         Ok(Vec::new())
+    }
+}
+
+impl Member {
+    /// Rows without markup, as its backbone takes them.
+    fn given(&self, rows: &[Row], runtime: &Runtime) -> Vec<Row> {
+        let entry = runtime.registry.backbones.find(&self.backbone);
+        let reads_pairs = entry.is_some_and(|it| it.capabilities.reads_pairs);
+        let rows =
+            rows.iter().map(|row| if self.composes { markup::compose(row) } else { row.clone() });
+        rows.map(|row| if reads_pairs { row } else { row.joined() }).collect()
     }
 }
 

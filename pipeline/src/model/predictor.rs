@@ -20,8 +20,10 @@ pub struct Prediction {
     /// The probability that the label is right.
     pub confidence: f32,
     /// The quality: the good class's probability if the task has one, else the confidence. For
-    /// junk it is 0.
+    /// junk it is 0. In a regression it is the `value`, and minus infinity for junk.
     pub score: f32,
+    /// The number that a regression gives, which has no labels, confidence or probabilities.
+    pub value: Option<f32>,
     /// Whether the text has no real words.
     pub is_junk: bool,
     /// One for each of the task's classes, in their order.
@@ -33,14 +35,14 @@ pub struct Prediction {
 impl Prediction {
     /// Whether the row had no text.
     pub fn is_blank(&self) -> bool {
-        self.probabilities.is_empty()
+        self.probabilities.is_empty() && self.value.is_none()
     }
 
     /// The label as a cell of a table: a list, if the task is several-of-n.
     pub fn label_cell(&self, kind: TaskKind) -> Value {
         match kind {
             TaskKind::Several => Value::List(self.labels.clone()),
-            TaskKind::One | TaskKind::Ordered => Value::Text(self.labels.concat()),
+            _ => Value::Text(self.labels.concat()),
         }
     }
 
@@ -48,7 +50,13 @@ impl Prediction {
         if row.is_blank() {
             return Self::default();
         }
-        let (decision, is_junk) = (rule.decide(&answer.logits), is_junk(&row.text));
+        let is_junk = is_junk(&row.text) && row.pair.as_deref().is_none_or(is_junk);
+        let tokens = answer.tokens;
+        if let (TaskKind::Regression, &[value]) = (task.kind, &answer.logits[..]) {
+            let score = if is_junk { f32::NEG_INFINITY } else { value };
+            return Self { value: Some(value), score, is_junk, tokens, ..Self::default() };
+        }
+        let decision = rule.decide(&answer.logits);
         let score =
             task.good_position().map_or(decision.confidence, |at| decision.probabilities[at]);
         Self {
@@ -57,7 +65,8 @@ impl Prediction {
             score: if is_junk { 0.0 } else { score },
             is_junk,
             probabilities: decision.probabilities,
-            tokens: answer.tokens,
+            value: None,
+            tokens,
         }
     }
 }
@@ -113,7 +122,13 @@ pub struct Predictor<'a> {
 
 fn identity(row: &Row) -> blake3::Hash {
     let language = row.language.as_deref().unwrap_or_default().as_bytes();
-    blake3::Hasher::new().update(language).update(&[0xFF]).update(row.text.as_bytes()).finalize()
+    let parts =
+        [language, row.text.as_bytes()].into_iter().chain(row.pair.as_deref().map(str::as_bytes));
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(part).update(&[0xFF]);
+    }
+    hasher.finalize()
 }
 
 /// The counts of a text that is `scale` times as long as the part that was counted.
@@ -147,6 +162,7 @@ impl Predictor<'_> {
     }
 
     pub(crate) fn read(&mut self, rows: &[Row]) -> Result<Vec<Answer>> {
+        rows.iter().try_for_each(|row| self.model.config.check_pair(row.pair.is_some()))?;
         let classes = self.model.config.task.classes.len();
         if self.seen.len() * classes > REMEMBERED {
             self.seen.clear();
@@ -156,8 +172,8 @@ impl Predictor<'_> {
         for (&key, row) in keys.iter().zip(rows) {
             self.seen.entry(key).or_insert_with(|| {
                 if !row.is_blank() {
-                    let shortened = row.with_text(markup::shorten(&row.text));
-                    new_keys.push((key, row.text.len() as f64 / shortened.text.len() as f64));
+                    let shortened = markup::each_text(row, |text| markup::shorten(text).into());
+                    new_keys.push((key, row.bytes() as f64 / shortened.bytes() as f64));
                     new_rows.push(shortened);
                 }
                 Answer::unread(classes)

@@ -47,8 +47,8 @@ impl Pretrained {
                 let config = ModelConfig::read(&folder)?.into();
                 Form::Saved(folder, config)
             }
-            Location::Checkpoint { backbone, kind } => {
-                Form::Checkpoint(Classifier::new(name, &backbone, kind, classes, runtime)?.into())
+            Location::Checkpoint(found) => {
+                Form::Checkpoint(Classifier::new(name, found, classes, runtime)?.into())
             }
         };
         Ok(Self { name: name.to_owned(), form })
@@ -94,7 +94,10 @@ impl Pretrained {
                 let open = || it.backbone.build(&it.options, &start, &runtime.context);
                 let classes = it.classes.as_deref().or(listed).map(<[String]>::to_vec);
                 let classes = classes.map_or_else(|| open().map(|model| model.classes()), Ok)?;
-                TaskSpec::new(classes, it.kind).checked()?
+                match classes.len() {
+                    1 if listed.is_none() => TaskSpec::regression(),
+                    _ => TaskSpec::new(classes, it.kind).checked()?,
+                }
             }
         }))
     }
@@ -112,6 +115,7 @@ impl Pretrained {
         let config = match &mut self.form {
             Form::Saved(_, config) => config,
             Form::Checkpoint(it) => {
+                it.adapt_to(task)?;
                 it.options = it.backbone.options(&laid(&it.options_for(task)))?;
                 return Ok(it.options.clone());
             }

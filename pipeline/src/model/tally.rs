@@ -46,6 +46,17 @@ impl Histogram {
     }
 }
 
+/// The numbers that a regression has given.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Values {
+    /// The lowest.
+    pub min: f32,
+    /// Their mean.
+    pub mean: f64,
+    /// The highest.
+    pub max: f32,
+}
+
 /// Counts over the rows that a model has answered.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Tally {
@@ -63,6 +74,9 @@ pub struct Tally {
     pub unknown_tokens: u64,
     /// Rows by class. In a several-of-n task, a row counts for each of its classes.
     pub labels: BTreeMap<String, usize>,
+    /// For a regression: its numbers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub values: Option<Values>,
     /// The mean over the rows that have a label.
     pub mean_confidence: Option<f64>,
     /// The share of labels that are right, estimated from how sure the model is here and was on
@@ -88,8 +102,9 @@ pub struct Tally {
 impl Tally {
     /// One of no rows yet.
     pub fn new(config: &ModelConfig) -> Self {
-        let labels = config.task.classes.iter().map(|class| (class.clone(), 0)).collect();
         let TaskSpec { classes, kind, .. } = &config.task;
+        let labels = classes.iter().filter(|_| *kind != TaskKind::Regression);
+        let labels = labels.map(|class| (class.clone(), 0)).collect();
         let chance = if *kind == TaskKind::Several { 0.0 } else { 1.0 / classes.len() as f64 };
         Self { labels, evidence: config.evidence, chance, ..Self::default() }
     }
@@ -107,6 +122,13 @@ impl Tally {
         self.cut += usize::from(tokens.cut > 0);
         self.tokens += u64::from(tokens.all);
         self.unknown_tokens += u64::from(tokens.unknown);
+        if let Some(value) = prediction.value {
+            let rows = self.labelled() as f64;
+            let all = self.values.get_or_insert(Values { min: value, mean: 0.0, max: value });
+            let mean = all.mean + (f64::from(value) - all.mean) / rows;
+            *all = Values { min: all.min.min(value), mean, max: all.max.max(value) };
+            return;
+        }
         self.confidences.add(confidence, &[]);
         self.confidence += f64::from(confidence);
         self.sure += usize::from(self.evidence.is_some_and(|it| confidence >= it.threshold));

@@ -25,13 +25,12 @@ pub fn share_covered(
     seed: u64,
 ) -> Result<f64> {
     let window = window.unwrap_or(USUAL_WINDOW);
-    let tokens =
-        |row: &Row| (row.text.len() as u64 / BYTES_PER_TOKEN + extra).clamp(1, window.max(1));
+    let tokens = |row: &Row| (row.bytes() as u64 / BYTES_PER_TOKEN + extra).clamp(1, window.max(1));
     // A repeated text is read once. The count ends with the budget, so its memory is bounded too.
     let (mut met, mut total) = (HashSet::new(), 0);
     for record in texts.corpus.records()? {
         let row = texts.row(&record?);
-        if !row.is_blank() && met.insert(random::hash(0, row.text.as_bytes())) {
+        if !row.is_blank() && met.insert(random::hash(0, row.clone().joined().text.as_bytes())) {
             total += tokens(&row);
         }
         if total > max_tokens {

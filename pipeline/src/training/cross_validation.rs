@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
-use textassay_core::{Cost, LabelSet, Matrix, Result, Row, ensure};
+use textassay_core::{Cost, LabelSet, Matrix, Result, Row, TaskKind, ensure};
 use textassay_disk::digest;
 
 use crate::job::Job;
@@ -14,7 +14,7 @@ use crate::model::calibrate::{HeldOut, MIN_HELD_BACK};
 use crate::runtime::Quiet;
 use crate::training::checkpoints;
 use crate::training::fine_tune::{FineTuning, Reference};
-use crate::training::learner::Learner;
+use crate::training::learner::{Learner, Training};
 use crate::training::split::{self, FoldCount};
 use crate::training::validation::{CrossValidation, Trial};
 use crate::training::watcher::Watcher;
@@ -36,6 +36,16 @@ pub struct Validated {
     pub out_of_fold: Matrix,
 }
 
+/// A model of all the rows, and the answers to those that were [tested](Validator::tested).
+pub struct Folded {
+    pub model: Model,
+    pub training: Training,
+    pub logits: Matrix,
+    /// Its penalty, and those that it was chosen from.
+    c: Option<f64>,
+    tried: Vec<Trial>,
+}
+
 /// The rows of a reference set, divided into folds.
 pub struct Validator<'a> {
     reference: &'a Reference<'a>,
@@ -55,8 +65,30 @@ impl<'a> Validator<'a> {
         self.rows(self.folds.len()) >= MIN_HELD_BACK
     }
 
-    /// With `tune`, the learner's penalty is only where the search starts.
+    /// The positions of the rows that are in a fold, in the order of their answers.
+    pub fn tested(&self) -> impl Iterator<Item = usize> {
+        self.folds.iter().flatten().copied()
+    }
+
+    /// A calibrated classifier.
     pub fn train(&self, learner: &Learner, tune: bool) -> Result<Validated> {
+        let Folded { mut model, training, logits, c, tried } = self.validate(learner, tune)?;
+        let (reference @ Reference { name, task, .. }, count) = (self.reference, self.folds.len());
+        let source = format!("{} rows of {name}, in {count} folds", logits.len());
+        let all = HeldOut { gold: self.gold(logits.len()), logits, source };
+        let held_out = self.has_enough().then_some(&all);
+        let report = FineTuning::calibrating(&mut model, training, held_out, reference.shares());
+        let validation =
+            CrossValidation::new(&model.config.decider(), &all.logits, &all.gold, count, c, tried);
+        let mut out_of_fold = Matrix::zeros(reference.rows.len(), task.classes.len());
+        for (at, logits) in self.tested().zip(all.logits.rows()) {
+            out_of_fold.row_mut(at).copy_from_slice(logits);
+        }
+        Ok(Validated { model, report, validation, out_of_fold })
+    }
+
+    /// With `tune`, the learner's penalty is only where the search starts.
+    pub fn validate(&self, learner: &Learner, tune: bool) -> Result<Folded> {
         let Self { reference: reference @ Reference { name, task, seed, .. }, job, .. } = *self;
         let (count, tested) = (self.folds.len(), self.rows(self.folds.len()));
         ensure!(
@@ -82,23 +114,11 @@ impl<'a> Validator<'a> {
         }
         let learner = &with_penalty(learner, c);
         logits.extend(self.answer(learner, logits.len()..count, "cross-validating")?);
-        let (logits, gold) = self.joined(&logits);
-        let all =
-            HeldOut { logits, gold, source: format!("{tested} rows of {name}, in {count} folds") };
-
-        let (mut model, training) = match first {
+        let (model, training) = match first {
             Some((its, trained)) if its == c => trained,
             _ => reference.learn(learner, job)?,
         };
-        let held_out = self.has_enough().then_some(&all);
-        let report = FineTuning::calibrating(&mut model, training, held_out, reference.shares());
-        let validation =
-            CrossValidation::new(&model.config.decider(), &all.logits, &all.gold, count, c, tried);
-        let mut out_of_fold = Matrix::zeros(reference.rows.len(), task.classes.len());
-        for (&at, logits) in self.folds.iter().flatten().zip(all.logits.rows()) {
-            out_of_fold.row_mut(at).copy_from_slice(logits);
-        }
-        Ok(Validated { model, report, validation, out_of_fold })
+        Ok(Folded { model, training, logits: self.joined(&logits), c, tried })
     }
 
     /// Walks from `start` for as long as the log loss falls. It gives the best value, and the logits
@@ -114,8 +134,13 @@ impl<'a> Validator<'a> {
         let mut attempt = |c: f64| -> Result<(Trial, Vec<Matrix>)> {
             let activity = format!("trying a penalty of 1/{c}");
             let answers = self.answer(&with_penalty(learner, Some(c)), 0..folds, &activity)?;
-            let (logits, gold) = self.joined(&answers);
-            let trial = Trial::new(c, self.reference.task.kind, &logits, &gold);
+            let (logits, Reference { task, values, .. }) = (self.joined(&answers), self.reference);
+            let trial = match task.kind {
+                TaskKind::Regression => {
+                    Trial::of_values(c, &logits, self.tested().map(|at| values[at]))
+                }
+                kind => Trial::new(c, kind, &logits, &self.gold(logits.len())),
+            };
             tried.push(trial);
             Ok((trial, answers))
         };
@@ -148,8 +173,8 @@ impl<'a> Validator<'a> {
         let (folds, done) = (&self.folds[folds], AtomicU64::new(0));
         let is_light = learner.backbone.capabilities.cost == Cost::Light;
         let answer = |fold: &Vec<usize>| {
-            let others = rows.iter().enumerate().filter(|(at, _)| fold.binary_search(at).is_err());
-            let examples = reference.examples(others.map(|(_, row)| row));
+            let others = (0..rows.len()).filter(|at| fold.binary_search(at).is_err());
+            let examples = reference.examples(others);
             let unseen: Vec<Row> = fold.iter().map(|&at| rows[at].0.clone()).collect();
             let identity = || learner.identity(task, &examples, *seed, job);
             let train = || {
@@ -183,11 +208,14 @@ impl<'a> Validator<'a> {
         Ok(answers.concat())
     }
 
-    /// The logits of the first few folds as one table, and the true labels of its rows.
-    fn joined(&self, answers: &[Matrix]) -> (Matrix, Vec<LabelSet>) {
-        let Reference { rows, task, .. } = self.reference;
-        let gold = self.folds[..answers.len()].iter().flatten().map(|&at| rows[at].1.clone());
-        (Matrix::of_rows(task.classes.len(), answers.iter().flat_map(Matrix::rows)), gold.collect())
+    /// The logits of the first few folds as one table.
+    fn joined(&self, answers: &[Matrix]) -> Matrix {
+        Matrix::of_rows(self.reference.task.classes.len(), answers.iter().flat_map(Matrix::rows))
+    }
+
+    /// The true labels of the first so many rows that are tested.
+    fn gold(&self, rows: usize) -> Vec<LabelSet> {
+        self.tested().take(rows).map(|at| self.reference.rows[at].1.clone()).collect()
     }
 
     /// The rows in the first `folds` folds.

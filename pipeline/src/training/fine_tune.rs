@@ -2,9 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use textassay_core::random::IndexedRandom;
-use textassay_core::{ErrorKind, Example, LabelSet, Matrix, Result, Row, TaskSpec, anyhow, random};
+use textassay_core::{
+    ErrorKind, Example, LabelSet, Matrix, Result, Row, Target, TaskKind, TaskSpec, anyhow, random,
+};
 use textassay_corpus::Labelled;
 use textassay_language::Languages;
+use textassay_measures::Fit;
 
 use crate::job::Job;
 use crate::model::Model;
@@ -27,6 +30,9 @@ pub struct FineTuning {
     pub held_back_accuracy: Option<f64>,
     /// The share of those that have the commonest label: the accuracy of guessing.
     pub held_back_baseline: Option<f64>,
+    /// For a regression, in place of those two: how near its numbers are on those rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fit: Option<Fit>,
 }
 
 impl FineTuning {
@@ -45,10 +51,17 @@ impl FineTuning {
             held_back: held_out.map_or(0, |rows| rows.gold.len()),
             held_back_accuracy: model.config.evidence.map(|evidence| evidence.accuracy),
             held_back_baseline: held_out.map(HeldOut::baseline),
+            fit: None,
         }
     }
 
     pub(crate) fn warn_if_weak(&self, job: &Job) {
+        if let Some(fit) = &self.fit {
+            if fit.mean_absolute_error >= fit.baseline_error {
+                job.warn("on the held-back rows the model is no nearer than always giving the median; it needs more rows, more epochs or another `backbone=`");
+            }
+            return;
+        }
         match self.held_back_accuracy.zip(self.held_back_baseline) {
             Some((accuracy, baseline)) if accuracy <= baseline => job.warn(format!(
                 "the model is right on {:.0}% of the held-back reference rows, no better than always naming the commonest label; \
@@ -65,6 +78,8 @@ impl FineTuning {
 pub struct Reference<'a> {
     pub name: String,
     pub rows: LabelledRows,
+    /// For a regression, the number of each row. They then have no classes.
+    pub values: Vec<f32>,
     /// Rows of the corpus, for a backbone that adapts.
     pub unlabelled: Vec<Row>,
     pub task: &'a TaskSpec,
@@ -73,8 +88,20 @@ pub struct Reference<'a> {
 
 impl<'a> Reference<'a> {
     pub fn read(labelled: &Labelled, task: &'a TaskSpec, seed: u64, job: &Job) -> Result<Self> {
-        let rows = labelled.read(task, |warning| job.warn(warning))?;
-        let reference = Self { name: labelled.name(), rows, unlabelled: Vec::new(), task, seed };
+        let (name, unlabelled, warn) = (labelled.name(), Vec::new(), |warning| job.warn(warning));
+        if task.kind == TaskKind::Regression {
+            let found = labelled.read_values(warn)?.into_iter();
+            let (rows, values) = found.map(|(row, value)| ((row, Vec::new()), value)).unzip();
+            return Ok(Self { name, rows, values, unlabelled, task, seed });
+        }
+        let reference = Self {
+            name,
+            rows: labelled.read(task, warn)?,
+            values: Vec::new(),
+            unlabelled,
+            task,
+            seed,
+        };
         match reference.shares().iter().position(|&share| share == 0.0) {
             Some(absent) => Err(ErrorKind::Input.tag(anyhow!(
                 "{} has no row of the class `{}`; add some, or let `score` without `backbone=` find them by the class's name",
@@ -89,15 +116,18 @@ impl<'a> Reference<'a> {
         self.task.shares(self.rows.iter().map(|row| &row.1))
     }
 
-    /// The examples for these of its rows, and then the unlabelled ones.
-    pub fn examples<'r>(&self, rows: impl Iterator<Item = &'r (Row, LabelSet)>) -> Vec<Example> {
-        let labelled = rows.map(|(row, label)| Example::new(row.clone(), self.task.target(label)));
+    /// The examples for its rows at these `positions`, and then the unlabelled ones.
+    pub fn examples(&self, positions: impl Iterator<Item = usize>) -> Vec<Example> {
+        let labelled = positions.map(|at| {
+            let ((row, label), value) = (&self.rows[at], self.values.get(at).copied());
+            Example::new(row.clone(), value.map_or_else(|| self.task.target(label), Target::value))
+        });
         labelled.chain(self.unlabelled.iter().cloned().map(Example::unlabelled)).collect()
     }
 
     /// A model of all the rows, as yet uncalibrated.
     pub fn learn(&self, learner: &Learner, job: &Job) -> Result<(Model, Training)> {
-        let examples = self.examples(self.rows.iter());
+        let examples = self.examples(0..self.rows.len());
         // Drawn at random, since languages may take turns in a file.
         let sample = self.rows.sample(&mut random::generator(self.seed), ENOUGH_FOR_LANGUAGES);
         let sample = Vec::from_iter(sample.map(|row| &row.0));

@@ -138,7 +138,11 @@ impl Learner {
         job: &Job,
     ) -> Result<Training> {
         let loss = self.loss.build(job)?;
-        let examples: Vec<_> = examples.iter().map(markup::render_example).collect();
+        model.config.takes_pair = Some(examples.iter().any(|example| example.row.pair.is_some()));
+        let examples: Vec<_> = examples
+            .iter()
+            .map(|it| markup::render_example(it, self.backbone.capabilities.reads_pairs))
+            .collect();
         model.config.takes_language = examples.iter().any(|example| example.row.language.is_some());
         model.backbone_mut().learn(&examples, loss.as_ref(), &mut watcher)?;
         let History { steps, losses, .. } = watcher.finish()?;

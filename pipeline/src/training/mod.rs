@@ -9,6 +9,7 @@ pub mod examples;
 pub mod few_shot;
 pub mod fine_tune;
 pub mod learner;
+pub mod regression;
 pub mod selection;
 pub mod split;
 pub mod validation;

@@ -11,6 +11,9 @@ use crate::model::calibrate::MIN_HELD_BACK;
 /// More rows do not move a temperature.
 const MAX_HELD_BACK: usize = 2000;
 
+/// With fewer, a tenth of them is too few to measure on.
+const MIN_FIRST_TEXTS: usize = 50;
+
 /// Rows with their true labels.
 pub type LabelledRows = Vec<(Row, LabelSet)>;
 
@@ -41,11 +44,26 @@ pub fn text_key(row: &Row, seed: u64) -> u64 {
     folds::text_key(&markup::render(row), seed)
 }
 
+/// The key that rows share if they must fall on one side. Pairs go by their first text, such as a
+/// query, unless there are too few of those to divide.
+fn grouping(rows: &[(Row, LabelSet)], seed: u64) -> impl Fn(&Row) -> u64 + use<> {
+    let paired = rows.iter().filter(|(row, _)| row.pair.is_some());
+    let firsts = HashSet::<u64>::from_iter(paired.map(|(row, _)| text_key(row, seed)));
+    let is_by_both = (1..MIN_FIRST_TEXTS).contains(&firsts.len());
+    move |row| if is_by_both { text_key(&row.clone().joined(), seed) } else { text_key(row, seed) }
+}
+
+/// The share of so many `rows` that is held back, where `share` is asked for.
+pub fn capped(share: f64, rows: usize) -> f64 {
+    share.min(MAX_HELD_BACK as f64 / rows as f64)
+}
+
 /// The rows to learn from, and about `share` of them held back. Equal texts fall on one side, and
 /// no class is held back whole.
 pub fn hold_back(rows: LabelledRows, share: f64, seed: u64) -> (LabelledRows, LabelledRows) {
-    let share = share.min(MAX_HELD_BACK as f64 / rows.len() as f64);
-    let drawn = |row: &Row| (text_key(row, seed) as f64) < share * u64::MAX as f64;
+    let share = capped(share, rows.len());
+    let key = grouping(&rows, seed);
+    let drawn = |row: &Row| (key(row) as f64) < share * u64::MAX as f64;
     let learned: HashSet<usize> =
         rows.iter().filter(|(row, _)| !drawn(row)).flat_map(|row| row.1.clone()).collect();
     let is_held_back = |(row, gold): &(Row, LabelSet)| {
@@ -67,8 +85,9 @@ pub fn divide(
     seed: u64,
 ) -> Vec<Vec<usize>> {
     let mut groups: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
+    let key = grouping(rows, seed);
     for (at, (row, _)) in rows.iter().enumerate() {
-        groups.entry(text_key(row, seed)).or_default().push(at);
+        groups.entry(key(row)).or_default().push(at);
     }
     let classes_of = |group: &[usize]| {
         let mut classes = Vec::from_iter(group.iter().flat_map(|&at| &rows[at].1).copied());

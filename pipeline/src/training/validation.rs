@@ -82,6 +82,13 @@ pub struct Trial {
 }
 
 impl Trial {
+    /// For a regression, whose log loss is half the squared error.
+    pub(crate) fn of_values(c: f64, given: &Matrix, truth: impl Iterator<Item = f32>) -> Self {
+        let errors =
+            given.values().iter().zip(truth).map(|(given, truth)| f64::from(given - truth).powi(2));
+        Self { c, log_loss: errors.sum::<f64>() / (2 * given.len()) as f64 }
+    }
+
     pub(crate) fn new(c: f64, kind: TaskKind, logits: &Matrix, gold: &[LabelSet]) -> Self {
         let (questions, answers) = (questions(kind, logits), answers(kind, gold, logits.columns()));
         let temperature = fit_temperature(&questions, &answers);

@@ -8,7 +8,7 @@ use crate::{Folder, assert_fails};
 
 fn texts(corpus: &Corpus, names: &[&str]) -> Result<Vec<String>> {
     let text = names.iter().map(|&name| name.to_owned()).collect();
-    let texts = Texts::new(corpus.clone(), &TextColumns { text, language: None }, &[])?;
+    let texts = Texts::new(corpus.clone(), &TextColumns { text, ..Default::default() }, &[])?;
     corpus.records()?.map(|record| Ok(texts.row(&record?).text)).collect()
 }
 

@@ -87,8 +87,11 @@ fn several_of_n_gives_each_class_its_own_log_odds() {
             let has = |class: usize| id >> class & 1 == 1;
             let said: Vec<_> =
                 (0..3).filter(|&class| has(class)).map(|class| words[class]).collect();
-            let row =
-                Row { text: format!("{} f{id}", said.join(" ")), language: Some(language.into()) };
+            let row = Row {
+                text: format!("{} f{id}", said.join(" ")),
+                language: Some(language.into()),
+                pair: None,
+            };
             Example::new(row, Target::Several((0..3).map(|class| f32::from(has(class))).collect()))
         };
         let both = ids.flat_map(|id| [(id, ("en", ENGLISH)), (id, ("de", GERMAN))]);

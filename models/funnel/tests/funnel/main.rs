@@ -123,7 +123,10 @@ fn speak(language: Option<&str>, words: [&str; 3], ids: std::ops::Range<usize>) 
     let example = |id: usize| {
         let filler = |place| derive(id as u64, "filler", &[place]) % 12;
         let text = format!("f{} {} f{}", filler(0), words[id % 3], filler(1));
-        Example::new(Row { text, language: language.map(Into::into) }, Target::Class(id % 3))
+        Example::new(
+            Row { text, language: language.map(Into::into), pair: None },
+            Target::Class(id % 3),
+        )
     };
     ids.map(example).collect()
 }

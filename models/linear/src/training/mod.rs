@@ -14,7 +14,7 @@ use std::ops::ControlFlow;
 
 use rayon::prelude::*;
 use textassay_core::folds::Folds;
-use textassay_core::{Example, Loss, Observer, Result, Row, Step};
+use textassay_core::{Example, Loss, Observer, Result, Row, Step, ValueScale};
 
 pub use self::data::Data;
 pub use self::scaling::Scaling;
@@ -48,11 +48,14 @@ impl Head {
         loss: &dyn Loss,
         observer: &mut dyn Observer,
     ) -> Result<()> {
+        let (scale, examples) = ValueScale::standardise(examples, self.classes.len(), true);
         let rows = examples.par_iter().map(|example| vector(&example.row)).collect();
-        let data = Data::new(examples, self.classes.len(), features, rows, &vector)?;
+        let data = Data::new(&examples, self.classes.len(), features, rows, &vector)?;
         self.fit(&data, options, loss, observer, |job, members, report| {
             logistic::descend(job, members, data.zeros(), options.iterations, report)
-        })
+        })?;
+        scale.into_iter().for_each(|scale| self.rescale(scale));
+        Ok(())
     }
 
     /// The same with any learner, for sparse vectors of about unit length.
@@ -66,7 +69,7 @@ impl Head {
     ) -> Result<()> {
         self.fit(data, options, loss, observer, |job, members, report| match learner {
             // Folds serve students of large corpora, and L-BFGS has work for every thread.
-            Learner::Logistic if options.folds > 1 => {
+            Learner::Logistic if options.folds > 1 || data.classes == 1 => {
                 logistic::descend(job, members, data.zeros(), options.iterations, report)
             }
             Learner::Logistic => logistic::ascend(job, members, report),

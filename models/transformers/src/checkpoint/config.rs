@@ -1,8 +1,8 @@
-//! `config.json`, for each family of encoder.
+//! `config.json`: the sizes that every family has, and typed access to the rest.
 
 use std::path::Path;
 
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use textassay_core::options::within;
 use textassay_core::{ErrorContext, ModelFiles, Result, bail, ensure};
@@ -11,215 +11,148 @@ use super::{CONFIG, read_json, write_file};
 use crate::ops::Activation;
 
 const PROBLEM: &str = "problem_type";
+const REGRESSION: &str = "regression";
 const SEVERAL: &str = "multi_label_classification";
 
 /// As for any task.
 const MOST_CLASSES: usize = 10_000;
 
-/// Attention grows with the square of the window, which a small file could make as long as it likes.
-const LONGEST_WINDOW: usize = 8192;
-
-/// The encoders, which differ in their tensors' names and in their classification heads.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Family {
-    DistilBert,
-    Bert,
-    Roberta,
-    XlmRoberta,
-}
-
-impl Family {
-    /// Each family's `model_type`.
-    pub const MODEL_TYPES: [(&str, Self); 4] = [
-        ("distilbert", Self::DistilBert),
-        ("bert", Self::Bert),
-        ("roberta", Self::Roberta),
-        ("xlm-roberta", Self::XlmRoberta),
-    ];
-
-    /// What the encoder's tensors start with in a checkpoint that has a head.
-    pub fn prefix(self) -> &'static str {
-        match self {
-            Self::DistilBert => "distilbert.",
-            Self::Bert => "bert.",
-            Self::Roberta | Self::XlmRoberta => "roberta.",
-        }
-    }
-
-    fn python_name(self) -> &'static str {
-        match self {
-            Self::DistilBert => "DistilBert",
-            Self::Bert => "Bert",
-            Self::Roberta => "Roberta",
-            Self::XlmRoberta => "XLMRoberta",
-        }
-    }
-}
-
-/// The sizes and rates of an encoder.
-#[derive(Clone, Debug)]
+/// A checkpoint's configuration.
+#[derive(Clone, Debug, Default)]
 pub struct Config {
-    pub family: Family,
+    pub model_type: String,
     pub vocabulary: usize,
     pub width: usize,
     /// The width inside the feed-forward block.
     pub inner_width: usize,
     pub layers: usize,
     pub heads: usize,
-    /// The rows of the position table.
+    /// The positions that the model has.
     pub positions: usize,
-    /// The row of that table for a text's first token.
-    pub first_position: usize,
-    /// The rows of the token type table, which DistilBERT lacks.
-    pub token_types: Option<usize>,
-    pub activation: Activation,
-    pub epsilon: f32,
-    pub dropout: f32,
-    pub attention_dropout: f32,
-    pub head_dropout: f32,
     json: Map<String, Value>,
 }
 
-/// The keys as BERT spells them.
-#[derive(Deserialize)]
-struct Keys {
-    vocab_size: u32,
-    hidden_size: u32,
-    intermediate_size: u32,
-    num_hidden_layers: u32,
-    num_attention_heads: u32,
-    max_position_embeddings: u32,
-    type_vocab_size: Option<u32>,
-    pad_token_id: Option<u32>,
-    hidden_act: Option<String>,
-    layer_norm_eps: Option<f32>,
-    hidden_dropout_prob: Option<f32>,
-    attention_probs_dropout_prob: Option<f32>,
-    classifier_dropout: Option<f32>,
-    position_embedding_type: Option<String>,
-    is_decoder: Option<bool>,
-}
-
-/// DistilBERT's own spellings, each with BERT's.
-const SPELLINGS: [[&str; 2]; 8] = [
-    ["dim", "hidden_size"],
-    ["hidden_dim", "intermediate_size"],
-    ["n_layers", "num_hidden_layers"],
-    ["n_heads", "num_attention_heads"],
-    ["activation", "hidden_act"],
-    ["dropout", "hidden_dropout_prob"],
-    ["attention_dropout", "attention_probs_dropout_prob"],
-    ["seq_classif_dropout", "classifier_dropout"],
-];
-
 impl Config {
-    pub fn load(files: &ModelFiles) -> Result<Self> {
-        let json = read_json(&files.require(&[CONFIG])?)?;
-        Self::parse(json).with_context(|| format!("{CONFIG} of `{}`", files.name()))
-    }
-
-    pub fn parse(json: Value) -> Result<Self> {
+    /// The file's content, whose sizes have yet to be read.
+    pub fn new(json: Value) -> Result<Self> {
         let Value::Object(json) = json else { bail!("it is not a JSON object") };
-        let model_type = json.get("model_type").and_then(Value::as_str).unwrap_or_default();
-        let Some((_, family)) = Family::MODEL_TYPES.into_iter().find(|it| it.0 == model_type)
-        else {
-            let known = Family::MODEL_TYPES.map(|(name, _)| name).join(", ");
-            bail!("`model_type` is `{model_type}`; choose one of {known}")
-        };
-        let distil = family == Family::DistilBert;
-        let mut own = json.clone();
-        for [key, twin] in SPELLINGS.into_iter().filter(|_| distil) {
-            own.extend(json.get(key).map(|value| (twin.to_owned(), value.clone())));
-        }
-        let keys = Keys::deserialize(own)?;
-        let scheme = keys.position_embedding_type.as_deref().unwrap_or("absolute");
-        ensure!(scheme == "absolute", "`{scheme}` position embeddings are not supported");
-        ensure!(keys.is_decoder != Some(true), "it describes a decoder, not an encoder");
-        let dropout = keys.hidden_dropout_prob.unwrap_or(0.1);
-        let config = Self {
-            family,
-            vocabulary: keys.vocab_size as usize,
-            width: keys.hidden_size as usize,
-            inner_width: keys.intermediate_size as usize,
-            layers: keys.num_hidden_layers as usize,
-            heads: keys.num_attention_heads as usize,
-            positions: keys.max_position_embeddings as usize,
-            first_position: match family {
-                Family::DistilBert | Family::Bert => 0,
-                Family::Roberta | Family::XlmRoberta => keys.pad_token_id.unwrap_or(1) as usize + 1,
-            },
-            token_types: (!distil).then(|| keys.type_vocab_size.unwrap_or(2) as usize),
-            activation: match keys.hidden_act.as_deref().unwrap_or("gelu") {
-                "gelu" => Activation::Gelu,
-                "gelu_new" | "gelu_pytorch_tanh" => Activation::GeluTanh,
-                "relu" => Activation::Relu,
-                other => bail!("the activation `{other}` is not supported"),
-            },
-            epsilon: keys.layer_norm_eps.filter(|_| !distil).unwrap_or(1e-12),
-            dropout,
-            attention_dropout: keys.attention_probs_dropout_prob.unwrap_or(0.1),
-            head_dropout: keys.classifier_dropout.unwrap_or(if distil { 0.2 } else { dropout }),
-            json,
-        };
-        config.check()?;
-        Ok(config)
+        let config = Self { json, ..Self::default() };
+        Ok(Self { model_type: config.or("model_type", String::new())?, ..config })
     }
 
-    fn check(&self) -> Result<()> {
-        let sizes = [self.vocabulary, self.width, self.inner_width, self.layers, self.heads];
-        ensure!(!sizes.contains(&0) && self.token_types != Some(0), "one of its sizes is 0");
-        ensure!(
-            self.width.is_multiple_of(self.heads),
-            "{} heads do not divide a width of {}",
-            self.heads,
-            self.width
-        );
-        ensure!(self.window() > 2, "`max_position_embeddings` leaves no room for a text");
-        within("layer_norm_eps", self.epsilon, 0.0..=1.0)?;
-        [self.dropout, self.attention_dropout, self.head_dropout]
-            .into_iter()
-            .try_for_each(|rate| within("dropout", rate, 0.0..=0.99))
+    /// Reads the sizes, under whichever family's spelling they have.
+    pub fn with_sizes(self) -> Result<Self> {
+        let size = |keys: &[&str]| {
+            let key = keys.iter().find(|&&key| self.json.contains_key(key)).unwrap_or(&keys[0]);
+            self.size(key, None)
+        };
+        Ok(Self {
+            vocabulary: size(&["vocab_size"])?,
+            width: size(&["hidden_size", "dim", "d_model"])?,
+            inner_width: size(&["intermediate_size", "hidden_dim", "encoder_ffn_dim"])?,
+            layers: size(&["num_hidden_layers", "n_layers", "encoder_layers"])?,
+            heads: size(&["num_attention_heads", "n_heads", "encoder_attention_heads"])?,
+            positions: size(&["max_position_embeddings"])?,
+            ..self
+        })
     }
 
-    /// The most tokens in a sequence, special ones included.
-    pub fn window(&self) -> usize {
-        self.positions.saturating_sub(self.first_position).min(LONGEST_WINDOW)
+    /// The file of a checkpoint, as JSON.
+    pub fn json_of(files: &ModelFiles) -> Result<Value> {
+        read_json(&files.require(&[CONFIG])?)
+    }
+
+    /// The value of `key`, unless it is absent or null.
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        let value = self.json.get(key).cloned().unwrap_or_default();
+        serde_json::from_value(value).with_context(|| format!("`{key}`"))
+    }
+
+    pub fn or<T: DeserializeOwned>(&self, key: &str, default: T) -> Result<T> {
+        Ok(self.get(key)?.unwrap_or(default))
+    }
+
+    /// A count that is above 0.
+    pub fn size(&self, key: &str, default: Option<usize>) -> Result<usize> {
+        let size = self.get::<u32>(key)?.map(|size| size as usize).or(default);
+        ensure!(size != Some(0), "one of its sizes is 0: `{key}`");
+        size.with_context(|| format!("it has no `{key}`"))
+    }
+
+    /// The length of a head, where so many share the width.
+    pub fn head_size(&self, heads: usize) -> Result<usize> {
+        let width = self.width;
+        ensure!(width.is_multiple_of(heads), "{heads} heads do not divide a width of {width}");
+        Ok(width / heads)
+    }
+
+    /// A rate of dropout, or a norm's epsilon.
+    pub fn rate(&self, key: &str, default: f32) -> Result<f32> {
+        let rate = self.or(key, default)?;
+        within(key, rate, 0.0..=0.99).map(|()| rate)
+    }
+
+    pub fn activation(&self, key: &str, default: &str) -> Result<Activation> {
+        Ok(match &*self.or(key, default.to_owned())? {
+            "gelu" => Activation::Gelu,
+            "gelu_new" | "gelu_pytorch_tanh" => Activation::GeluTanh,
+            "relu" => Activation::Relu,
+            "silu" => Activation::Silu,
+            "tanh" => Activation::Tanh,
+            other => bail!(
+                "the activation `{other}` is not supported; gelu, gelu_new, relu, silu and tanh are"
+            ),
+        })
+    }
+
+    /// Refuses any value of `key` but the `supported` one.
+    pub fn require(&self, key: &str, supported: Value) -> Result<()> {
+        let found = self.or(key, supported.clone())?;
+        ensure!(found == supported, "`{key}` is {found}, and only {supported} is supported");
+        Ok(())
+    }
+
+    /// Sets `key`, or removes it.
+    pub fn set(&mut self, key: &str, value: Option<Value>) {
+        self.json.retain(|other, _| other != key);
+        self.json.extend(value.map(|value| (key.to_owned(), value)));
     }
 
     /// Says whether the logits are each class's own log odds, so that Python applies a sigmoid.
     pub fn set_several(&mut self, several: bool) {
-        self.json.retain(|key, _| key != PROBLEM);
-        self.json.extend(several.then(|| (PROBLEM.to_owned(), json!(SEVERAL))));
+        self.set(PROBLEM, several.then(|| json!(SEVERAL)));
     }
 
-    /// Refuses a head that does not classify whole texts. Its tensors may have the same names and
-    /// shapes as one that does.
+    /// Refuses a checkpoint that does not classify or rate whole texts. Its tensors may have the same
+    /// names and shapes as those of one that does.
     pub fn check_head(&self) -> Result<()> {
         let others = [
             ("ForTokenClassification", "a token classifier, which labels each word"),
             ("ForQuestionAnswering", "a question-answering model, which marks a span"),
             ("ForMultipleChoice", "a multiple-choice model, which ranks answers"),
         ];
-        let listed = self.json.get("architectures").and_then(Value::as_array);
-        for class in listed.into_iter().flatten().filter_map(Value::as_str) {
+        // Older releases of Python saved a classifier under the class that it had started from.
+        let is_tuned = ["id2label", "num_labels", "_num_labels", "finetuning_task"]
+            .iter()
+            .any(|&key| self.json.get(key).is_some_and(|value| !value.is_null()));
+        for class in self.or("architectures", Vec::<String>::new())? {
             if let Some((_, what)) = others.iter().find(|(ending, _)| class.ends_with(ending)) {
                 bail!("it is {what} ({class}); choose a model that classifies whole texts");
             }
+            ensure!(
+                class.ends_with("Classification") || is_tuned,
+                "it has no classification head (it is a {class}); name a fine-tuned classifier, or \
+                 give this model as `backbone=` and train it on labelled rows"
+            );
         }
         Ok(())
     }
 
-    /// The class names of a finished classifier.
+    /// The names of a finished head's outputs. A head for regression has one.
     pub fn classes(&self) -> Result<Vec<String>> {
-        let problem = self.json.get(PROBLEM).and_then(Value::as_str);
-        let has_classes =
-            |problem: &&str| ["single_label_classification", SEVERAL].contains(problem);
-        if let Some(problem) = problem.filter(|problem| !has_classes(problem)) {
-            bail!("its head is for `{problem}`; choose a model that has classes");
-        }
-        let names = self.json.get("id2label").and_then(Value::as_object);
+        let names = self.get::<Map<String, Value>>("id2label")?;
         ensure!(
-            names.is_none_or(|names| names.len() <= MOST_CLASSES),
+            names.as_ref().is_none_or(|names| names.len() <= MOST_CLASSES),
             "it has more than {MOST_CLASSES} classes, which is the limit"
         );
         let classes: Vec<String> = match names {
@@ -232,31 +165,42 @@ impl Config {
                 .collect::<Result<_>>()?,
             // Python leaves the names out when they are its defaults.
             None => {
-                let count = self.json.get("num_labels").and_then(Value::as_u64).unwrap_or(2);
-                within("num_labels", count, 0..=MOST_CLASSES as u64)?;
+                let count = self.or("num_labels", 2)?;
+                within("num_labels", count, 0..=MOST_CLASSES)?;
                 (0..count).map(|id| format!("LABEL_{id}")).collect()
             }
         };
-        ensure!(classes.len() > 1, "its head gives one number; choose a model that has classes");
-        Ok(classes)
+        ensure!(!classes.is_empty(), "its head has no outputs");
+        match self.get::<String>(PROBLEM)?.as_deref() {
+            None | Some("single_label_classification" | SEVERAL) => Ok(classes),
+            Some(REGRESSION) if classes.len() == 1 => Ok(classes),
+            Some(problem) => bail!(
+                "its head is for `{problem}` with {} outputs; choose a model that has classes, or one output",
+                classes.len()
+            ),
+        }
     }
 
-    /// Writes the file, as a classifier's if there are `classes`.
-    pub fn save(&self, classes: Option<&[String]>, folder: &Path) -> Result<()> {
-        let mut json = self.json.clone();
-        if let Some(classes) = classes {
-            let pairs = || classes.iter().enumerate();
-            let class = format!("{}ForSequenceClassification", self.family.python_name());
-            json.retain(|key, _| !["num_labels", "_num_labels"].contains(&&**key));
-            json.extend([
-                ("architectures".into(), json!([class])),
-                ("id2label".into(), pairs().map(|(id, name)| (id.to_string(), &**name)).collect()),
-                ("label2id".into(), pairs().map(|(id, name)| (name, id)).collect()),
-            ]);
+    /// The same for a head of this Python `class`, with these outputs.
+    pub fn with_head(&self, class: String, classes: &[String]) -> Self {
+        let (mut config, pairs) = (self.clone(), || classes.iter().enumerate());
+        ["num_labels", "_num_labels"].into_iter().for_each(|key| config.set(key, None));
+        config.json.extend([
+            ("architectures".into(), json!([class])),
+            ("id2label".into(), pairs().map(|(id, name)| (id.to_string(), &**name)).collect()),
+            ("label2id".into(), pairs().map(|(id, name)| (name, id)).collect()),
+        ]);
+        if classes.len() == 1 {
+            config.set(PROBLEM, Some(json!(REGRESSION)));
         }
+        config
+    }
+
+    pub fn save(&self, folder: &Path) -> Result<()> {
         // Python would otherwise compute in the type that the source's weights were stored in.
-        json.retain(|key, _| key != "torch_dtype");
-        json.insert("dtype".into(), json!("float32"));
-        write_file(&folder.join(CONFIG), serde_json::to_string_pretty(&json)?)
+        let mut config = self.clone();
+        config.set("torch_dtype", None);
+        config.set("dtype", Some(json!("float32")));
+        write_file(&folder.join(CONFIG), serde_json::to_string_pretty(&config.json)?)
     }
 }

@@ -2,16 +2,17 @@
 
 mod config;
 mod seeded;
+mod sentencepiece;
 mod tokenizer;
 mod weights;
 
 use std::path::Path;
 
-pub use config::{Config, Family};
+pub use config::Config;
 pub use seeded::Seeded;
 use serde_json::Value;
-use textassay_core::{ErrorContext, Result};
-pub use tokenizer::load_tokenizer;
+use textassay_core::{ErrorContext, ModelFiles, Result};
+pub use tokenizer::{TOKENIZER_SETTINGS, load_tokenizer};
 pub use weights::{Weights, write_weights};
 
 /// The name of a checkpoint's configuration.
@@ -20,6 +21,11 @@ pub const CONFIG: &str = "config.json";
 pub fn read_json(path: &Path) -> Result<Value> {
     serde_json::from_slice(&textassay_disk::read(path, textassay_disk::CONFIG_LIMIT)?)
         .with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The file `name` of a checkpoint, or null if it has none.
+pub fn optional_json(files: &ModelFiles, name: &str) -> Result<Value> {
+    Ok(files.find(&[name])?.map(|path| read_json(&path)).transpose()?.unwrap_or_default())
 }
 
 pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {

@@ -24,6 +24,7 @@ impl Source for Seeded {
         let mut generator = generator(derive(self.seed, name, &[]));
         let values = (0..shape.iter().product())
             .map(|_: usize| mean + deviation * 3f32.sqrt() * generator.random_range(-1.0..1.0f32));
-        Ok(Dense::new(values.collect(), shape[shape.len() - 1]).into_tensor())
+        Ok(Dense::new(values.collect(), shape[usize::from(shape.len() > 1)..].iter().product())
+            .into_tensor())
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
-use textassay_core::{Error, ErrorContext, ModelFiles, Result, ensure};
+use textassay_core::{Error, ErrorContext, ErrorKind, ModelFiles, Result, ensure};
 use textassay_disk::{VOCABULARY_LIMIT, check_file};
 use tokenizers::models::bpe::BPE;
 use tokenizers::models::wordpiece::WordPiece;
@@ -13,7 +13,7 @@ use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::{AddedToken, Model, Tokenizer, decoders};
 
-use super::read_json;
+use super::{CONFIG, optional_json, sentencepiece};
 
 /// The special tokens of the vocabularies that come without a `tokenizer.json` to list them.
 const SPECIAL: [&str; 11] = [
@@ -35,16 +35,61 @@ const MOST_TOKENS: u32 = 1 << 24;
 /// How many times longer the replacements of a normalizer may make a text.
 const MOST_GROWTH: usize = 64;
 
+/// The name of a tokenizer's settings.
+pub const TOKENIZER_SETTINGS: &str = "tokenizer_config.json";
+
+/// The files that a tokenizer is read from, each with the classes of Python that it defines alone.
+const FILES: [(&str, &[&str]); 4] = [
+    ("tokenizer.json", &[]),
+    ("vocab.txt", &["Bert", "DistilBert", "Electra"]),
+    ("vocab.json", &["Roberta", "Bart", "GPT2"]),
+    ("spm.model", &["DebertaV2"]),
+];
+
+/// These classes find words with another program or with rules of their own, whatever their files say.
+const NEVER_READ: [&str; 6] =
+    ["BertJapanese", "Bertweet", "Flaubert", "Phobert", "RoFormer", "XLM"];
+
+/// Refuses a `tokenizer_class` that would cut a text otherwise than the `file` does.
+fn check_class(class: &str, file: &Path) -> Result<()> {
+    let short = class.trim_end_matches("Fast").trim_end_matches("Tokenizer");
+    let is_defined = |(name, classes): &(&str, &[&str])| {
+        file.ends_with(name) && (classes.is_empty() || classes.contains(&short))
+    };
+    ensure!(
+        !NEVER_READ.contains(&short) && FILES.iter().any(is_defined),
+        "its `tokenizer_class` is `{class}`, which is not supported; choose a model that is defined \
+         by its tokenizer.json, or that has the tokenizer of {}",
+        FILES.map(|(_, classes)| classes).concat().join(", ")
+    );
+    Ok(())
+}
+
 /// The tokenizer of `files`. It neither pads nor truncates, whatever its file says, and it does not
 /// pick special tokens out of a text. The caller adds those that the model needs.
 pub fn load_tokenizer(files: &ModelFiles) -> Result<Tokenizer> {
-    let path = files.require(&["tokenizer.json", "vocab.txt", "vocab.json"])?;
+    let path = files.require(&FILES.map(|(name, _)| name))?;
     check_file(&path, VOCABULARY_LIMIT)?;
+    let settings = match optional_json(files, TOKENIZER_SETTINGS) {
+        // A cache that is offline may hold only the file that says everything.
+        Err(error)
+            if ErrorKind::of(&error) == ErrorKind::Download && path.ends_with(FILES[0].0) =>
+        {
+            Value::Null
+        }
+        settings => settings?,
+    };
+    let stated =
+        [&settings, &optional_json(files, CONFIG)?].map(|it| it["tokenizer_class"].clone());
+    if let Some(class) = stated.iter().find_map(Value::as_str) {
+        check_class(class, &path).with_context(|| format!("`{}`", files.name()))?;
+    }
     let tokenizer = if path.ends_with("vocab.txt") {
-        let settings = files.find(&["tokenizer_config.json"])?.map(|path| read_json(&path));
-        word_pieces(&path, &settings.transpose()?.unwrap_or_default())
+        word_pieces(&path, &settings)
     } else if path.ends_with("vocab.json") {
         byte_pairs(&path, &files.require(&["merges.txt"])?)
+    } else if path.ends_with("spm.model") {
+        sentencepiece::tokenizer(&std::fs::read(&path)?, &settings).and_then(with_special_tokens)
     } else {
         described(&std::fs::read(&path)?)
     };

@@ -83,7 +83,7 @@ impl Gpt2 {
             files.name()
         );
         let (engine, weights) =
-            (Engine::open(device, precision)?, Weights::open(files, "transformer.")?);
+            (Engine::open(device, precision)?, Weights::new(files, "transformer."));
         let param = |name: &str, shape: &[usize]| {
             engine.param(&weights, &format!("transformer.{name}"), shape)
         };

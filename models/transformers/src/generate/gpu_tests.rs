@@ -7,8 +7,8 @@ use textassay_core::{Context, Device, ModelFiles};
 
 use super::decode::Decoder;
 use super::*;
-use crate::checkpoint::{CONFIG, Config, Seeded, write_weights};
-use crate::model::Encoder;
+use crate::checkpoint::{CONFIG, Seeded, write_weights};
+use crate::model::{Blueprint, Encoder};
 use crate::ops::Param;
 use crate::tests::{Setup, fixture, gpus, tiny};
 use crate::{Precision, Truncate};
@@ -136,14 +136,18 @@ fn t5_gives_the_cpus_logits() {
 #[test]
 fn t5_makes_the_cpus_choice() {
     compare(&t5(), |files, device, precision| {
-        let question = Question { before: "is it good".into(), after: "or bad".into() };
+        let question = crate::Question {
+            before: "is it good".into(),
+            after: "or bad".into(),
+            ..crate::Question::default()
+        };
         let answers = ["good", "good film", "bad"].map(String::from);
         let (window, context) =
             ((None, Truncate::HeadTail), Context { device, ..Context::offline() });
         let model = ZeroShotT5::load(files, question, &answers, window, precision, &context);
         model
             .unwrap()
-            .encode(&["a good film", "", "the soup was cold"])
+            .encode(&["a good film", "", "the soup was cold"].map(Into::into))
             .unwrap()
             .0
             .values()
@@ -154,13 +158,13 @@ fn t5_makes_the_cpus_choice() {
 #[test]
 fn the_masked_word_head_gives_the_cpus_logits() {
     let folder = tiny(None);
-    let config = Config::load(&ModelFiles::folder(folder.path())).unwrap();
+    let config = Blueprint::load(&ModelFiles::folder(folder.path())).unwrap();
     let head = [
         ("vocab_transform.weight", vec![32, 32]),
         ("vocab_transform.bias", vec![32]),
         ("vocab_layer_norm.weight", vec![32]),
         ("vocab_layer_norm.bias", vec![32]),
-        ("vocab_projector.bias", vec![config.vocabulary]),
+        ("vocab_projector.bias", vec![config.config.vocabulary]),
     ];
     let mut head = random(head.map(|(name, shape)| (name.to_owned(), shape)).into());
     let mut encoder = Encoder::load(&config, &SOURCE, &Place::flex()).unwrap();

@@ -49,8 +49,7 @@ impl Engine {
 
     /// A layer that has only an `[outputs, inputs]` weight.
     pub fn unbiased(&self, weight: Param) -> Linear {
-        let outputs = weight.names.len().max(1) * weight.shape[0];
-        Linear { bias: Tensor::zeros([1, outputs], &self.device).into(), weight }
+        Linear::unbiased(weight, &self.device)
     }
 
     /// The tensor `name`, on the device.

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use burn::tensor::FloatDType;
 use rayon::prelude::*;
-use textassay_core::{Device, ErrorContext, ModelFiles, Result};
+use textassay_core::{Device, ErrorContext, ModelFiles, Result, bail};
 
 use super::Candidate;
 use super::layers::{Engine, length};
@@ -12,8 +11,8 @@ use super::sampler::best;
 use super::tokens::Tokens;
 use crate::Precision;
 use crate::batches::{batches, pick};
-use crate::checkpoint::{Config, Family, Weights};
-use crate::model::{Encoder, Pass};
+use crate::checkpoint::Config;
+use crate::model::{Blueprint, Encoder, Pass};
 use crate::ops::{Activation, Dense, Keep, Linear, Norm, Source};
 use textassay_kernels::vector::add_to;
 
@@ -34,6 +33,7 @@ pub struct MaskedWords {
     pub(super) engine: Engine,
     encoder: Encoder,
     transform: Linear,
+    activation: Activation,
     norm: Norm,
     /// The last layer, without its bias. Its weight is `embeddings`.
     projector: Linear,
@@ -56,26 +56,33 @@ struct Window {
 impl MaskedWords {
     /// Reads the checkpoint.
     pub fn load(files: &ModelFiles, device: Device, precision: Precision) -> Result<Self> {
-        let (config, engine) = (Config::load(files)?, Engine::open(device, precision)?);
-        let weights = Weights::open(files, config.family.prefix())?;
+        let (model, engine) = (Blueprint::load(files)?, Engine::open(device, precision)?);
+        let (config, weights) = (&model.config, model.weights(files));
         #[rustfmt::skip]
-        let [transform, norm, projector, bias] = match config.family {
-            Family::DistilBert =>
+        let [transform, norm, projector, bias] = match model.kind.name {
+            "distilbert" =>
                 ["vocab_transform", "vocab_layer_norm", "vocab_projector.weight", "vocab_projector.bias"],
-            Family::Bert => [
+            "bert" => [
                 "cls.predictions.transform.dense", "cls.predictions.transform.LayerNorm",
                 "cls.predictions.decoder.weight", "cls.predictions.bias",
             ],
-            Family::Roberta | Family::XlmRoberta =>
+            "roberta" | "xlm-roberta" =>
                 ["lm_head.dense", "lm_head.layer_norm", "lm_head.decoder.weight", "lm_head.bias"],
+            other => bail!("words are proposed by distilbert, bert, roberta and xlm-roberta, and `{}` is of type `{other}`", files.name()),
         };
-        let Config { width, vocabulary, epsilon, .. } = config;
+        let (&Config { width, vocabulary, .. }, epsilon) =
+            (config, config.rate("layer_norm_eps", 1e-12)?);
+        let activation = match model.kind.name {
+            "distilbert" => config.activation("activation", "gelu")?,
+            "bert" => config.activation("hidden_act", "gelu")?,
+            _ => Activation::Gelu,
+        };
         let transform = Linear::load(&weights, &[transform], [width, width], &engine.device)
             .context("choose a model that has its masked-word head")?;
-        let encoder = Encoder::load(&config, &weights, &engine.device)?;
-        let embeddings = Dense::of(match weights.has(projector) {
+        let mut encoder = Encoder::load(&model, &weights, &engine.device)?;
+        let embeddings = Dense::of(match weights.has(projector)? {
             true => weights.tensor(projector, &[vocabulary, width])?,
-            false => encoder.words.value(),
+            false => encoder.network.params().words.table.value(),
         });
         let tokens = Tokens::load(files, vocabulary)?;
         let scale =
@@ -93,6 +100,7 @@ impl MaskedWords {
             engine,
             encoder,
             transform,
+            activation,
             embeddings,
         })
     }
@@ -141,7 +149,7 @@ impl MaskedWords {
         }
         tokens.extend(self.tokens.encode(&(between + &text[done..]))?);
 
-        let parts = tokens.len().div_ceil(self.encoder.config.window() - 2).max(1);
+        let parts = tokens.len().div_ceil(self.encoder.blueprint.window() - 2).max(1);
         let mut hidden = hidden.into_iter();
         let windows = tokens.chunks(tokens.len().div_ceil(parts).max(1)).map(|part| Window {
             text: place,
@@ -153,17 +161,13 @@ impl MaskedWords {
 
     /// The logits at every mask: `[masks, vocabulary]`.
     pub(super) fn logits(&self, sequences: &[&[u32]]) -> Result<Dense> {
-        let (kernels, config) = (self.engine.kernels, &self.encoder.config);
+        let (kernels, config) = (self.engine.kernels, &self.encoder.blueprint.config);
         let tokens = sequences.iter().copied().flatten().enumerate();
         let masks: Vec<_> =
             tokens.filter(|(_, id)| **id == self.marks[1]).map(|(row, _)| row).collect();
         let states = self.encoder.forward(sequences, Keep::All, &mut Pass::inference(kernels));
-        let activation = match config.family {
-            Family::DistilBert | Family::Bert => config.activation,
-            Family::Roberta | Family::XlmRoberta => Activation::Gelu,
-        };
-        let x = self.transform.forward(self.engine.rows(states, &masks), activation, kernels);
-        let x = self.norm.forward(x.clone(), x.cast(FloatDType::F32).zeros_like(), None, kernels);
+        let x = self.transform.forward(self.engine.rows(states, &masks), self.activation, kernels);
+        let x = self.norm.alone(x, kernels);
         let mut logits = self.engine.logits(&self.projector, x)?;
         let rows = logits.values_mut().chunks_mut(config.vocabulary);
         rows.for_each(|logits| add_to(logits, self.bias.values()));

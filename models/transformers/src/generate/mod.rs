@@ -8,7 +8,7 @@ mod decode;
 mod gpt2;
 #[cfg(all(test, feature = "gpu"))]
 mod gpu_tests;
-mod layers;
+pub(crate) mod layers;
 mod masked;
 mod sampler;
 mod t5;
@@ -20,5 +20,5 @@ mod vectors;
 pub use gpt2::{Gpt2, Opening};
 pub use masked::{Cloze, MaskedWords};
 pub use sampler::{Candidate, Sampling, draw};
-pub use t5::{Prompt, Question, T5, ZeroShotT5};
+pub use t5::{Prompt, T5, ZeroShotT5};
 pub use vectors::WordVectors;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use burn::tensor::Device;
 use rayon::prelude::*;
 use textassay_core::{ModelFiles, Result, ensure};
 
@@ -9,8 +10,8 @@ use super::Candidate;
 use super::layers::length;
 use super::sampler::best;
 use super::tokens::Tokens;
-use crate::checkpoint::{Config, Weights};
-use crate::ops::{Dense, Source};
+use crate::model::{Blueprint, Encoder};
+use crate::ops::Dense;
 use textassay_kernels::gemm::{Finish, product};
 use textassay_kernels::panels::Panels;
 use textassay_kernels::view::View;
@@ -48,13 +49,12 @@ impl WordVectors {
 
     /// The input embeddings of those tokens of an encoder that are whole words.
     pub fn of_backbone(files: &ModelFiles) -> Result<Self> {
-        let config = Config::load(files)?;
-        let (prefix, tokens) = (config.family.prefix(), Tokens::load(files, config.vocabulary)?);
-        let name = format!("{prefix}embeddings.word_embeddings.weight");
-        let shape = [config.vocabulary, config.width];
-        let table = Dense::of(Weights::open(files, prefix)?.tensor(&name, &shape)?);
+        let model = Blueprint::load(files)?;
+        let tokens = Tokens::load(files, model.config.vocabulary)?;
+        let mut encoder = Encoder::load(&model, &model.weights(files), &Device::flex())?;
+        let table = Dense::of(encoder.network.params().words.table.glance());
         let (mut words, mut values) = (Vec::new(), Vec::with_capacity(table.values().len()));
-        for (id, vector) in table.values().chunks(config.width).enumerate() {
+        for (id, vector) in table.values().chunks(table.columns()).enumerate() {
             if let Some(word) = tokens.whole_word(id) {
                 words.push(word.to_owned());
                 values.extend_from_slice(vector);

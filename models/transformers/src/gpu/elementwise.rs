@@ -143,6 +143,7 @@ pub(super) fn activated(x: f32, #[comptime] activation: Activation) -> f32 {
         }
         Activation::Relu => keeping_nan(x, x.max(0.0f32)),
         Activation::Tanh => tanh(x),
+        Activation::Silu => 0.5f32 * x * (1.0f32 + tanh(0.5f32 * x)),
     }
 }
 
@@ -163,6 +164,10 @@ fn slope(x: f32, #[comptime] activation: Activation) -> f32 {
         Activation::Tanh => {
             let t = tanh(x);
             1.0f32 - t * t
+        }
+        Activation::Silu => {
+            let sigmoid = 0.5f32 * (1.0f32 + tanh(0.5f32 * x));
+            sigmoid * (1.0f32 + x * (1.0f32 - sigmoid))
         }
     }
 }

@@ -15,7 +15,7 @@ mod pool;
 mod product;
 
 pub use adamw::{adamw, sum_of_squares};
-pub use attention::{Asking, Attention, Batch};
+pub use attention::{Attention, Batch};
 pub use buffer::Buffer;
 pub use elementwise::{activate, activation_gradient, convert, multiply};
 pub use hardware::{configure, has_matrix_units, memory};

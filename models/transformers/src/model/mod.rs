@@ -1,29 +1,16 @@
-//! The models, written once for every device in terms of [`crate::ops`].
+//! What the [families](crate::families) are written with, and the classifier on any of them.
 
+mod batch;
+pub mod blocks;
+mod blueprint;
 mod classifier;
 mod encoder;
+mod family;
+mod loader;
 
-pub use classifier::{Classifier, head_names};
+pub use batch::{Batch, Pass};
+pub use blueprint::Blueprint;
+pub use classifier::{Classifier, Head, Hidden, Pooling};
 pub use encoder::Encoder;
-use textassay_core::random::{Generator, RngExt};
-
-use crate::ops::{Kernels, Mask};
-
-/// How one forward pass is made.
-pub struct Pass<'a> {
-    pub kernels: Kernels,
-    /// The source of dropout, which is off without one.
-    pub noise: Option<&'a mut Generator>,
-}
-
-impl Pass<'_> {
-    /// A pass without dropout.
-    pub fn inference(kernels: Kernels) -> Self {
-        Self { kernels, noise: None }
-    }
-
-    fn mask(&mut self, rate: f32) -> Option<Mask> {
-        let noise = self.noise.as_mut().filter(|_| rate > 0.0)?;
-        Some(Mask { seed: noise.random(), rate })
-    }
-}
+pub use family::{Family, Layout, ModelType, Params};
+pub use loader::{Loader, Words};

@@ -59,7 +59,7 @@ impl AdamW {
                 moments.next().unwrap_or_else(|| [(); 2].map(|()| gradient.zeros_like()));
             let factors = Factors {
                 scale: clipped / divisor,
-                kept: if param.shape.len() == 2 { 1.0 - rate * self.weight_decay } else { 1.0 },
+                kept: if param.shape.len() > 1 { 1.0 - rate * self.weight_decay } else { 1.0 },
                 rate: rate / (1.0 - BETAS.0.powi(self.steps)),
                 root: (1.0 - BETAS.1.powi(self.steps)).sqrt().recip(),
             };

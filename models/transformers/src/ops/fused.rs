@@ -69,6 +69,11 @@ impl Dense {
     }
 }
 
+/// `x`, laid out once and for all as the CPU's kernels read it. One in a graph or on a GPU stays as it is.
+pub fn contiguous(x: Tensor<2>) -> Tensor<2> {
+    if x.is_tracked() || x.device() != Device::flex() { x } else { Dense::of(x).into_tensor() }
+}
+
 impl Storage for Dense {
     type Backend = Flex;
 

@@ -2,8 +2,10 @@
 
 use std::sync::OnceLock;
 
-use burn::tensor::{Device, Tensor, activation};
-use rten_vecmath::Gelu;
+use burn::tensor::{Device, FloatDType, Tensor, activation};
+use rayon::prelude::*;
+use rten_simd::SimdUnaryOp;
+use rten_vecmath::{Gelu, Silu};
 use textassay_core::Result;
 
 use super::fused::{Dense, fused};
@@ -12,7 +14,7 @@ use textassay_kernels::dot::Dot;
 use textassay_kernels::gemm::{Finish, product};
 use textassay_kernels::int8::Quantized;
 use textassay_kernels::panels::{Panels, transpose};
-use textassay_kernels::vector::{GeluSlope, column_sums, map};
+use textassay_kernels::vector::{GeluSlope, ROWS, column_sums, map, vectorized};
 use textassay_kernels::view::View;
 
 /// What follows a linear layer.
@@ -24,16 +26,22 @@ pub enum Activation {
     GeluTanh,
     Relu,
     Tanh,
+    Silu,
 }
 
 impl Activation {
-    pub(super) fn plain(self, x: Tensor<2>) -> Tensor<2> {
+    pub fn plain(self, x: Tensor<2>) -> Tensor<2> {
         match self {
             Self::Identity => x,
+            // On a GPU, Burn's gradient of `gelu` is that of its approximation.
+            Self::Gelu if x.device().is_autodiff() => {
+                x.clone() * ((x * std::f32::consts::FRAC_1_SQRT_2).erf() + 1.0) * 0.5
+            }
             Self::Gelu => activation::gelu(x),
             Self::GeluTanh => activation::gelu_approximate(x),
             Self::Relu => activation::relu(x),
             Self::Tanh => x.tanh(),
+            Self::Silu => activation::silu(x),
         }
     }
 }
@@ -62,8 +70,15 @@ impl Linear {
         Ok(Self { weight: load("weight", &[outputs, inputs])?, bias: load("bias", &[outputs])? })
     }
 
-    pub fn params(&mut self) -> [&mut Param; 2] {
-        [&mut self.weight, &mut self.bias]
+    /// A layer that has only a weight.
+    pub fn unbiased(weight: Param, device: &Device) -> Self {
+        let outputs = weight.names.len().max(1) * weight.shape[0];
+        Self { bias: Tensor::zeros([1, outputs], device).into(), weight }
+    }
+
+    /// Those that are in the checkpoint.
+    pub fn params(&mut self) -> Vec<&mut Param> {
+        Param::named([&mut self.weight, &mut self.bias])
     }
 
     /// `[rows, inputs]` to `[rows, outputs]`, which on a GPU is in the products' type.
@@ -93,6 +108,35 @@ impl Linear {
             _ => product(x, &pack(), finish),
         };
         Dense::new(output, bias.columns()).into_tensor()
+    }
+}
+
+/// The activation of the first half of each row, times the second half.
+pub fn gated(x: Tensor<2>, activation: Activation, kernels: Kernels) -> Tensor<2> {
+    fn fast(x: Dense, op: impl SimdUnaryOp<f32> + Sync) -> Tensor<2> {
+        let width = x.columns() / 2;
+        let mut out = vec![0.0; x.values().len() / 2];
+        let rows = out.par_chunks_mut(width).zip(x.values().par_chunks(2 * width));
+        rows.with_min_len(ROWS).for_each(|(out, row)| {
+            out.copy_from_slice(&row[..width]);
+            op.map_mut(out);
+            vectorized(
+                #[inline(always)]
+                || out.iter_mut().zip(&row[width..]).for_each(|(out, factor)| *out *= factor),
+            )
+        });
+        Dense::new(out, width).into_tensor()
+    }
+    let (is_fast, width) = (!x.is_tracked() && !kernels.is_gpu(), x.dims()[1] / 2);
+    match activation {
+        Activation::Gelu if is_fast => fast(Dense::of(x), Gelu {}),
+        Activation::Silu if is_fast => fast(Dense::of(x), Silu {}),
+        _ => {
+            let x = x.cast(FloatDType::F32);
+            let [gates, values] = [0, width].map(|first| x.clone().narrow(1, first, width));
+            let is_gelu = activation == Activation::Gelu && !kernels.is_gpu();
+            values * if is_gelu { tracked_gelu(gates) } else { activation.plain(gates) }
+        }
     }
 }
 

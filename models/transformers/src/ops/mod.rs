@@ -1,5 +1,6 @@
 //! The few operations that models are written in. Each runs a fused kernel of the CPU or of a GPU,
-//! with its own backward pass. The tests hold both to the plain Burn form in `reference`.
+//! and plain Burn where it has none for a device or a backward pass. The tests hold the kernels to
+//! the plain forms here and in `reference`.
 //!
 //! Every tensor is a matrix: activations are `[tokens, width]`, and a bias is `[1, width]`. On a GPU
 //! a linear layer's output is in half precision. Cast it to f32 before doing arithmetic with Burn:
@@ -7,6 +8,7 @@
 
 mod adamw;
 mod attention;
+mod chances;
 mod dropout;
 mod fused;
 mod linear;
@@ -16,6 +18,7 @@ mod on_gpu;
 mod packing;
 mod param;
 mod pool;
+mod positions;
 #[cfg(test)]
 mod reference;
 #[cfg(test)]
@@ -24,16 +27,18 @@ mod tests;
 pub use adamw::{AdamW, sum_of_squares};
 #[cfg(feature = "gpu")]
 pub use adamw::{BETAS, EPSILON, Factors};
-pub use attention::{attention, relative_attention};
+pub use attention::{Attention, Bias, Sight};
+pub use chances::log_chances;
 pub use dropout::{Mask, dropout};
-pub use fused::Dense;
 #[cfg(feature = "gpu")]
 pub use fused::Storage;
-pub use linear::{Activation, Linear, multiply};
-pub use norm::{Norm, rms_norm};
-pub use packing::{Keep, Packing, indices, spans};
+pub use fused::{Dense, contiguous};
+pub use linear::{Activation, Linear, gated, multiply};
+pub use norm::{Norm, add, rms_norm};
+pub use packing::{Asking, Keep, Packing, indices, spans};
 pub use param::{Param, Source, Stored};
-pub use pool::{Pool, pool};
+pub use pool::{Pool, means, pool};
+pub use positions::{Rotary, bucket};
 
 /// Which form the operations take.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,6 +63,11 @@ impl Kernels {
             Self::Int8 => Self::Packed,
             exact => exact,
         }
+    }
+
+    /// The same, for weights that are not worth keeping in another form.
+    pub fn for_one_use(self) -> Self {
+        if self == Self::Int8 { Self::Fused } else { self.in_f32() }
     }
 
     pub fn is_gpu(self) -> bool {

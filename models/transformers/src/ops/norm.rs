@@ -1,13 +1,13 @@
 //! The residual connection with the layer norm that follows it, and the RMS norm.
 
-use burn::tensor::{Device, Tensor};
+use burn::tensor::{Device, FloatDType, Tensor};
 use rayon::prelude::*;
 use textassay_core::Result;
 
 use super::fused::{Dense, fused};
 use super::{Kernels, Mask, Param, Source};
 use textassay_kernels::norm::AddNorm;
-use textassay_kernels::vector::{ROWS, sum};
+use textassay_kernels::vector::{CHUNK, ROWS, add_to, sum, vectorized};
 
 /// A layer norm.
 #[derive(Clone)]
@@ -30,8 +30,26 @@ impl Norm {
         Ok(Self { weight: load("weight")?, bias: load("bias")?, epsilon })
     }
 
-    pub fn params(&mut self) -> [&mut Param; 2] {
-        [&mut self.weight, &mut self.bias]
+    /// Those that are in the checkpoint.
+    pub fn params(&mut self) -> Vec<&mut Param> {
+        Param::named([&mut self.weight, &mut self.bias])
+    }
+
+    /// `x + update`, and its layer norm.
+    pub fn after_adding(
+        &self,
+        x: Tensor<2>,
+        update: Tensor<2>,
+        kernels: Kernels,
+    ) -> (Tensor<2>, Tensor<2>) {
+        let normed = self.forward(update.clone(), x.clone(), None, kernels);
+        (add(x, update, kernels), normed)
+    }
+
+    /// `layer_norm(x)`, in f32.
+    pub fn alone(&self, x: Tensor<2>, kernels: Kernels) -> Tensor<2> {
+        let zeros = Tensor::zeros(x.dims(), &x.device().without_autodiff());
+        self.forward(x, zeros, None, kernels)
     }
 
     /// `layer_norm(dropout(x) + residual)`, in f32; all are `[rows, width]`.
@@ -63,10 +81,30 @@ fn kernel([x, residual, weight, _]: &[Dense; 4], epsilon: f32, mask: Option<Mask
     AddNorm { input: x.view(), residual: residual.view(), weight: weight.values(), epsilon, mask }
 }
 
-/// Each row of `x` divided by its root mean square, times `weight`. It has no backward pass, and on
-/// a GPU it is in the products' type.
+/// The states `x`, plus a layer's `update` to them.
+pub fn add(x: Tensor<2>, update: Tensor<2>, kernels: Kernels) -> Tensor<2> {
+    if x.is_tracked() || update.is_tracked() || kernels.is_gpu() {
+        return x + update.cast(FloatDType::F32);
+    }
+    let (mut x, update) = (Dense::of(x), Dense::of(update));
+    x.values_mut().par_chunks_mut(CHUNK).zip(update.values().par_chunks(CHUNK)).for_each(
+        |(x, update)| {
+            vectorized(
+                #[inline(always)]
+                || add_to(x, update),
+            )
+        },
+    );
+    x.into_tensor()
+}
+
+/// Each row of `x` divided by its root mean square, times `weight`. On a GPU it may be in the
+/// products' type.
 pub fn rms_norm(x: Tensor<2>, weight: Tensor<2>, epsilon: f32, kernels: Kernels) -> Tensor<2> {
     match kernels {
+        _ if x.is_tracked() || weight.is_tracked() => {
+            x.clone() / (x.square().mean_dim(1) + epsilon).sqrt() * weight
+        }
         #[cfg(feature = "gpu")]
         Kernels::Gpu(float) => super::on_gpu::rms_norm(x, weight, epsilon, float),
         _ => {

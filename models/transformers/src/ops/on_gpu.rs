@@ -1,15 +1,16 @@
 //! The operations on a GPU: its kernels, joined to Burn's tensors and graph.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use burn::tensor::{DType, Tensor};
 use textassay_core::Result;
 
 use super::fused::fused;
-use super::{Activation, Factors, Linear, Mask, Pool, Storage};
+use super::{
+    Activation, Bias, Dense, Factors, Linear, Mask, Packing, Pool, Sight, Storage, indices,
+};
 use crate::gpu::Operand::{Columns, Rows};
-use crate::gpu::{self, AddNorm, Attention, Batch, Buffer, Finish, convert, product};
+use crate::gpu::{self, AddNorm, Attention, Buffer, Finish, convert, product};
 
 pub fn linear(layer: &Linear, x: Tensor<2>, activation: Activation, float: DType) -> Tensor<2> {
     if !x.is_tracked() && !layer.weight.is_tracked() {
@@ -73,25 +74,52 @@ pub fn adamw(state: [Tensor<2>; 3], gradient: Tensor<2>, factors: Factors) -> [T
     gpu::adamw(state.map(Buffer::of), &Buffer::of(gradient), factors).map(Buffer::into_tensor)
 }
 
-fn self_attention(x: Buffer, batch: Arc<Batch>, heads: usize) -> Attention {
-    let (width, memory) = (x.columns() / 3, x.clone());
-    let (scale, causal) = (((width / heads) as f32).sqrt().recip(), false);
-    Attention { queries: x, memory, batch, width, heads, scale, causal, offsets: None, mask: None }
+/// The kernel for `rule`. It has no way to hide near keys, so their scores are lowered by offsets.
+fn kernel(rule: &super::Attention, [queries, memory]: [Buffer; 2], packing: &Packing) -> Attention {
+    const HIDDEN: f32 = -1e4;
+    let super::Attention { heads, size, scale, sight, mask, .. } = *rule;
+    let causal = sight == Sight::CAUSAL;
+    let offsets = match &rule.bias {
+        Bias::Offsets(offsets) => Some(offsets.clone()),
+        _ if causal || sight == Sight::ALL => None,
+        _ => {
+            let (reach, device) = (packing.longest(), queries.clone().into_tensor().device());
+            let seen = sight.keys(reach..reach + 1, usize::MAX);
+            let row = (0..=2 * reach).map(|at| if seen.contains(&at) { 0.0 } else { HIDDEN });
+            let table = Dense::new(Vec::from_iter(row).repeat(heads), 2 * reach + 1);
+            Some(table.into_tensor().to_device(&device))
+        }
+    };
+    let (batch, offsets) = (packing.on_gpu.clone(), offsets.map(Buffer::of));
+    Attention { queries, memory, batch, width: heads * size, heads, scale, causal, offsets, mask }
 }
 
-pub fn attention(x: Tensor<2>, batch: Arc<Batch>, heads: usize, mask: Option<Mask>) -> Tensor<2> {
+pub fn attention(
+    rule: &super::Attention,
+    [queries, mut memory]: [Tensor<2>; 2],
+    packing: &Packing,
+    float: DType,
+) -> Tensor<2> {
+    let super::Attention { heads, key_heads, size, .. } = *rule;
+    if key_heads < heads {
+        // The kernel takes a key and a value for each of the queries' heads.
+        let first = memory.dims()[1] - 2 * key_heads * size;
+        let shared = (0..2 * heads).map(|head| first + head / (heads / key_heads) * size);
+        let columns = indices(shared.flat_map(|start| start..start + size), &memory.device());
+        memory = memory.cast(DType::F32).select(1, columns);
+    }
+    let inputs = [queries, memory].map(|x| convert(&Buffer::of(x), float, None));
+    let [mixed, _] = kernel(rule, inputs, packing).forward();
+    mixed.into_tensor()
+}
+
+/// Of each sequence to all of itself, with no bias.
+pub fn tracked_attention(rule: &super::Attention, x: Tensor<2>, packing: &Packing) -> Tensor<2> {
     fused([x], |[x]: [Buffer; 1]| {
-        let kernel = Attention { mask, ..self_attention(x, batch, heads) };
+        let kernel = kernel(rule, [x.clone(), x], packing);
         let forward = kernel.forward();
         (forward[0].clone(), move |gradient: Buffer, _| {
             [Some(kernel.backward(&forward, &gradient))]
         })
     })
-}
-
-pub fn relative_attention(x: Tensor<2>, batch: Arc<Batch>, offsets: &Tensor<2>) -> Tensor<2> {
-    let offsets = Buffer::of(offsets.clone());
-    let plain = self_attention(Buffer::of(x), batch, offsets.rows());
-    let [mixed, _] = Attention { scale: 1.0, offsets: Some(offsets), ..plain }.forward();
-    mixed.into_tensor()
 }

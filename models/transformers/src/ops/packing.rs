@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use burn::tensor::{Device, Int, Tensor, TensorData};
 
-#[cfg(feature = "gpu")]
-use crate::gpu::{Asking, Batch};
+pub use textassay_kernels::attention::Asking;
 
 /// The tokens whose states are wanted from a layer.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,41 +14,66 @@ pub enum Keep {
     All,
     /// The first of each sequence.
     First,
+    /// The last of each.
+    Last,
 }
 
-/// Sequences laid end to end, with no padding between them.
+/// Sequences laid end to end with no padding between them, and which of their tokens ask.
 pub struct Packing {
-    /// The tokens of each sequence.
-    pub spans: Arc<[Range<usize>]>,
-    /// The row of each sequence's first token.
-    pub firsts: Tensor<1, Int>,
-    /// The same as a GPU's attention takes it, for each [`Keep`].
+    pub sequences: Arc<[Asking]>,
+    /// The rows that ask, unless all do.
+    kept: Option<Tensor<1, Int>>,
+    /// The same as a GPU's attention takes it.
     #[cfg(feature = "gpu")]
-    batches: Option<[Arc<Batch>; 2]>,
+    pub(super) on_gpu: Arc<crate::gpu::Batch>,
 }
 
 impl Packing {
-    /// There must be a sequence, and none may be empty.
-    pub fn new(lengths: impl Iterator<Item = usize>, device: &Device) -> Self {
-        let spans: Arc<[_]> = spans(lengths).into();
-        #[cfg(feature = "gpu")]
-        let batch = |keep| {
-            Batch::new(spans.iter().map(|span| {
-                let end = if keep == Keep::First { span.start + 1 } else { span.end };
-                Asking { queries: span.start..end, keys: span.clone(), position: 0 }
-            }))
+    /// Sequences that attend to themselves. There must be one, and none may be empty.
+    pub fn new(lengths: impl Iterator<Item = usize>, keep: Keep, device: &Device) -> Self {
+        let sequence = |keys: Range<usize>| {
+            let queries = match keep {
+                Keep::All => keys.clone(),
+                Keep::First => keys.start..keys.start + 1,
+                Keep::Last => keys.end - 1..keys.end,
+            };
+            Asking { position: queries.start - keys.start, queries, keys }
         };
+        let all = Self::of(spans(lengths).into_iter().map(sequence).collect());
+        let rows = all.sequences.iter().map(|sequence| sequence.queries.start);
+        Self { kept: (keep != Keep::All).then(|| indices(rows, device)), ..all }
+    }
+
+    /// Any sequences in which every row asks.
+    pub fn of(sequences: Arc<[Asking]>) -> Self {
         Self {
-            firsts: indices(spans.iter().map(|span| span.start), device),
+            kept: None,
             #[cfg(feature = "gpu")]
-            batches: (*device != Device::flex()).then(|| [Keep::All, Keep::First].map(batch)),
-            spans,
+            on_gpu: crate::gpu::Batch::new(sequences.iter().cloned()),
+            sequences,
         }
     }
 
-    #[cfg(feature = "gpu")]
-    pub(super) fn on_gpu(&self, keep: Keep) -> Option<Arc<Batch>> {
-        self.batches.as_ref().map(|batches| batches[keep as usize].clone())
+    /// The rows of `x` that ask.
+    pub fn kept(&self, x: Tensor<2>) -> Tensor<2> {
+        self.kept.iter().fold(x, |x, rows| x.select(0, rows.clone()))
+    }
+
+    /// The same for queries that are only those rows.
+    pub fn among_kept(&self) -> Self {
+        let rows = spans(self.sequences.iter().map(|sequence| sequence.queries.len()));
+        Self::of(
+            self.sequences
+                .iter()
+                .zip(rows)
+                .map(|(it, queries)| Asking { queries, ..it.clone() })
+                .collect(),
+        )
+    }
+
+    /// The most keys that a sequence has.
+    pub fn longest(&self) -> usize {
+        self.sequences.iter().map(|sequence| sequence.keys.len()).max().unwrap_or(1)
     }
 }
 

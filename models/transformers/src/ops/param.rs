@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::sync::{Arc, OnceLock};
 
-use burn::tensor::{Device, Tensor};
+use burn::tensor::{DType, Device, Tensor};
+use half::slice::HalfFloatSliceExt;
 use positioned_io::ReadAt;
 use textassay_core::Result;
 
@@ -16,27 +17,48 @@ use textassay_kernels::view::View;
 
 /// Where a model's weights come from.
 pub trait Source {
-    /// The tensor `name`, which must have `shape`, in f32 on the CPU. A vector comes as one row.
+    /// The tensor `name`, which must have `shape`, in f32 on the CPU. A vector comes as one row,
+    /// and a third axis is joined to the second.
     fn tensor(&self, name: &str, shape: &[usize]) -> Result<Tensor<2>>;
 
+    /// Whether it has that tensor.
+    fn has(&self, _name: &str) -> Result<bool> {
+        Ok(true)
+    }
+
     /// Where that tensor lies, if it has that shape and can be read from there as it is.
-    fn stored(&self, _name: &str, _shape: &[usize]) -> Option<Stored> {
-        None
+    fn stored(&self, _name: &str, _shape: &[usize]) -> Result<Option<Stored>> {
+        Ok(None)
     }
 }
 
-/// The place of an f32 matrix in an open file, whose length has been checked.
+/// The place of a matrix in an open file, whose length has been checked.
 #[derive(Clone)]
 pub struct Stored {
     pub file: Arc<File>,
     pub offset: u64,
+    /// f32, f16 or bf16.
+    pub float: DType,
 }
 
 impl Stored {
     fn read(&self, first: usize, values: &mut [f32]) {
-        let offset = self.offset + (first * size_of::<f32>()) as u64;
-        let read = self.file.read_exact_at(offset, bytemuck::cast_slice_mut(values));
-        read.expect("a model's weight file must stay readable while the model is in use");
+        let read = |bytes: &mut [u8]| {
+            let read =
+                self.file.read_exact_at(self.offset + (first * self.float.size()) as u64, bytes);
+            read.expect("a model's weight file must stay readable while the model is in use")
+        };
+        if self.float == DType::F32 {
+            return read(bytemuck::cast_slice_mut(values));
+        }
+        let mut halves = vec![0u16; values.len()];
+        read(bytemuck::cast_slice_mut(&mut halves));
+        match self.float {
+            DType::F16 => {
+                bytemuck::cast_slice::<_, half::f16>(&halves).convert_to_f32_slice(values)
+            }
+            _ => bytemuck::cast_slice::<_, half::bf16>(&halves).convert_to_f32_slice(values),
+        }
     }
 }
 
@@ -79,7 +101,8 @@ impl Param {
         shape: &[usize],
         device: &Device,
     ) -> Result<Self> {
-        let stored: Option<_> = names.iter().map(|name| source.stored(name, shape)).collect();
+        let stored = names.iter().map(|name| source.stored(name, shape));
+        let stored = stored.collect::<Result<Option<_>>>()?;
         if let Some(stored) = stored.filter(|_| shape.len() == 2 && *device == Device::flex()) {
             return Ok(Self { names, shape: shape.to_vec(), stored, forms: Arc::default() });
         }
@@ -96,6 +119,11 @@ impl Param {
             "the GPU has no room for the model's weights; free its memory, or use `device=cpu`"
         );
         Ok(Self { names, shape: shape.to_vec(), ..Self::from(value) })
+    }
+
+    /// Those of `params` that have a name. A bias that a checkpoint lacks is zeros, and has none.
+    pub fn named(params: [&mut Self; 2]) -> Vec<&mut Self> {
+        params.into_iter().filter(|param| !param.names.is_empty()).collect()
     }
 
     pub fn value(&self) -> Tensor<2> {

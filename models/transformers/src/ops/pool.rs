@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use burn::tensor::Tensor;
+use burn::tensor::{IndexingUpdateOp, Tensor};
 use textassay_kernels::vector::add_to;
 
-use super::{Dense, Kernels};
+use super::{Dense, Kernels, indices};
 
 /// How rows are joined.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +25,20 @@ pub fn pool(x: Tensor<2>, spans: &[Range<usize>], kind: Pool, kernels: Kernels) 
         Kernels::Gpu(_) => super::on_gpu::pool(x, spans, kind),
         _ => on_cpu(&Dense::of(x), spans, kind).into_tensor(),
     }
+}
+
+/// The mean of each of `spans`, which lie end to end and cover `x`.
+pub fn means(x: Tensor<2>, spans: &[Range<usize>], kernels: Kernels) -> Tensor<2> {
+    let device = x.device().without_autodiff();
+    let sums = if x.is_tracked() {
+        let owners = spans.iter().enumerate().flat_map(|(at, span)| span.clone().map(move |_| at));
+        let zeros = Tensor::zeros([spans.len(), x.dims()[1]], &device);
+        zeros.select_assign(0, indices(owners, &device), x, IndexingUpdateOp::Add)
+    } else {
+        pool(x, spans, Pool::Sum, kernels)
+    };
+    let lengths = Dense::new(spans.iter().map(|span| span.len() as f32).collect(), 1);
+    sums / lengths.into_tensor().to_device(&device)
 }
 
 fn on_cpu(x: &Dense, spans: &[Range<usize>], kind: Pool) -> Dense {

@@ -48,7 +48,7 @@ fn linear_agrees() {
     // those: one with ragged tiles, and one whose weight's gradient is summed in slices.
     for (activations, [rows, inputs, outputs]) in [
         (&[Identity][..], [1, 5, 2]),
-        (&[Identity, Gelu, GeluTanh, Tanh], [37, 70, 131]),
+        (&[Identity, Gelu, GeluTanh, Tanh, Silu], [37, 70, 131]),
         (&[Relu], [3, 2, 4]),
         (&[Identity, Gelu], [150, 72, 136]),
         (&[Identity], [3100, 8, 16]),
@@ -104,8 +104,9 @@ fn attention_agrees() {
                 [[247, 3 * heads * size]],
                 |[x]| reference::attention(x * 2.0, &spans, heads, keep, mask, None),
                 |[x], setup| {
-                    let packing = Packing::new(LENGTHS.into_iter(), &setup.device);
-                    attention(setup.as_product(x * 2.0), &packing, heads, keep, mask)
+                    let packing = Packing::new(LENGTHS.into_iter(), keep, &setup.device);
+                    let attention = Attention { mask, ..Attention::new(heads, size) };
+                    attention.within(setup.as_product(x * 2.0), &packing, setup.kernels)
                 },
             );
         }
@@ -120,9 +121,39 @@ fn relative_attention_agrees_even_when_scores_are_far_apart() {
         let expected = reference::attention(x.clone(), &spans, 2, Keep::All, None, Some(&table));
         for setup in setups() {
             let [x, offsets] = [&x, &offsets].map(|x| x.clone().to_device(&setup.device));
-            let packing = Packing::new(LENGTHS.into_iter(), &setup.device);
-            let found = relative_attention(setup.as_product(x), &packing, &offsets);
+            let packing = Packing::new(LENGTHS.into_iter(), Keep::All, &setup.device);
+            let attention =
+                Attention { scale: 1.0, bias: Bias::Offsets(offsets), ..Attention::new(2, size) };
+            let found = attention.within(setup.as_product(x), &packing, setup.kernels);
             setup.assert_near(&values(found), &values(expected.clone()), size);
+        }
+    }
+}
+
+#[test]
+fn local_causal_and_grouped_attention_agree() {
+    let sights = [Sight::CAUSAL, Sight { back: 5, ahead: 9 }];
+    for (sight, keep) in sights
+        .into_iter()
+        .flat_map(|it| [Keep::All, Keep::First, Keep::Last].map(|keep| (it, keep)))
+    {
+        for (key_heads, size) in [(4, 6), (2, 16)] {
+            let attention = Attention { key_heads, sight, ..Attention::new(4, size) };
+            let packing = |device: &Device| Packing::new(LENGTHS.into_iter(), keep, device);
+            compare(
+                [[247, (4 + 2 * key_heads) * size]],
+                |[x]| {
+                    attention.plain(
+                        x.clone(),
+                        x,
+                        &packing(&Device::flex()).sequences,
+                        Kernels::Fused,
+                    )
+                },
+                |[x], setup| {
+                    attention.within(setup.as_product(x), &packing(&setup.device), setup.kernels)
+                },
+            );
         }
     }
 }
@@ -146,10 +177,11 @@ fn a_batch_that_had_no_room_leaves_the_weights_usable() {
         let [x, weight, bias, offsets] = [[5, 16], [48, 16], [1, 48], [1, 11]]
             .map(|shape| matrix(0, shape).to_device(&setup.device));
         let layer = Linear { weight: weight.into(), bias: bias.into() };
-        let packing = Packing::new([5].into_iter(), &setup.device);
+        let packing = Packing::new([5].into_iter(), Keep::All, &setup.device);
         let read = |x| {
             let all = layer.forward(x, Activation::Identity, setup.kernels);
-            relative_attention(all, &packing, &offsets)
+            Attention { bias: Bias::Offsets(offsets.clone()), ..Attention::new(1, 16) }
+                .within(all, &packing, setup.kernels)
                 .cast(FloatDType::F32)
                 .try_into_vec_as::<f32>()
         };
@@ -170,7 +202,7 @@ fn an_overflow_is_not_hidden_on_its_way_to_the_output() {
         let [weight, bias] =
             [[2, 8], [1, 2]].map(|shape| matrix(0, shape).to_device(&device).into());
         let layer = Linear { weight, bias };
-        for activation in [Identity, Gelu, GeluTanh, Relu, Tanh] {
+        for activation in [Identity, Gelu, GeluTanh, Relu, Tanh, Silu] {
             let found = values(layer.forward(x.clone(), activation, kernels));
             assert!(found[0].is_finite() && found[2].is_nan(), "{activation:?}: {found:?}");
         }

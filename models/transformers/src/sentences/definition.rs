@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use textassay_core::{ErrorContext, ModelFiles, Result, bail, ensure};
 
 use super::modules::{Dense, Module, Pooling};
-use crate::checkpoint::{CONFIG, Config, read_json, write_file};
+use crate::checkpoint::{CONFIG, optional_json, read_json, write_file};
+use crate::model::Blueprint;
 use crate::options::Truncate;
 
 const MODULES: &str = "modules.json";
@@ -23,7 +24,7 @@ const PLAIN_WINDOW: usize = 256;
 const MOST_MODULES: usize = 16;
 
 pub struct Definition {
-    /// Whether the checkpoint lists modules. One that does not is mean-pooled, as in that library.
+    /// Whether the checkpoint lists modules. One that does not is pooled as in that library.
     is_listed: bool,
     pub window: usize,
     is_lower_case: bool,
@@ -65,10 +66,6 @@ impl Listed {
     }
 }
 
-fn optional_json(files: &ModelFiles, name: &str) -> Result<Value> {
-    Ok(files.find(&[name])?.map(|path| read_json(&path)).transpose()?.unwrap_or_default())
-}
-
 /// The E5 models need a prompt that only their model cards state. They advise this one for
 /// classification.
 fn prompt_by_name(name: &str) -> &'static str {
@@ -77,20 +74,20 @@ fn prompt_by_name(name: &str) -> &'static str {
 }
 
 impl Definition {
-    pub fn read(files: &ModelFiles, config: &Config) -> Result<Self> {
+    pub fn read(files: &ModelFiles, model: &Blueprint) -> Result<Self> {
         let mut definition = Self {
             is_listed: false,
-            window: PLAIN_WINDOW.min(config.window()),
+            window: PLAIN_WINDOW.min(model.window()),
             is_lower_case: false,
             prompt: String::new(),
-            pooling: Pooling::default(),
+            pooling: Pooling::unlisted(model.layout.is_causal),
             after_pooling: Vec::new(),
-            width: config.width,
+            width: model.config.width,
         };
         let listed = Option::<Vec<Listed>>::deserialize(optional_json(files, MODULES)?);
         if let Some(listed) = listed.context(MODULES)? {
             definition.read_modules(&listed, files)?;
-            definition.read_input(files, config)?;
+            definition.read_input(files, model.window())?;
         }
         Ok(definition)
     }
@@ -127,10 +124,10 @@ impl Definition {
         Ok(())
     }
 
-    fn read_input(&mut self, files: &ModelFiles, config: &Config) -> Result<()> {
+    fn read_input(&mut self, files: &ModelFiles, most: usize) -> Result<()> {
         let (input, prompts) = (optional_json(files, INPUT)?, optional_json(files, PROMPTS)?);
         let length = input["max_seq_length"].as_u64().map_or(usize::MAX, |it| it as usize);
-        self.window = length.min(config.window());
+        self.window = length.min(most);
         self.is_lower_case = input["do_lower_case"] == true;
         self.prompt = match prompts["default_prompt_name"].as_str() {
             Some(name) => (prompts["prompts"][name].as_str())

@@ -10,13 +10,13 @@ use rayon::prelude::*;
 use textassay_core::{Context, ErrorContext, Matrix, ModelFiles, Result, TokenCount};
 
 use self::definition::Definition;
-use crate::checkpoint::{Config, Weights, load_tokenizer};
+use crate::checkpoint::{Weights, load_tokenizer};
 use crate::inference::{cpu_tokens, read_texts, side_by_side};
-use crate::model::{Encoder, Pass};
+use crate::model::{Blueprint, Encoder, Pass};
 use crate::ops::{Keep, Kernels, spans};
 use crate::options::{Precision, Truncate};
 use crate::precision::Plan;
-use crate::window::Window;
+use crate::window::{Input, Window};
 
 /// Where a sentence encoder is to differ from what its checkpoint defines.
 #[derive(Clone, Debug, Default)]
@@ -48,24 +48,24 @@ impl SentenceEncoder {
         precision: Precision,
         context: &Context,
     ) -> Result<Self> {
-        let (config, device) = (Config::load(files)?, crate::device::open(context.device)?);
+        let (model, device) = (Blueprint::load(files)?, crate::device::open(context.device)?);
         let name = || format!("`{}`", files.name());
-        let mut definition = Definition::read(files, &config).with_context(name)?;
+        let mut definition = Definition::read(files, &model).with_context(name)?;
         if let Some(prompt) = &overrides.prompt {
             definition.prompt.clone_from(prompt);
         }
         let size = overrides.window.unwrap_or(definition.window);
         let truncate = overrides.truncate.unwrap_or(definition.truncate());
-        let window = Window::new(load_tokenizer(files)?, &config, Some(size), truncate)
-            .with_context(name)?;
+        let window =
+            Window::new(load_tokenizer(files)?, &model, Some(size), truncate).with_context(name)?;
         let prompt_tokens = match definition.prompt.is_empty() {
             true => 0,
-            false => window.encode(&definition.prepare(""))?.0.len() - 1,
+            false => window.encode(&*definition.prepare(""))?.0.len() - window.frame.close.len(),
         };
-        let weights = Weights::open(files, config.family.prefix())?;
-        let mut encoder = Encoder::load(&config, &weights, &device.device)?;
+        let weights = model.weights(files);
+        let mut encoder = Encoder::load(&model, &weights, &device.device).with_context(name)?;
         encoder.batcher.cancel = context.cancel.clone();
-        let plan = Plan::new(precision, &device, &config)?;
+        let plan = Plan::new(precision, &device, &model)?;
         Ok(Self { encoder, definition, window, prompt_tokens, plan, weights })
     }
 
@@ -77,15 +77,15 @@ impl SentenceEncoder {
     /// A vector for each text, and its token counts. It has length 1 even if the checkpoint does not
     /// normalise, so that a head's penalty means the same on every encoder.
     pub fn encode(&self, texts: &[&str]) -> Result<(Matrix, Vec<TokenCount>)> {
-        let read = |texts: &[&str], kernels| {
-            let encode = |text: &str| self.window.encode(&self.definition.prepare(text));
+        let read = |texts: &[Input], kernels| {
+            let encode = |input: Input| self.window.encode(&*self.definition.prepare(input.text));
             let (batcher, tokens) = (&self.encoder.batcher, cpu_tokens(kernels));
             let start = |batch: &[&[u32]]| self.pooled(batch, kernels);
             read_texts(texts, kernels, encode, |sequences| {
                 batcher.run(sequences, tokens, self.width(), start, |pooled| self.vectors(pooled))
             })
         };
-        self.plan.read(texts, read, |_| true)
+        self.plan.read(&Vec::from_iter(texts.iter().map(|&text| text.into())), read, |_| true)
     }
 
     fn pooled(&self, sequences: &[&[u32]], kernels: Kernels) -> Vec<Tensor<2>> {
@@ -107,7 +107,7 @@ impl SentenceEncoder {
 
     /// Writes the checkpoint into `folder`, in the layout that it came in.
     pub fn save(&self, folder: &Path) -> Result<()> {
-        self.encoder.config.save(None, folder)?;
+        self.encoder.blueprint.save(None, folder)?;
         self.window.save(folder)?;
         self.definition.save(folder)?;
         self.weights.copy_to(folder)

@@ -51,6 +51,15 @@ enum Mode {
 }
 
 impl Pooling {
+    /// For a checkpoint that names none: the mean or, where only that has seen the whole text, the last token.
+    pub fn unlisted(is_causal: bool) -> Self {
+        Self {
+            pooling_mode_mean_tokens: !is_causal,
+            pooling_mode_lasttoken: is_causal,
+            ..Self::default()
+        }
+    }
+
     /// In the order in which their results are joined.
     fn modes(&self) -> impl Iterator<Item = Mode> {
         let all = [
@@ -156,7 +165,7 @@ impl Dense {
             Some("ReLU") => |x: f32| if x < 0.0 { 0.0 } else { x },
             _ => bail!("the activation `{}` is not supported", config.activation_function),
         };
-        let weights = Weights::open_in(files, &format!("{folder}/"), "")?;
+        let weights = Weights::in_folder(files, &format!("{folder}/"), "");
         let read = |name, shape: &[usize]| -> Result<Vec<f32>> {
             Ok(weights.tensor(name, shape)?.try_into_vec_as()?)
         };

@@ -25,7 +25,7 @@ fn edit_weights(folder: &Path, edit: impl Fn(Stored) -> Option<Stored>) {
     fs::write(path, safetensors::serialize(views, None).unwrap()).unwrap();
 }
 
-fn edit_config(folder: &Path, key: &str, value: Value) {
+pub fn edit_config(folder: &Path, key: &str, value: Value) {
     let mut config = crate::checkpoint::read_json(&folder.join("config.json")).unwrap();
     config[key] = value;
     fs::write(folder.join("config.json"), config.to_string()).unwrap();
@@ -36,25 +36,9 @@ fn answer(folder: &Path) -> Matrix {
 }
 
 #[track_caller]
-fn assert_refused(folder: &Path, options: Value, expected: &str) {
+pub fn assert_refused(folder: &Path, options: Value, expected: &str) {
     let message = format!("{:#}", open(folder, options).err().expect("it opened"));
     assert!(message.contains(expected), "{message}");
-}
-
-#[test]
-fn each_family_gives_pytorchs_logits_before_and_after_saving() {
-    for family in ["bert", "roberta", "xlm-roberta"] {
-        let expected = fs::read(fixture(family).join("logits.json")).unwrap();
-        let expected: Vec<(String, Vec<f32>)> = serde_json::from_slice(&expected).unwrap();
-        let (model, saved) = (open(&fixture(family), json!({})).unwrap(), TempDir::new().unwrap());
-        model.save(saved.path()).unwrap();
-        for model in [model, open(saved.path(), json!({})).unwrap()] {
-            assert_eq!(model.classes(), ["negative", "neutral", "positive"]);
-            for (text, logits) in &expected {
-                assert_close(read(&model, &[text]).values(), logits, 1e-4);
-            }
-        }
-    }
 }
 
 #[test]
@@ -129,7 +113,7 @@ fn a_configuration_that_does_not_fit_is_refused() {
         ("dropout", json!(1.0), "`dropout` is 1"),
         ("model_type", json!("gpt2"), "`model_type` is `gpt2`"),
         ("activation", json!("swish"), "`swish` is not supported"),
-        ("position_embedding_type", json!("relative_key"), "are not supported"),
+        ("position_embedding_type", json!("relative_key"), "only \"absolute\" is supported"),
         ("problem_type", json!("regression"), "its head is for `regression`"),
         ("id2label", json!({"0": "a", "1": "b"}), "`classifier.weight` in model.safetensors"),
         ("id2label", json!({"0": "a", "1": "b", "7": "c"}), "no name for class 2"),
@@ -171,10 +155,8 @@ fn a_damaged_or_absent_file_is_named() {
             for file in files.iter().filter(|file| file.file_name() != *name) {
                 fs::copy(file.path(), copy.path().join(file.file_name())).unwrap();
             }
-            if name != "logits.json" {
-                assert_refused(copy.path(), json!({}), &name);
-            }
-            if !name.ends_with(".txt") && name != "logits.json" {
+            assert_refused(copy.path(), json!({}), &name);
+            if !name.ends_with(".txt") {
                 let bytes = fs::read(source.join(&name)).unwrap();
                 fs::write(copy.path().join(&name), &bytes[..bytes.len() / 2]).unwrap();
                 assert_refused(copy.path(), json!({}), &name);

@@ -3,7 +3,8 @@
 use serde_json::json;
 use textassay_core::{Device, ModelFiles};
 
-use super::gradients::Probe;
+use super::families::{CLASSIFIERS, assert_answers, chat, expected};
+use super::gradients::{Probe, TRAINED};
 use super::sentences::with_modules;
 use super::*;
 use crate::ops::Kernels;
@@ -18,17 +19,31 @@ fn on(device: Device, folder: &Path, options: Value) -> Result<Transformer> {
 #[test]
 fn every_classifier_reads_as_on_the_cpu() {
     let distilbert = tiny(Some(&["no", "maybe", "yes"]));
-    let folders = ["bert", "roberta", "xlm-roberta"].map(fixture);
+    let folders = Vec::from_iter(CLASSIFIERS.into_iter().chain(["qwen3-reranker"]).map(fixture));
+    let rows = expected("bert")
+        .0
+        .into_iter()
+        .map(|row| Row { pair: row.pair.clone().or(Some(String::new())), ..row });
+    let rows = Vec::from_iter(rows);
+    let read = |model: &Transformer| model.read(&rows).unwrap().logits;
     for folder in folders.iter().map(AsRef::as_ref).chain([distilbert.path()]) {
-        let expected = read(&on(Device::Cpu, folder, json!({})).unwrap(), &TEXTS);
+        println!("{}", folder.display());
+        let expected = read(&on(Device::Cpu, folder, json!({})).unwrap());
         for gpu in gpus() {
             for (precision, tolerance) in [("f32", 1e-4), ("auto", 2e-2)] {
                 let model = on(gpu, folder, json!({"precision": precision})).unwrap();
-                assert_close(read(&model, &TEXTS).values(), expected.values(), tolerance);
+                assert_close(read(&model).values(), expected.values(), tolerance);
             }
             let error = on(gpu, folder, json!({"precision": "int8"})).err().unwrap();
             assert!(error.to_string().contains("device=cpu"));
         }
+    }
+}
+
+#[test]
+fn a_chat_model_gives_pytorchs_chances() {
+    for device in gpus() {
+        assert_answers(&chat(&fixture("llama"), &Context { device, ..Context::offline() }));
     }
 }
 
@@ -63,10 +78,15 @@ fn every_sentence_module_gives_the_cpus_vectors() {
 
 #[test]
 fn gradients_are_the_cpus_dropout_included() {
-    for family in ["distilbert", "bert", "roberta"] {
-        let expected = Probe::new(family, &burn::tensor::Device::flex()).gradients(Kernels::Fused);
+    for family in TRAINED {
+        // Where only one device has a kernel for attention, the two drop different weights.
+        let keys = || {
+            if family == "mpnet" { json!({"attention_probs_dropout_prob": 0}) } else { json!({}) }
+        };
+        let expected = Probe::with_keys(family, keys(), &burn::tensor::Device::flex())
+            .gradients(Kernels::Fused);
         for setup in setups() {
-            let found = Probe::new(family, &setup.device).gradients(setup.kernels);
+            let found = Probe::with_keys(family, keys(), &setup.device).gradients(setup.kernels);
             setup.assert_near(&found.1.concat(), &expected.1.concat(), family);
         }
     }

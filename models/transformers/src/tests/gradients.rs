@@ -10,11 +10,28 @@ use textassay_core::random::generator;
 use super::learning::reviews;
 use super::*;
 use crate::checkpoint::{Config, Seeded, load_tokenizer};
-use crate::model::{Classifier, Encoder};
-use crate::ops::{Dense, Kernels};
+use crate::model::{Blueprint, Classifier, Encoder};
+use crate::ops::{Activation, Dense, Kernels};
 use crate::training::{EncodedExample, Training, encode_examples};
 use crate::window::Window;
 use crate::{TransformerOptions, Truncate};
+
+/// A case for each network that can be trained.
+pub const TRAINED: [&str; 13] = [
+    "distilbert",
+    "bert",
+    "roberta",
+    "albert",
+    "electra",
+    "mpnet",
+    "deberta-v2",
+    "deberta-v3",
+    "modernbert",
+    "bart",
+    "llama",
+    "qwen2",
+    "qwen3-reranker",
+];
 
 /// A tiny model of one family, and the means to take its gradients with fixed dropout.
 pub struct Probe {
@@ -24,19 +41,27 @@ pub struct Probe {
 }
 
 impl Probe {
-    pub fn new(family: &str, device: &Device) -> Self {
-        let config = Config::parse(json!({
-            "model_type": family, "vocab_size": 200, "hidden_size": 32, "intermediate_size": 24,
-            "num_hidden_layers": 2, "num_attention_heads": 2, "max_position_embeddings": 40,
-        }));
-        let (config, source) = (config.unwrap(), Seeded { seed: 3, matrices: 0.2, vectors: 0.1 });
+    pub fn new(case: &str, device: &Device) -> Self {
+        Self::with_keys(case, json!({}), device)
+    }
+
+    /// The configuration is that of a fixture, or DistilBERT's, with these `keys` changed.
+    pub fn with_keys(case: &str, keys: Value, device: &Device) -> Self {
         let files = tiny(None);
+        let folder = if case == "distilbert" { files.path().to_owned() } else { fixture(case) };
+        let mut json = Config::json_of(&ModelFiles::folder(&folder)).unwrap();
+        json["vocab_size"] = json!(200);
+        json.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+        let (mut blueprint, source) =
+            (Blueprint::parse(json).unwrap(), Seeded { seed: 3, matrices: 0.2, vectors: 0.1 });
+        // A finite difference across ReLU's corner says nothing of the gradient.
+        blueprint.layout.head.hidden.iter_mut().for_each(|it| it.activation = Activation::Tanh);
         let tokenizer = load_tokenizer(&ModelFiles::folder(files.path()));
-        let encoder = Encoder::load(&config, &source, device).unwrap();
+        let encoder = Encoder::load(&blueprint, &source, device).unwrap();
         Self {
-            model: Classifier::load(encoder, 2, [&source, &source]).unwrap(),
+            model: Classifier::load(encoder, 2, &source, &source).unwrap(),
             budget: 1000,
-            window: Window::new(tokenizer.unwrap(), &config, None, Truncate::Head).unwrap(),
+            window: Window::new(tokenizer.unwrap(), &blueprint, None, Truncate::Head).unwrap(),
         }
     }
 
@@ -84,7 +109,7 @@ impl Probe {
 #[test]
 fn gradients_match_finite_differences() {
     const STEP: f32 = 2e-3;
-    for family in ["distilbert", "bert", "roberta"] {
+    for family in TRAINED {
         let mut probe = Probe::new(family, &Device::flex());
         let original = probe.model.clone();
         for (index, gradient) in probe.gradients(Kernels::Fused).1.iter().enumerate() {
@@ -106,9 +131,8 @@ fn gradients_match_finite_differences() {
 
 #[test]
 fn a_batch_that_is_split_gives_the_same_sums() {
-    let mut probe = Probe::new("bert", &Device::flex());
-    let config = &mut probe.model.encoder.config;
-    [config.dropout, config.attention_dropout, config.head_dropout] = [0.0; 3];
+    let keys = json!({"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0});
+    let mut probe = Probe::with_keys("bert", keys, &Device::flex());
     let whole = probe.gradients(Kernels::Fused);
     probe.budget = 15;
     let split = probe.gradients(Kernels::Fused);
@@ -118,6 +142,7 @@ fn a_batch_that_is_split_gives_the_same_sums() {
 
 #[test]
 fn training_lowers_the_loss() {
-    let probe = || Probe::new("bert", &Device::flex());
+    let keys = json!({"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0});
+    let probe = || Probe::with_keys("bert", keys.clone(), &Device::flex());
     assert!(probe().trained_loss(Kernels::Fused) < probe().gradients(Kernels::Fused).0);
 }

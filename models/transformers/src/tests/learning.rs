@@ -49,7 +49,7 @@ fn a_word_rule_is_learned_and_survives_saving() {
     for frozen in [true, false] {
         let options = json!({"learning_rate": 0.003, "batch": 8, "freeze_embeddings": frozen});
         let mut model = untrained(options, 0);
-        assert_eq!(train(&mut model, &reviews(1, 200)).len(), 50);
+        assert_eq!(train(&mut model, &reviews(1, 400)).len(), 100);
         for example in reviews(2, 40) {
             let class = argmax(read(&model, &[&example.row.text]).row(0));
             assert_eq!(Target::Class(class), example.target, "{}", example.row.text);

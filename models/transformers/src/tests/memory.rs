@@ -58,13 +58,14 @@ impl Loss for Cramped {
 #[test]
 fn training_splits_its_steps_and_learns_the_same() {
     let folder = tiny(Some(&["no", "yes"]));
+    for key in ["dropout", "attention_dropout", "seq_classif_dropout"] {
+        super::checkpoints::edit_config(folder.path(), key, json!(0));
+    }
     let example =
         |n: usize| Example::new(Row::new(["so bad", "so good"][n % 2]), Target::Class(n % 2));
     let examples: Vec<_> = (0..32).map(example).collect();
     let trained = |rows| {
         let mut model = open(folder.path(), json!({"batch": 16, "learning_rate": 0.003}))?;
-        let config = &mut model.model.encoder.config;
-        [config.dropout, config.attention_dropout, config.head_dropout] = [0.0; 3];
         model.learn(&examples, &Cramped(rows), &mut |_| ControlFlow::Continue(()))?;
         Ok::<_, textassay_core::Error>(read(&model, &["so bad", "so good"]))
     };

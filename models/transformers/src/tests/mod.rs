@@ -1,6 +1,7 @@
 //! Tests of the whole backbone, and what the crate's tests share.
 
 mod checkpoints;
+mod families;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod gradients;

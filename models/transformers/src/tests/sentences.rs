@@ -9,7 +9,7 @@ use super::*;
 use crate::checkpoint::read_json;
 use crate::{Overrides, Precision, SentenceEncoder};
 
-fn copy(from: &Path, to: &Path) {
+pub fn copy(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
     for entry in from.read_dir().unwrap().map(Result::unwrap) {
         match entry.path().is_dir() {

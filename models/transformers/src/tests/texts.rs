@@ -5,7 +5,8 @@ use textassay_core::{ModelFiles, TokenCount};
 
 use super::*;
 use crate::Truncate;
-use crate::checkpoint::{Config, load_tokenizer};
+use crate::checkpoint::load_tokenizer;
+use crate::model::Blueprint;
 use crate::window::Window;
 
 /// The tokens that are read of `text`, joined by spaces.
@@ -17,7 +18,7 @@ fn seen(
 ) -> (String, TokenCount) {
     let files = ModelFiles::folder(folder);
     let tokenizer = load_tokenizer(&files).unwrap();
-    let window = Window::new(tokenizer.clone(), &Config::load(&files).unwrap(), size, truncate);
+    let window = Window::new(tokenizer.clone(), &Blueprint::load(&files).unwrap(), size, truncate);
     let (sequence, count) = window.unwrap().encode(text).unwrap();
     let tokens: Vec<_> = sequence.iter().map(|&id| tokenizer.id_to_token(id).unwrap()).collect();
     (tokens.join(" "), count)

@@ -11,6 +11,7 @@ use textassay_core::{
 use textassay_tasks::defaults::{self, FEW_SHOT_BACKBONE};
 
 use crate::job::Job;
+use crate::losses::SQUARED_ERROR;
 use crate::model::location::{adapts, revision, starting_point};
 use crate::model::pretrained::{Pretrained, numbered};
 use crate::recipe::budget;
@@ -193,7 +194,10 @@ impl<'a> Planner<'a> {
     fn teacher_learner(&mut self, start: &str) -> Result<Learner> {
         // `[loss]` is the student's, where there is one.
         let is_alone = self.given.rounds().is_empty();
-        let loss = self.given.loss.clone().filter(|_| is_alone).unwrap_or_default();
+        let name = (self.task.kind == TaskKind::Regression).then(|| SQUARED_ERROR.to_owned());
+        let usual = name
+            .map_or_else(LossChoice::default, |name| LossChoice { name, options: Options::new() });
+        let loss = self.given.loss.clone().filter(|_| is_alone).unwrap_or(usual);
         let learner = self.learner(start, &self.given.teacher.options.clone(), &loss)?;
         self.used.teacher.options = learner.options.clone();
         self.used.loss = is_alone.then(|| learner.loss.clone());
@@ -202,8 +206,8 @@ impl<'a> Planner<'a> {
 
     /// Whether the labelled rows are too few to do without a frozen encoder and the classes' names.
     pub fn suits_few_shot(&self) -> Result<bool> {
-        // The nearest name is one class, and cannot tell how many a row has.
-        Ok(self.task.kind != TaskKind::Several && self.suits_encoder()?)
+        // The nearest name is one class, and cannot tell how many a row has, nor a number.
+        Ok([TaskKind::One, TaskKind::Ordered].contains(&self.task.kind) && self.suits_encoder()?)
     }
 
     fn suits_encoder(&self) -> Result<bool> {
@@ -212,6 +216,10 @@ impl<'a> Planner<'a> {
             return Ok(false);
         }
         let Some(reference) = self.data.reference else { return Ok(true) };
+        // Nor does one vector tell how two texts stand to each other.
+        if reference.texts.has_pair() && self.given.backbone.is_none() {
+            return Ok(false);
+        }
         let counts = reference.counts(self.task)?;
         let is_scant =
             counts.iter().sum::<usize>() < defaults::ENOUGH_TO_FINE_TUNE || counts.contains(&0);

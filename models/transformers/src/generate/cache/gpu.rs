@@ -9,7 +9,8 @@ use std::sync::Arc;
 use burn::tensor::Tensor;
 
 use super::{Rule, Step};
-use crate::gpu::{Asking, Attention, Batch, Buffer};
+use crate::gpu::{Attention, Batch, Buffer};
+use crate::ops::Asking;
 use crate::ops::{Storage, indices, spans};
 
 /// One sequence's rows of a matrix that it shares with others. Each ends with a key and a value.

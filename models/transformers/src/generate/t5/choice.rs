@@ -4,44 +4,22 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use burn::tensor::Tensor;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use textassay_core::{
-    Context, ErrorContext, Matrix, ModelFiles, Result, TokenCount, bail, ensure, log_softmax,
-};
+use textassay_core::{Context, Matrix, ModelFiles, Result, TokenCount, ensure, log_softmax};
 
 use super::{T5, WINDOW};
+use crate::asking::{Question, answer_vector, check_distinct};
 use crate::batches::Batcher;
 use crate::checkpoint::{CONFIG, read_json, write_file};
 use crate::generate::decode::Decoder;
-use crate::generate::layers::length;
 use crate::inference::{read_texts, side_by_side};
 use crate::ops::{Activation, Linear};
 use crate::options::{Precision, Truncate};
-use crate::window::Window;
+use crate::window::{Frame, Input, Window};
 
 /// The tokens of a batch on the CPU. Its one decoding step reads all the decoder's weights, which a smaller
 /// batch would not pay for.
 const BATCH: usize = 1024;
-
-/// What stands before and after every text.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Question {
-    /// It may be empty.
-    pub before: String,
-    /// It may be empty too.
-    pub after: String,
-}
-
-impl Question {
-    const FILE: &str = "question.json";
-
-    /// The one that was saved with a model. Models of scorer format 2 have none.
-    pub fn saved_in(folder: &Path) -> Result<Option<Self>> {
-        let found = ModelFiles::folder(folder).find(&[Self::FILE])?;
-        found.map(|path| Self::deserialize(read_json(&path)?).context(Self::FILE)).transpose()
-    }
-}
 
 /// A frozen instruction-tuned T5 that is asked the same question about every text.
 pub struct ZeroShotT5 {
@@ -73,23 +51,23 @@ impl ZeroShotT5 {
         precision: Precision,
         context: &Context,
     ) -> Result<Self> {
-        ensure!(answers.len() > 1, "a choice needs at least two answers");
         let model = T5::load(files, context.device, precision)?;
         let close = model.tokens.special(&["</s>"])?;
         let closed = |text: &str| Ok([model.tokens.encode(text)?, vec![close]].concat());
         let spellings: Vec<Vec<u32>> = answers.iter().map(|x| closed(x)).collect::<Result<_>>()?;
-        let frame = [model.tokens.encode(&question.before)?, closed(&question.after)?];
+        let frame = Frame {
+            open: model.tokens.encode(question.before.trim())?,
+            middle: model.tokens.encode(question.between.as_deref().unwrap_or_default().trim())?,
+            close: closed(question.after.trim())?,
+            ..question.frame()
+        };
+        let asked = [&frame.open[..], &frame.middle, &frame.close].concat();
         ensure!(
-            spellings.iter().chain([&frame.concat()]).all(|tokens| tokens.len() <= WINDOW / 2),
+            spellings.iter().chain([&asked]).all(|tokens| tokens.len() <= WINDOW / 2),
             "the question or an answer is over {} tokens long; set a shorter `question`",
             WINDOW / 2
         );
-        let mut spelt = BTreeMap::new();
-        for (answer, spelling) in answers.iter().zip(&spellings) {
-            if let Some(twin) = spelt.insert(spelling, answer) {
-                bail!("`{}` cannot tell the name `{twin}` from `{answer}`", files.name());
-            }
-        }
+        check_distinct(answers, &spellings, files)?;
         let (tokenizer, vocabulary) = (model.tokens.tokenizer.clone(), model.config.vocab_size);
         let with_head = |fork: Fork| {
             let rows = model.lm_head.weight.rows(fork.ways.keys().map(|&token| token as usize));
@@ -115,8 +93,8 @@ impl ZeroShotT5 {
 
     /// A vector for each text, and its token counts. A vector is the logits of the answers, which
     /// sum to 0, and then the state that the first choice was made from, at length 1.
-    pub fn encode(&self, texts: &[&str]) -> Result<(Matrix, Vec<TokenCount>)> {
-        let encode = |text: &str| self.window.encode(text);
+    pub fn encode(&self, texts: &[Input]) -> Result<(Matrix, Vec<TokenCount>)> {
+        let encode = |input: Input| self.window.encode(input);
         read_texts(texts, self.model.engine.kernels, encode, |prompts| {
             let start = |batch: &[&[u32]]| self.outputs(batch);
             self.batcher.run(prompts, BATCH, self.width(), start, |outputs| self.vectors(outputs))
@@ -154,9 +132,7 @@ impl ZeroShotT5 {
                     answers.iter().for_each(|&answer| logits[answer] += chance);
                 }
             }
-            let (mean, length) = (logits.iter().sum::<f32>() / logits.len() as f32, length(state));
-            vectors.extend(logits.iter().map(|logit| logit - mean));
-            vectors.extend(state.iter().map(|x| x / length));
+            vectors.extend(answer_vector(&logits, state));
         }
         Ok(vectors)
     }
@@ -164,7 +140,7 @@ impl ZeroShotT5 {
     /// Writes the checkpoint into `folder`, in the Hugging Face layout.
     pub fn save(&self, folder: &Path) -> Result<()> {
         write_file(&folder.join(CONFIG), serde_json::to_string_pretty(&self.config)?)?;
-        write_file(&folder.join(Question::FILE), serde_json::to_string_pretty(&self.question)?)?;
+        self.question.save(folder)?;
         self.window.save(folder)?;
         self.model.weights.copy_to(folder)
     }

@@ -9,7 +9,7 @@ use burn::tensor::{FloatDType, Tensor};
 use rayon::prelude::*;
 use textassay_core::{Device, ModelFiles, Result, ensure};
 
-pub use self::choice::{Question, ZeroShotT5};
+pub use self::choice::ZeroShotT5;
 use self::stack::{Config, Stack};
 use super::Sampling;
 use super::cache::{Rule, Sequence, Step};
@@ -18,7 +18,7 @@ use super::layers::{Engine, read_config};
 use super::tokens::Tokens;
 use crate::Precision;
 use crate::checkpoint::Weights;
-use crate::ops::{Dense, Linear, Packing, Param, relative_attention, rms_norm};
+use crate::ops::{Attention, Bias, Dense, Keep, Linear, Packing, Param, Source, rms_norm};
 
 /// The most tokens in a prompt: T5 has learnt from none that were longer.
 const WINDOW: usize = 512;
@@ -58,8 +58,8 @@ impl T5 {
             "`{}` differs from T5 in its activation, positions or tokens; choose a T5 or Flan-T5",
             files.name()
         );
-        let (engine, weights) = (Engine::open(device, precision)?, Weights::open(files, "")?);
-        let untied = config.tie_word_embeddings == Some(false) || weights.has("lm_head.weight");
+        let (engine, weights) = (Engine::open(device, precision)?, Weights::new(files, ""));
+        let untied = config.tie_word_embeddings == Some(false) || weights.has("lm_head.weight")?;
         let head = if untied { "lm_head.weight" } else { "shared.weight" };
         Ok(Self {
             tokens: Tokens::load(files, table[0])?,
@@ -112,11 +112,13 @@ impl T5 {
     /// The encoder's final states for the step's rows, `[rows, width]`.
     fn encode(&self, step: &Step) -> Tensor<2> {
         let (engine, Stack { blocks, biases, .. }) = (&self.engine, &self.encoder);
-        let packing = Packing::new(step.lengths(), &engine.device);
+        let packing = Packing::new(step.lengths(), Keep::All, &engine.device);
+        let plain = Attention::new(self.config.num_heads.get(), self.config.d_kv.get());
+        let attention = Attention { scale: 1.0, bias: Bias::Offsets(biases.clone()), ..plain };
         let mut x = self.shared.rows(step.tokens());
         for block in blocks {
             let all = engine.apply(&block.own.qkv, self.norm(&x, &block.own.layer_norm));
-            x = x + engine.update(&block.own.o, relative_attention(all, &packing, biases));
+            x = x + engine.update(&block.own.o, attention.within(all, &packing, engine.kernels));
             x = block.feed_forward(x, self.config.layer_norm_epsilon, engine);
         }
         self.norm(&x, &self.encoder.final_layer_norm)

@@ -9,7 +9,7 @@ use textassay_core::Result;
 use super::WINDOW;
 use crate::checkpoint::Weights;
 use crate::generate::layers::Engine;
-use crate::ops::{Activation, Dense, Linear, Param, multiply, rms_norm};
+use crate::ops::{Activation, Dense, Linear, Param, bucket, multiply, rms_norm};
 
 /// The farthest that a key lies from its query: an answer may be twice as long as its prompt.
 const REACH: usize = 2 * WINDOW;
@@ -140,14 +140,4 @@ impl Block {
         };
         x + engine.update(&self.wo, inner)
     }
-}
-
-/// The row of the bias table for a key that lies `offset` after its query. Near distances have a
-/// bucket each, and those up to `far` share the rest on a log scale.
-fn bucket(offset: isize, causal: bool, buckets: usize, far: usize) -> usize {
-    let side = if causal { buckets } else { buckets / 2 };
-    let (distance, near) = (offset.unsigned_abs(), side / 2);
-    let way = (distance as f32 / near as f32).ln() / (far as f32 / near as f32).ln();
-    let shared = near.saturating_add((way * (side - near) as f32) as usize).min(side - 1);
-    (if distance < near { distance } else { shared }) + if !causal && offset > 0 { side } else { 0 }
 }

@@ -5,11 +5,11 @@
 mod scalar;
 mod tiles;
 
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use burn::tensor::DType;
 use cubecl::prelude::*;
+use textassay_kernels::attention::Asking;
 use textassay_kernels::dropout::Mask;
 
 use super::Buffer;
@@ -18,16 +18,6 @@ use super::elementwise::{Dropout, dropout_arg};
 use super::hardware::{TILE, multiplies_tiles};
 
 const BLOCK: usize = 64;
-
-/// The part that one sequence has in attention.
-pub struct Asking {
-    /// Its rows of the queries, of which there is at least one.
-    pub queries: Range<usize>,
-    /// Its rows of the keys and values.
-    pub keys: Range<usize>,
-    /// The position of its first query. The first key has position 0.
-    pub position: usize,
-}
 
 /// The sequences of a batch. Their tables are sent to the device once, for all layers.
 pub struct Batch {

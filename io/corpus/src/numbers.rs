@@ -3,14 +3,14 @@
 use textassay_core::{ErrorContext, Result, bail};
 
 /// Whether a trimmed cell is empty, or says that it has no value.
-pub(crate) fn is_missing(cell: &str) -> bool {
-    ["", "na", "n/a", "nan", "nat", "null", "none"]
+pub fn is_missing(cell: &str) -> bool {
+    ["", "-", "#n/a", "na", "n/a", "nan", "nat", "null", "none"]
         .iter()
         .any(|none| cell.eq_ignore_ascii_case(none))
 }
 
 /// The number in a cell, or `None` if it is empty or says that it has none.
-pub(crate) fn number(cell: &str) -> Result<Option<f64>> {
+pub fn number(cell: &str) -> Result<Option<f64>> {
     let text = cell.trim();
     if is_missing(text) {
         return Ok(None);
@@ -42,6 +42,8 @@ mod tests {
             (" 12,5 ", Some(12.5)),
             ("0,125", Some(0.125)),
             ("NA", None),
+            ("#N/A", None),
+            ("-", None),
             ("", None),
         ] {
             assert_eq!(number(cell).unwrap(), expected);

@@ -31,10 +31,14 @@ const CUE: &str = "Answer:";
 /// The rows whose logits over the whole vocabulary are held at once.
 const SCORED: usize = 96;
 
+/// The blocks that the output layer is converted in. Whole and in f32, it can be half the weights' size.
+const BLOCKS: usize = 8;
+
 /// A frozen decoder that is asked the same question about every text.
 pub struct ChatModel {
     model: Llama,
-    lm_head: Linear,
+    /// In blocks of the vocabulary.
+    lm_head: Vec<Linear>,
     kernels: Kernels,
     device: Device,
     batcher: Batcher,
@@ -130,7 +134,9 @@ impl ChatModel {
         let (device, loader) =
             (device.device.clone(), Loader::new(config, &weights, "", &device.device));
         let model = Llama::load(&loader.at("model")).with_context(name)?;
-        let lm_head = Llama::lm_head(&loader, &model.embed_tokens)?;
+        let table = Llama::lm_head(&loader, &model.embed_tokens)?.weight;
+        let blocks = table.blocks(config.vocabulary.div_ceil(BLOCKS));
+        let lm_head = blocks.into_iter().map(|block| Linear::unbiased(block, &device)).collect();
         let mut batcher = Batcher::new(&device, config.width);
         batcher.cancel = context.cancel.clone();
         let prefix = read_prefix(&model, &window.frame.open, kernels, &device)?;
@@ -207,7 +213,10 @@ impl ChatModel {
         });
         // Logits are too large for a GPU's half precision.
         let kernels = if self.kernels.is_gpu() { self.kernels.in_f32() } else { self.kernels };
-        let logits = |states| Pass::inference(kernels).linear(&self.lm_head, states);
+        let logits = |states: Tensor<2>| {
+            let block = |layer| Pass::inference(kernels).linear(layer, states.clone());
+            Tensor::cat(self.lm_head.iter().map(block).collect(), 1)
+        };
         let chances = log_chances(states.clone(), logits, SCORED, &Vec::from_iter(wanted));
         let firsts = indices((0..sequences.len()).map(|at| at * each), &self.device);
         vec![states.select(0, firsts), chances.reshape([sequences.len(), steps.len()])]

@@ -156,6 +156,25 @@ impl Param {
         Dense::new(values, width).into_tensor()
     }
 
+    /// A table in blocks of at most `rows` rows, so that it is never converted all at once. One that is
+    /// in memory stays whole.
+    pub fn blocks(&self, rows: usize) -> Vec<Self> {
+        let ([table], None) = (&self.stored[..], self.forms.value.get()) else {
+            return vec![self.clone()];
+        };
+        let (count, width) = (self.shape[0], self.shape[1]);
+        let block = |first: usize| {
+            let offset = table.offset + (first * width * table.float.size()) as u64;
+            Self {
+                names: self.names.clone(),
+                shape: vec![rows.min(count - first), width],
+                stored: vec![Stored { offset, ..table.clone() }],
+                forms: Arc::default(),
+            }
+        };
+        (0..count).step_by(rows).map(block).collect()
+    }
+
     pub fn is_tracked(&self) -> bool {
         self.forms.value.get().is_some_and(Tensor::is_tracked)
     }

@@ -3,61 +3,21 @@
 `cargo xtask eval-clean DIR` runs it. docs/cleaning.md has the results, and docs/accuracy.md the data.
 """
 
-import argparse
-import json
 import os
 import random
-import subprocess
-import tempfile
 import time
-from collections.abc import Callable, Iterable
 from multiprocessing import Pool
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import zstandard
+from bench import NEUTRAL, Bench, Row, run, show
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
-Row = dict[str, Any]
 CORES = os.cpu_count() or 1
-NEUTRAL = ["dynasent-r2", "oats-coursera", "sentfin", "senti4sd"]
 TOPICS = ["clinc-domains", "clinc150", "fomc", "nlbse24", "sib200-en", "sib200-es"]
 SOUND = ["airline", "imdb-2k", "sentfin", "senti4sd", "sib200-es"]
-
-
-class Bench:
-    def __init__(self, data: Path, binary: Path, scratch: Path) -> None:
-        self.data, self.binary, self.scratch = data, binary, scratch
-
-    def load(self, name: str) -> list[Row]:
-        path = next(self.data.glob(f"*/{name}.jsonl*"))
-        with (zstandard.open if path.suffix == ".zst" else open)(path, "rb") as file:
-            return [json.loads(line) for line in file.read().splitlines()]
-
-    def save(self, name: str, rows: Iterable[Row]) -> str:
-        path = self.scratch / f"{name}.jsonl"
-        path.parent.mkdir(exist_ok=True)
-        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        return str(path)
-
-    def call(self, *arguments: str) -> str:
-        command = [str(self.binary), *arguments, "--device", "cpu"]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode != 0:
-            raise RuntimeError(done.stderr)
-        return done.stdout
-
-    def rows(self, command: str, rows: list[Row], *flags: str) -> list[Row]:
-        lines = self.call(command, self.save("in", rows), *flags).split("\n")
-        return [json.loads(line) for line in lines if line]
-
-
-def show(*cells: object) -> None:
-    texts = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells)
-    print("|", " | ".join(texts), "|", flush=True)
 
 
 def is_good(row: Row) -> bool:
@@ -332,21 +292,5 @@ def speed(bench: Bench) -> None:
     show(theirs, ours, theirs / ours)
 
 
-PARTS: list[Callable[[Bench], None]] = [quality, junk, labels, verdicts, rules, speed]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("binary", type=Path)
-    parser.add_argument("--parts", nargs="+", choices=[part.__name__ for part in PARTS])
-    given = parser.parse_args()
-    for part in PARTS:
-        if given.parts is None or part.__name__ in given.parts:
-            print(f"\n## {part.__name__}\n", flush=True)
-            with tempfile.TemporaryDirectory() as scratch:
-                part(Bench(given.data, given.binary, Path(scratch)))
-
-
 if __name__ == "__main__":
-    main()
+    run(__doc__, [quality, junk, labels, verdicts, rules, speed])

@@ -13,13 +13,12 @@ mod shell;
 mod test;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
 
-use shell::{binary, cargo, root, run, textassay};
+use shell::{cargo, run, textassay};
 
 /// Builds, runs and checks textassay.
 #[derive(Parser)]
@@ -49,13 +48,9 @@ enum Job {
     /// Measure the default, its models alone and other recipes on labelled sets
     Eval(eval::Eval),
     /// Measure `clean` and the task `quality`, beside cleanlab and datatrove
-    EvalClean {
-        /// The folder of data sets
-        data: PathBuf,
-        /// Passed on to the script, such as --parts quality junk
-        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-        arguments: Vec<OsString>,
-    },
+    EvalClean(python::Script),
+    /// Check real checkpoints against Python's logits, and measure them beside their peers
+    EvalModels(python::Script),
     /// Measure how time and memory grow with the rows
     Scale(scale::Scale),
     /// Install from a git URL and from packages, and score a file with each binary
@@ -110,12 +105,8 @@ fn work(job: Job) -> Result<ExitCode> {
         }
         Job::NewPlugin(plugin) => plugin.run()?,
         Job::Eval(eval) => eval.run()?,
-        Job::EvalClean { data, arguments } => {
-            let python = python::environment("peers", "benches/peers/cleaning-requirements.txt")?;
-            run(cargo("build").args(["--release", "--package", "textassay"]))?;
-            let script = root().join("benches/peers/cleaning.py");
-            run(Command::new(python).args([script, data, binary("release")?]).args(arguments))?;
-        }
+        Job::EvalClean(script) => script.run("cleaning.py")?,
+        Job::EvalModels(script) => script.run("checkpoints.py")?,
         Job::Scale(scale) => scale.run()?,
         Job::CheckInstall(check) => check.run()?,
         Job::Licences(licences) => licences.run()?,

@@ -1,12 +1,32 @@
 //! Python environments under `target/`, for the linters, the Ray script and the peers.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 
-use crate::shell::{output, root, run};
+use crate::shell::{binary, cargo, output, root, run};
+
+/// What a script in `benches/peers` that measures the command line is given.
+#[derive(clap::Args)]
+pub struct Script {
+    /// The folder of data sets
+    data: PathBuf,
+    /// Passed on to the script, such as --parts and the names of some
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+impl Script {
+    pub fn run(self, name: &str) -> Result<()> {
+        let python = environment("peers", "benches/peers/eval-requirements.txt")?;
+        run(cargo("build").args(["--release", "--package", "textassay"]))?;
+        let paths = [root().join("benches/peers").join(name), self.data, binary("release")?];
+        run(Command::new(python).args(paths).args(self.arguments))
+    }
+}
 
 /// The interpreter of the environment `name`, with the packages in `requirements` installed.
 pub fn environment(name: &str, requirements: &str) -> Result<PathBuf> {

@@ -87,7 +87,8 @@ fn what_needs_classes_or_numbers_says_so() {
 #[test]
 fn labels_that_may_not_be_measurements_are_asked_about() {
     type Label = fn(usize) -> String;
-    let cases: [(Label, &[&str]); 3] = [
+    let cases: [(Label, &[&str]); 4] = [
+        (|n| if n == 59 { "1740.5".into() } else { format!("{n}.5") }, &["sum of the others"]),
         (
             |n| if n < 6 { n.to_string() } else { format!("{},{}", n % 6, n / 6 % 6) },
             &["--kind several", "--kind regression"],

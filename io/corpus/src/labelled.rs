@@ -216,6 +216,11 @@ impl Labelled {
                 rows.extend(value.filter(|_| !row.is_blank()).map(|value| (row, value)));
             }
             ensure!(!rows.is_empty(), "{}: no row has both a text and a label", corpus.name());
+            ensure!(
+                !ends_in_total(&Vec::from_iter(rows.iter().map(|it| it.1))),
+                "{}: the last row's label is the sum of the others; delete that row, if it is a total",
+                corpus.name()
+            );
             let [low, high] =
                 [f64::min, f64::max].map(|end| rows.iter().map(|it| it.1).fold(rows[0].1, end));
             ensure!(
@@ -255,4 +260,11 @@ impl Labelled {
         };
         read().or_kind(ErrorKind::Input)
     }
+}
+
+/// Whether the last of a spreadsheet's numbers is their sum, which a model would take for a huge label.
+fn ends_in_total(values: &[f64]) -> bool {
+    let Some((last, others)) = values.split_last() else { return false };
+    others.iter().all(|it| 3.0 * it.abs() < last.abs())
+        && (others.iter().sum::<f64>() - last).abs() < 1e-3 * last.abs()
 }

@@ -7,6 +7,7 @@ import json
 import logging
 import os
 import random
+import re
 import subprocess
 import time
 from collections.abc import Callable
@@ -118,11 +119,12 @@ def parity(bench: Bench) -> None:
     for name in [MODERNBERT, MPNET, DEBERTA, *tiny]:
         # A decoder's tokenizer has no separator, and a line break is used in its place.
         is_decoder = "qwen" in name
-        rows = (
-            [{"text": it["text"], "gold": it["gold"]} for it in pairs]
-            if is_decoder
-            else pairs
-        )
+        # Python's Qwen tokenizer drops the characters that a tiny vocabulary lacks.
+        singles = [
+            {"text": re.sub("[^a-z ]", "", it["text"]), "gold": it["gold"]}
+            for it in pairs
+        ]
+        rows = singles if is_decoder else pairs
         flags = ["--label=gold", "--set=batch=8"] + ["--pair=pair"] * (not is_decoder)
         if name == MPNET:
             name = str(Path(hf_hub_download(name, "model.safetensors")).parent)

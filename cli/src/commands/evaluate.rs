@@ -4,7 +4,7 @@ use std::iter::once;
 use std::path::PathBuf;
 
 use clap::Args;
-use textassay_analysis::{EvaluateOptions, Evaluation, evaluate, evaluate_values};
+use textassay_analysis::{EvaluateOptions, Evaluation, ValueEvaluation, evaluate, evaluate_values};
 use textassay_core::Result;
 use textassay_disk::RunFolder;
 
@@ -46,46 +46,48 @@ impl Evaluate {
             self.output.as_deref().map(|path| PageFile::check(path, &corpus)).transpose()?;
         let (scored, runtime) = self.flags.split()?;
         let options = EvaluateOptions { gold: self.gold, ignore: self.ignore, scored };
-        let (html, text, json, warnings) = if options.are_for_values(&corpus)? {
+        let where_it_is = |path: &PathBuf| format!("The page is {}.", path.display());
+        let write_page = |html: &dyn Fn() -> Result<String>| -> Result<Option<String>> {
+            Ok(match (asked, &self.scored[..]) {
+                (Some(file), _) => {
+                    file.write(&html()?).map(|()| self.output.as_ref().map(where_it_is))?
+                }
+                // The metrics were what was asked for, so a run that takes no page does not stop them.
+                (None, [only]) => {
+                    RunFolder::model_in(&RunFolder::beside(only)).ok().flatten().map(|_| {
+                        let path = RunFolder::beside(only).join(RunFolder::EVALUATION);
+                        let written =
+                            PageFile::check(&path, &corpus).and_then(|file| file.write(&html()?));
+                        written.map_or_else(
+                            |error| format!("warning: {error:#}"),
+                            |()| where_it_is(&path),
+                        )
+                    })
+                }
+                (None, _) => None,
+            })
+        };
+        let (outcome, warnings) = if options.are_for_values(&corpus)? {
             let result = evaluate_values(&corpus, &options, &runtime)?;
-            let heading =
-                vec![format!("{} rows", result.rows), String::new(), "95% interval".to_owned()];
-            let rows = once(heading).chain(values::measures(&result.fit).map(Vec::from));
-            let text =
-                format!("{}\n{}", table(&Vec::from_iter(rows), true), values::notes(&result));
-            let html = values::page(&result, &corpus.name());
-            (html, text, serde_json::to_string(&result)?, result.warnings)
+            let outcome = write_page(&|| values::page(&result, &corpus.name()))?;
+            account::print(self.json, &result, || describe_values(&result))?;
+            (outcome, result.warnings)
         } else {
             let result = evaluate(&corpus, &options, &runtime)?;
-            (
-                page(&result, &corpus.name()),
-                describe(&result),
-                serde_json::to_string(&result)?,
-                result.warnings,
-            )
+            let outcome = write_page(&|| page(&result, &corpus.name()))?;
+            account::print(self.json, &result, || describe(&result))?;
+            (outcome, result.warnings)
         };
-        let where_it_is = |path: &PathBuf| format!("The page is {}.", path.display());
-        let outcome = match (asked, &self.scored[..]) {
-            (Some(file), _) => {
-                file.write(&html?).map(|()| self.output.as_ref().map(where_it_is))?
-            }
-            // The metrics were what was asked for, so a run that takes no page does not stop them.
-            (None, [only]) => {
-                RunFolder::model_in(&RunFolder::beside(only)).ok().flatten().map(|_| {
-                    let path = RunFolder::beside(only).join(RunFolder::EVALUATION);
-                    let written =
-                        PageFile::check(&path, &corpus).and_then(|file| file.write(&html?));
-                    written
-                        .map_or_else(|error| format!("warning: {error:#}"), |()| where_it_is(&path))
-                })
-            }
-            (None, _) => None,
-        };
-        account::print(self.json, &serde_json::from_str::<serde_json::Value>(&json)?, || text)?;
         let warnings = warnings.iter().map(|warning| format!("warning: {warning}"));
         warnings.chain(outcome).for_each(|line| account::say(&line));
         Ok(())
     }
+}
+
+fn describe_values(result: &ValueEvaluation) -> String {
+    let heading = vec![format!("{} rows", result.rows), String::new(), "95% interval".to_owned()];
+    let rows = once(heading).chain(values::measures(&result.fit).map(Vec::from));
+    format!("{}\n{}", table(&Vec::from_iter(rows), true), values::notes(result))
 }
 
 fn describe(result: &Evaluation) -> String {

@@ -1,5 +1,6 @@
 //! textassay beside PyTorch, ONNX Runtime, OpenVINO and CTranslate2: the same rows and threads, in alternating rounds.
 
+mod avx2;
 mod table;
 mod worker;
 
@@ -68,6 +69,9 @@ struct Arguments {
     /// The threads of each engine [default: one for each core]
     #[arg(long)]
     threads: Option<std::num::NonZeroUsize>,
+    /// Keep every engine to AVX2 without VNNI, as on most laptops; for x86-64 Linux
+    #[arg(long)]
+    avx2: bool,
     /// Be the worker of this precision
     #[arg(long, hide = true)]
     serve: Option<String>,
@@ -82,6 +86,9 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
+    if arguments.avx2 {
+        avx2::hide_later_instructions()?;
+    }
     let device: Device = named(&arguments.device)?;
     if let Some(precision) = &arguments.serve {
         return worker::serve(Model::open(&arguments.model, named(precision)?, device)?);
@@ -189,7 +196,7 @@ impl Arguments {
         let this = std::env::current_exe()?;
         let mut command = Command::new(if runtime == "textassay" { &this } else { &self.python });
         if runtime == "textassay" {
-            command.args(["--serve", precision]);
+            command.args(["--serve", precision]).args(self.avx2.then_some("--avx2"));
         } else {
             // The script is part of this program, which may be copied to another machine.
             command.args(["-c", include_str!("../../peers/worker.py")]);
@@ -197,6 +204,7 @@ impl Arguments {
             command.args([runtime, precision, "--cache"]).arg(this.with_file_name("peers-models"));
         }
         command.args(["--model", &self.model, "--device", device]);
+        command.envs(avx2::FOR_PEERS.into_iter().filter(|_| self.avx2));
         command.env("RAYON_NUM_THREADS", self.threads()?.to_string());
         Ok(command)
     }

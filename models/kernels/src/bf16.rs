@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 
 use super::dot::PairDot;
-use super::gemm::{Finish, Task};
+use super::gemm::{Finish, Task, product_into};
 use super::panels::{Panels, transpose};
 use super::vector::{ROWS, vectorized};
 use super::view::{Canvas, View};
@@ -20,35 +20,63 @@ pub enum Factor<'a> {
     Transposed(View<'a>),
 }
 
-/// `left × right`: in bf16 if there is a `dot` for that, and else in f32.
-pub fn product(left: Factor, right: Factor, finish: Finish, dot: Option<PairDot>) -> Vec<f32> {
-    let Some(dot) = dot else {
-        let right = match right {
-            Factor::Plain(right) => Panels::of(right),
-            Factor::Transposed(right) => Panels::of_transposed(right),
-        };
-        return match left {
-            Factor::Plain(left) => super::gemm::product(left, &right, finish),
-            Factor::Transposed(left) => {
-                super::gemm::product(View::new(&transpose(left), left.rows), &right, finish)
+/// The right factor of several products.
+pub struct Right {
+    panels: Panels,
+    dot: Option<PairDot>,
+}
+
+impl Right {
+    /// In bf16 if there is a `dot` for that, and else in f32.
+    pub fn new(factor: Factor, dot: Option<PairDot>) -> Self {
+        let panels = match (factor, dot) {
+            (Factor::Plain(right), None) => Panels::of(right),
+            (Factor::Transposed(right), None) => Panels::of_transposed(right),
+            (Factor::Plain(right), Some(_)) => {
+                Panels::of(View::new(&pairs_of_rows(right), right.columns))
+            }
+            (Factor::Transposed(right), Some(_)) => {
+                Panels::of_transposed(View::new(&pairs_in_rows(right), right.columns.div_ceil(2)))
             }
         };
-    };
-    let right = match right {
-        Factor::Plain(right) => Panels::of(View::new(&pairs_of_rows(right), right.columns)),
-        Factor::Transposed(right) => {
-            Panels::of_transposed(View::new(&pairs_in_rows(right), right.columns.div_ceil(2)))
+        Self { panels, dot }
+    }
+
+    /// Its width.
+    pub fn columns(&self) -> usize {
+        self.panels.columns
+    }
+
+    /// `left` times it.
+    pub fn product(&self, left: Factor, finish: Finish) -> Vec<f32> {
+        let (Factor::Plain(View { rows, .. }) | Factor::Transposed(View { columns: rows, .. })) =
+            left;
+        // SAFETY: `product_into` writes the whole canvas.
+        unsafe { Canvas::paint(rows, self.columns(), |out| self.product_into(left, finish, out)) }
+    }
+
+    /// Fills `out` with that.
+    pub fn product_into(&self, left: Factor, finish: Finish, out: Canvas) {
+        let right = &self.panels;
+        let words = match (left, self.dot) {
+            (Factor::Plain(left), None) => return product_into(left, right, finish, out),
+            (Factor::Transposed(left), None) => transpose(left),
+            (Factor::Plain(left), Some(_)) => pairs_in_rows(left),
+            (Factor::Transposed(left), Some(_)) => {
+                transpose(View::new(&pairs_of_rows(left), left.columns))
+            }
+        };
+        let left = View::new(&words, right.depth);
+        match self.dot {
+            Some(dot) => Task::new(left, right, finish, None, out).divide(&|task| dot.run(task)),
+            None => product_into(left, right, finish, out),
         }
-    };
-    let left = match left {
-        Factor::Plain(left) => pairs_in_rows(left),
-        Factor::Transposed(left) => transpose(View::new(&pairs_of_rows(left), left.columns)),
-    };
-    let left = View::new(&left, right.depth);
-    let fill =
-        |out: Canvas| Task::new(left, &right, finish, None, out).divide(&|task| dot.run(task));
-    // SAFETY: the tasks write the whole canvas.
-    unsafe { Canvas::paint(left.rows, right.columns, fill) }
+    }
+}
+
+/// `left × right`, for a right factor that is used once.
+pub fn product(left: Factor, right: Factor, finish: Finish, dot: Option<PairDot>) -> Vec<f32> {
+    Right::new(right, dot).product(left, finish)
 }
 
 /// Both rounded to the nearest bf16, or to the even one of two.

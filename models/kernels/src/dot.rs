@@ -161,6 +161,7 @@ fn portable(task: Task) {
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::*;
+    use std::sync::LazyLock;
 
     use super::{Task, isa, run_as};
 
@@ -177,7 +178,9 @@ mod x86 {
     }
 
     pub fn is_amd() -> bool {
-        __cpuid(0).ebx.to_le_bytes() == *b"Auth"
+        // A virtual machine takes microseconds to answer.
+        static IS_AMD: LazyLock<bool> = LazyLock::new(|| __cpuid(0).ebx.to_le_bytes() == *b"Auth");
+        *IS_AMD
     }
 
     #[target_feature(enable = "avx2,fma,f16c,avxvnni")]

@@ -102,7 +102,7 @@ fn round(values: &[f32], limit: f32, offset: u8, bytes: &mut [u8]) -> f32 {
 mod tests {
     use super::super::gemm::product;
     use super::*;
-    use crate::testing::noise;
+    use crate::testing::{noise, relative_error};
 
     #[test]
     fn every_instruction_set_stays_near_f32_despite_an_outlier() {
@@ -115,9 +115,8 @@ mod tests {
             let expected = product(input, &Panels::of_transposed(weight), finish);
             for dot in Dot::available() {
                 let found = Quantized::new(weight, dot).product(input, finish);
-                let error: f32 = found.iter().zip(&expected).map(|(a, b)| (a - b).powi(2)).sum();
-                let size: f32 = expected.iter().map(|x| x * x).sum();
-                assert!((error / size).sqrt() < 0.025, "{depth}: {}", (error / size).sqrt());
+                let error = relative_error(&found, &expected);
+                assert!(error < 0.025, "{depth}: {error}");
             }
         }
     }

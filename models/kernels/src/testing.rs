@@ -15,3 +15,10 @@ pub fn assert_close(found: &[f32], expected: &[f32], tolerance: f32) {
         assert!((found - expected).abs() <= tolerance, "value {index} is {found}, not {expected}");
     }
 }
+
+/// The length of the difference, over that of what was `expected`.
+pub fn relative_error(found: &[f32], expected: &[f32]) -> f32 {
+    assert_eq!(found.len(), expected.len());
+    let error: f32 = found.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
+    (error / expected.iter().map(|x| x * x).sum::<f32>()).sqrt()
+}

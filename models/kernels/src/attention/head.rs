@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use rten_simd::SimdOp;
-use rten_vecmath::Softmax;
-
 use super::{Asking, Attention, Bias, Sight};
-use crate::gemm::{Finish, TILE, product, product_into};
-use crate::panels::{Panels, transpose};
-use crate::vector::{add_to, sum, vectorized};
+use crate::bf16::Factor::{Plain, Transposed};
+use crate::bf16::{Factor, Right};
+use crate::gemm::{Finish, TILE};
+use crate::vector::{add_to, softmax, sum, vectorized};
 use crate::view::{Canvas, View};
 
 /// The queries whose scores are held at once in the forward pass.
@@ -16,6 +14,9 @@ const QUERIES: usize = 4 * TILE;
 
 /// Where keys are hidden, those that so many queries see are packed at once.
 const STRETCH: usize = 3 * QUERIES;
+
+/// With fewer keys, rounding them to bf16 takes longer than it saves.
+const MANY_KEYS: usize = 64;
 
 pub struct Head<'a> {
     pub of: &'a Attention<'a>,
@@ -27,12 +28,11 @@ pub struct Head<'a> {
 struct Keys {
     /// The position of the first.
     first: usize,
-    /// Transposed, and scaled so that their product with a query is a score.
-    panels: Panels,
+    transposed: Right,
     /// For a disentangled bias: the first row of its tables that these keys need,
     first_row: usize,
-    /// the offsets' keys from there on, like `panels`,
-    offset_keys: Option<Panels>,
+    /// the offsets' keys from there on, transposed too,
+    offset_keys: Option<Right>,
     /// and for each offset's query, its score with each key.
     offset_scores: Option<Vec<f32>>,
 }
@@ -57,41 +57,47 @@ impl Head<'_> {
             .map(|(matrix, rows)| self.own(matrix, rows.clone()))
     }
 
-    fn scaled(&self, keys: View) -> Panels {
-        let (mut panels, scale) = (Panels::of_transposed(keys), self.of.scale);
+    fn right(&self, factor: Factor) -> Right {
+        Right::new(factor, self.of.dot.filter(|_| self.sequence.keys.len() >= MANY_KEYS))
+    }
+
+    /// The products of `queries` and `keys`, times the scale.
+    fn scores(&self, queries: View, keys: &Right) -> Vec<f32> {
+        let mut scaled = Vec::with_capacity(queries.rows * queries.columns);
         vectorized(
             #[inline(always)]
             || {
-                for line in &mut panels.lines {
-                    line.0.iter_mut().for_each(|x| *x *= scale);
+                for row in 0..queries.rows {
+                    scaled.extend(queries.row(row).iter().map(|x| x * self.of.scale));
                 }
             },
         );
-        panels
+        keys.product(Plain(View::new(&scaled, queries.columns)), Finish::default())
     }
 
     /// The `seen` ones of `keys`, for the queries at these `positions`.
     fn prepare(&self, keys: View, seen: Range<usize>, positions: Range<usize>) -> Keys {
-        let panels = self.scaled(keys.part(seen.clone(), 0..keys.columns));
+        let transposed = self.right(Transposed(keys.part(seen.clone(), 0..keys.columns)));
         let (first, first_row, offset_keys, offset_scores) = (seen.start, 0, None, None);
-        let mut found = Keys { first, panels, first_row, offset_keys, offset_scores };
+        let mut found = Keys { first, transposed, first_row, offset_keys, offset_scores };
         if let Bias::Disentangled { keys, queries, rows } = self.of.bias {
             let row = |position, key| at_offsets(rows, position, key..key + 1)[0];
             let rows = row(positions.start, seen.end - 1)..row(positions.end - 1, seen.start) + 1;
             found.first_row = rows.start;
-            found.offset_keys = keys.map(|keys| self.scaled(self.own(keys, rows.clone())));
-            found.offset_scores = queries
-                .map(|queries| product(self.own(queries, rows), &found.panels, Finish::default()));
+            found.offset_keys =
+                keys.map(|keys| self.right(Transposed(self.own(keys, rows.clone()))));
+            found.offset_scores =
+                queries.map(|queries| self.scores(self.own(queries, rows), &found.transposed));
         }
         found
     }
 
     /// A row of weights for each of `queries`, the first of which has this `position`.
     fn weights(&self, position: usize, queries: View, keys: &Keys) -> Vec<f32> {
-        let (count, plain) = (keys.panels.columns, Finish::default());
-        let mut scores = product(queries, &keys.panels, plain);
+        let (count, mut scores) =
+            (keys.transposed.columns(), self.scores(queries, &keys.transposed));
         let with_offsets =
-            keys.offset_keys.as_ref().map(|table| (product(queries, table, plain), table.columns));
+            keys.offset_keys.as_ref().map(|table| (self.scores(queries, table), table.columns()));
         for (query, row) in scores.chunks_mut(count).enumerate() {
             let (at, held) = (position + query, keys.first..keys.first + count);
             match self.of.bias {
@@ -115,7 +121,7 @@ impl Head<'_> {
             }
             let seen = self.of.sight.keys(at..at + 1, keys.first + count);
             let (start, end) = (seen.start - keys.first, seen.end - keys.first);
-            Softmax::new_mut(&mut row[start..end]).dispatch();
+            softmax(&mut row[start..end]);
             row[..start].fill(0.0);
             row[end..].fill(0.0);
         }
@@ -146,14 +152,14 @@ impl Head<'_> {
             let positions = position + start..position + end;
             let sight = if is_whole { Sight::ALL } else { self.of.sight };
             let seen = sight.keys(positions.clone(), keys.rows);
-            let values = Panels::of(values.part(seen.clone(), 0..values.columns));
+            let values = self.right(Plain(values.part(seen.clone(), 0..values.columns)));
             let keys = self.prepare(keys, seen, positions);
             for first in (start..end).step_by(QUERIES) {
                 let block = queries.part(first..end.min(first + QUERIES), 0..queries.columns);
                 let mut weights = self.weights(position + first, block, &keys);
                 self.drop_out(first, &mut weights);
-                let weights = View::new(&weights, values.depth);
-                product_into(weights, &values, Finish::default(), out.take_rows(block.rows));
+                let weights = Plain(View::new(&weights, keys.transposed.columns()));
+                values.product_into(weights, Finish::default(), out.take_rows(block.rows));
             }
         }
     }
@@ -162,13 +168,12 @@ impl Head<'_> {
         let ([queries, keys, values], position) = (self.parts(), self.sequence.position);
         let (length, scale, plain) = (keys.rows, self.of.scale, Finish::default());
         let transposed_product = |left: &[f32], right: View, out: Canvas| {
-            let left = transpose(View::new(left, length));
-            product_into(View::new(&left, right.rows), &Panels::of(right), plain, out);
+            self.right(Plain(right)).product_into(Transposed(View::new(left, length)), plain, out);
         };
 
         let prepared = self.prepare(keys, 0..length, position..position + queries.rows);
         let mut weights = self.weights(position, queries, &prepared);
-        let mut scores = product(gradient, &Panels::of_transposed(values), plain);
+        let mut scores = self.right(Transposed(values)).product(Plain(gradient), plain);
         self.drop_out(0, &mut scores);
         vectorized(
             #[inline(always)]
@@ -186,7 +191,7 @@ impl Head<'_> {
         transposed_product(&scores, queries, for_keys);
         let (before, asking) =
             (for_queries.take_rows(position), for_queries.take_rows(queries.rows));
-        product_into(View::new(&scores, length), &Panels::of(keys), plain, asking);
+        self.right(Plain(keys)).product_into(Plain(View::new(&scores, length)), plain, asking);
         let zeros = vec![0.0; keys.columns];
         for mut silent in [before, for_queries] {
             (0..silent.rows()).for_each(|row| silent.write(row, 0, &zeros));

@@ -1,12 +1,15 @@
 //! Attention over packed sequences, one task for each sequence and head.
 
+mod absorbed;
 mod head;
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
+pub use self::absorbed::Absorbed;
 use self::head::Head;
+use super::dot::PairDot;
 use super::dropout::Mask;
 use super::view::{Canvas, View};
 
@@ -82,6 +85,8 @@ pub struct Attention<'a> {
     pub bias: Bias<'a>,
     /// Dropout of the weights. Its row for a query is `row × heads + head`.
     pub mask: Option<Mask>,
+    /// What multiplies in bf16, if the products of long sequences may be rounded so.
+    pub dot: Option<PairDot>,
 }
 
 impl Attention<'_> {
@@ -130,5 +135,29 @@ impl Attention<'_> {
         let tokens = self.sequences.iter().map(|sequence| sequence.keys.len()).sum();
         // SAFETY: as in `forward`, for each third.
         unsafe { Canvas::paint(tokens, 3 * width, fill) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{noise, relative_error};
+
+    #[test]
+    fn long_sequences_in_bf16_stay_near_f32_and_short_ones_are_exact() {
+        let values = noise(1, 208 * 90);
+        let [queries, keys, values] =
+            [0, 30, 60].map(|first| View::new(&values, 90).part(0..208, first..first + 30));
+        let sequences =
+            &[0..7, 7..208].map(|keys| Asking { queries: keys.clone(), keys, position: 0 });
+        let (heads, scale, bias, mask) = (2, 0.7, Bias::None, None);
+        for sight in [Sight::ALL, Sight::CAUSAL] {
+            let [exact, found] = [None, PairDot::fast().or(Some(PairDot::PORTABLE))].map(|dot| {
+                Attention { queries, keys, values, sequences, heads, scale, sight, bias, mask, dot }
+                    .forward()
+            });
+            assert_eq!(found[..7 * 30], exact[..7 * 30]);
+            assert!((1e-5..0.01).contains(&relative_error(&found, &exact)));
+        }
     }
 }

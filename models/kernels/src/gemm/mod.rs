@@ -5,6 +5,7 @@
 
 mod tile;
 
+use rayon::prelude::*;
 use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 use tile::Block;
@@ -53,6 +54,27 @@ pub fn product(left: View, right: &Panels, finish: Finish) -> Vec<f32> {
 /// Fills `out` with `left × right`.
 pub fn product_into(left: View, right: &Panels, finish: Finish, out: Canvas) {
     Task::new(left, right, finish, None, out).divide(&|task| task.dispatch());
+}
+
+/// `left × right`, where `block` makes each run of `widths` columns of `right`. A block is used at
+/// once, while it is still in the cache.
+pub fn product_by_blocks(
+    left: View,
+    widths: &[usize],
+    block: impl Fn(usize) -> Panels + Sync,
+    finish: Finish,
+) -> Vec<f32> {
+    let columns = widths.iter().sum();
+    let fill = |mut out: Canvas| {
+        let part = |&width| (columns - out.columns(), out.take_columns(width));
+        let parts = Vec::from_iter(widths.iter().map(part));
+        parts.into_par_iter().enumerate().for_each(|(index, (first, out))| {
+            let bias = finish.bias.map(|bias| &bias[first..]);
+            product_into(left, &block(index), Finish { bias, ..finish }, out)
+        })
+    };
+    // SAFETY: the parts cover the canvas, and `product_into` writes all of each.
+    unsafe { Canvas::paint(left.rows, columns, fill) }
 }
 
 /// A product, or a rectangle of one.

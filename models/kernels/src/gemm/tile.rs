@@ -7,6 +7,7 @@ use rten_simd::{Isa, Simd, SimdUnaryOp};
 use rten_vecmath::Gelu;
 
 use super::{Line, PANEL, TILE, Task};
+use crate::vector::RoughGelu;
 
 /// A stretch of one panel.
 pub struct Block<'a> {
@@ -79,7 +80,9 @@ impl Task<'_> {
                         x = isa.i32().to_float(x.reinterpret_cast());
                         x = ops.mul_add(x, ops.mul(factor, ops.splat(scale)), bias);
                     }
-                    if block.gelu {
+                    if block.gelu && block.scales.is_some() {
+                        x = RoughGelu.eval(isa, x);
+                    } else if block.gelu {
                         x = Gelu {}.eval(isa, x);
                     }
                     let out = self.out.at(row + r, column + v * lanes);

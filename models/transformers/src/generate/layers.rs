@@ -81,6 +81,10 @@ impl Engine {
         if self.kernels.is_gpu() {
             return layer.forward(x, Activation::GeluTanh, self.kernels);
         }
+        // The two forms differ by far less than int8's error, and this one is part of the product.
+        if self.kernels == Kernels::Int8 {
+            return layer.forward(x, Activation::Gelu, self.kernels);
+        }
         let x = Dense::of(self.apply(layer, x));
         Dense::new(map(ApproxGelu {}, x.values(), None), x.columns()).into_tensor()
     }

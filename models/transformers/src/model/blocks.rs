@@ -221,8 +221,7 @@ impl Layer {
     ) -> Tensor<2> {
         let mask = pass.mask(settings.weight_dropout);
         let attention = Attention { mask, ..settings.attention.clone() };
-        let mixed =
-            attention.within(pass.linear(&self.query_key_value, x.clone()), packing, pass.kernels);
+        let mixed = attention.projected(&self.query_key_value, x.clone(), packing, pass.kernels);
         self.attention_output.forward(mixed, packing.kept(x), settings.attention_dropout, pass)
     }
 

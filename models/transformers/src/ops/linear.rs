@@ -12,9 +12,9 @@ use super::fused::{Dense, fused};
 use super::{Kernels, Param, Source};
 use textassay_kernels::bf16::{self, Factor};
 use textassay_kernels::dot::{Dot, PairDot};
-use textassay_kernels::gemm::{Finish, product};
+use textassay_kernels::gemm::{Finish, product, product_by_blocks};
 use textassay_kernels::int8::Quantized;
-use textassay_kernels::panels::Panels;
+use textassay_kernels::panels::{PANEL, Panels};
 use textassay_kernels::vector::{GeluSlope, ROWS, column_sums, map, vectorized};
 use textassay_kernels::view::View;
 
@@ -73,8 +73,7 @@ impl Linear {
 
     /// A layer that has only a weight.
     pub fn unbiased(weight: Param, device: &Device) -> Self {
-        let outputs = weight.names.len().max(1) * weight.shape[0];
-        Self { bias: Tensor::zeros([1, outputs], device).into(), weight }
+        Self { bias: Tensor::zeros([1, weight.height()], device).into(), weight }
     }
 
     /// Those that are in the checkpoint.
@@ -109,7 +108,16 @@ impl Linear {
             Kernels::Bf16(dot) => weight.convert(|weight| {
                 bf16::product(Factor::Plain(x), Factor::Transposed(weight), finish, Some(dot))
             }),
-            _ => product(x, &pack(), finish),
+            _ => {
+                let blocks = weight.blocks(PANEL);
+                let widths = Vec::from_iter(blocks.iter().map(Param::height));
+                product_by_blocks(
+                    x,
+                    &widths,
+                    |at| blocks[at].convert(Panels::of_transposed),
+                    finish,
+                )
+            }
         };
         Dense::new(output, bias.columns()).into_tensor()
     }
@@ -155,7 +163,7 @@ pub fn multiply(a: Tensor<2>, b: Tensor<2>, kernels: Kernels) -> Tensor<2> {
 
 /// Like `get_or_init`, but without blocking: while `make` waits for the thread pool, its thread
 /// may take up a task that asks for the same cell.
-fn kept<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+pub(super) fn kept<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
     cell.get().unwrap_or_else(|| {
         let made = make();
         cell.get_or_init(|| made)

@@ -111,9 +111,14 @@ pub fn rms_norm(x: Tensor<2>, weight: Tensor<2>, epsilon: f32, kernels: Kernels)
             let (mut x, weight) = (Dense::of(x), Dense::of(weight));
             let weight = weight.values();
             x.values_mut().par_chunks_mut(weight.len()).with_min_len(ROWS).for_each(|row| {
-                let mean = sum(row, row, |a, b| a * b) / row.len() as f32;
-                let scale = (mean + epsilon).sqrt().recip();
-                row.iter_mut().zip(weight).for_each(|(x, weight)| *x *= scale * weight);
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        let mean = sum(row, row, |a, b| a * b) / row.len() as f32;
+                        let scale = (mean + epsilon).sqrt().recip();
+                        row.iter_mut().zip(weight).for_each(|(x, weight)| *x *= scale * weight);
+                    },
+                )
             });
             x.into_tensor()
         }

@@ -54,6 +54,11 @@ impl Packing {
         }
     }
 
+    /// Whether only one token of each sequence asks.
+    pub fn keeps_one(&self) -> bool {
+        self.kept.is_some()
+    }
+
     /// The rows of `x` that ask.
     pub fn kept(&self, x: Tensor<2>) -> Tensor<2> {
         self.kept.iter().fold(x, |x, rows| x.select(0, rows.clone()))

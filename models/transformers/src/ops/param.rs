@@ -11,6 +11,7 @@ use textassay_core::Result;
 use super::{Dense, indices};
 #[cfg(feature = "gpu")]
 use crate::gpu::{Buffer, convert};
+use textassay_kernels::attention::Absorbed;
 use textassay_kernels::int8::Quantized;
 use textassay_kernels::panels::Panels;
 use textassay_kernels::view::View;
@@ -85,6 +86,7 @@ pub(super) struct Forms {
     halves: [OnceLock<Buffer>; 2],
     pub packed: OnceLock<Panels>,
     pub quantized: OnceLock<Quantized>,
+    pub absorbed: OnceLock<Absorbed>,
 }
 
 impl Forms {
@@ -159,20 +161,28 @@ impl Param {
     /// A table in blocks of at most `rows` rows, so that it is never converted all at once. One that is
     /// in memory stays whole.
     pub fn blocks(&self, rows: usize) -> Vec<Self> {
-        let ([table], None) = (&self.stored[..], self.forms.value.get()) else {
+        if self.forms.value.get().is_some() {
             return vec![self.clone()];
-        };
+        }
         let (count, width) = (self.shape[0], self.shape[1]);
-        let block = |first: usize| {
-            let offset = table.offset + (first * width * table.float.size()) as u64;
-            Self {
-                names: self.names.clone(),
-                shape: vec![rows.min(count - first), width],
-                stored: vec![Stored { offset, ..table.clone() }],
-                forms: Arc::default(),
+        let mut blocks = Vec::new();
+        for (name, table) in self.names.iter().zip(&self.stored) {
+            for first in (0..count).step_by(rows) {
+                let offset = table.offset + (first * width * table.float.size()) as u64;
+                blocks.push(Self {
+                    names: vec![name.clone()],
+                    shape: vec![rows.min(count - first), width],
+                    stored: vec![Stored { offset, ..table.clone() }],
+                    forms: Arc::default(),
+                });
             }
-        };
-        (0..count).step_by(rows).map(block).collect()
+        }
+        blocks
+    }
+
+    /// The rows of a matrix, with all that are stacked in it.
+    pub fn height(&self) -> usize {
+        self.names.len().max(1) * self.shape[0]
     }
 
     pub fn is_tracked(&self) -> bool {

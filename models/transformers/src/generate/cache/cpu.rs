@@ -1,9 +1,7 @@
 //! The cache in the CPU's memory.
 
 use rayon::prelude::*;
-use rten_simd::SimdOp;
-use rten_vecmath::Softmax;
-use textassay_kernels::vector::vectorized;
+use textassay_kernels::vector::{softmax, vectorized};
 use textassay_kernels::view::View;
 
 use super::{Rule, Step};
@@ -68,7 +66,7 @@ fn mix(
         }
     }
     for scores in scores.chunks_mut(seen) {
-        Softmax::new_mut(scores).dispatch();
+        softmax(scores);
     }
     for (place, value) in slot.values.chunks_exact(width).take(seen).enumerate() {
         for (head, (out, value)) in out.chunks_mut(size).zip(value.chunks(size)).enumerate() {

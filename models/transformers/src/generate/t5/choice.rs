@@ -11,7 +11,6 @@ use super::{T5, WINDOW};
 use crate::asking::{Question, answer_vector, check_distinct};
 use crate::batches::Batcher;
 use crate::checkpoint::{CONFIG, read_json, write_file};
-use crate::generate::decode::Decoder;
 use crate::inference::{read_texts, side_by_side};
 use crate::ops::{Activation, Linear};
 use crate::options::{Precision, Truncate};
@@ -19,7 +18,7 @@ use crate::window::{Frame, Input, Window};
 
 /// The tokens of a batch on the CPU. Its one decoding step reads all the decoder's weights, which a smaller
 /// batch would not pay for.
-const BATCH: usize = 1024;
+const BATCH: usize = 576;
 
 /// A frozen instruction-tuned T5 that is asked the same question about every text.
 pub struct ZeroShotT5 {
@@ -103,10 +102,12 @@ impl ZeroShotT5 {
 
     /// For each prompt, the state at the first fork, and then the logits of each fork's ways.
     fn outputs(&self, prompts: &[&[u32]]) -> Vec<Tensor<2>> {
-        let (mut sequences, mut parts) = (self.model.start(prompts), Vec::new());
+        let tokens = self.forks.iter().map(|(fork, _)| 1 + fork.opening.len()).sum();
+        let ((mut sequences, encoded), mut parts) =
+            (self.model.start_for(prompts, tokens), Vec::new());
         for (Fork { opening, .. }, head) in &self.forks {
             self.model.begin_answers(&mut sequences, opening);
-            let states = self.model.next_states(&mut sequences);
+            let states = self.model.next_states(&mut sequences, encoded.as_ref());
             if parts.is_empty() {
                 parts.push(states.clone());
             }

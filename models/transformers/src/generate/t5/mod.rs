@@ -4,6 +4,7 @@ mod choice;
 mod stack;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use burn::tensor::{FloatDType, Tensor};
 use rayon::prelude::*;
@@ -18,10 +19,21 @@ use super::layers::{Engine, read_config};
 use super::tokens::Tokens;
 use crate::Precision;
 use crate::checkpoint::Weights;
-use crate::ops::{Attention, Bias, Dense, Keep, Linear, Packing, Param, Source, rms_norm};
+use crate::ops::{
+    Asking, Attention, Bias, Dense, Keep, Kernels, Linear, Packing, Param, Source, rms_norm, spans,
+};
 
 /// The most tokens in a prompt: T5 has learnt from none that were longer.
 const WINDOW: usize = 512;
+
+/// Up to so many tokens of an answer, attending to a prompt's states is cheaper than computing its keys.
+const FEW_TOKENS: usize = 5;
+
+/// The encoder's final states for some prompts, and the rows of each.
+struct Encoded {
+    states: Tensor<2>,
+    rows: Vec<Range<usize>>,
+}
 
 /// A text to answer.
 pub struct Prompt<'a> {
@@ -105,6 +117,27 @@ impl T5 {
         self.config.num_heads.get() * self.config.d_kv.get()
     }
 
+    fn attention(&self) -> Attention {
+        let usual = Attention::new(self.config.num_heads.get(), self.config.d_kv.get());
+        Attention { scale: 1.0, ..usual }
+    }
+
+    fn unread(&self, prompts: &[&[u32]]) -> Vec<Sequence> {
+        prompts.iter().map(|ids| Sequence::new(ids, 2 * self.decoder.blocks.len())).collect()
+    }
+
+    /// Like [`Decoder::start`], for answers of so many `tokens` in all. For a few, the prompts' keys
+    /// and values are not worth computing, and their states are given instead.
+    fn start_for(&self, prompts: &[&[u32]], tokens: usize) -> (Vec<Sequence>, Option<Encoded>) {
+        if self.engine.kernels != Kernels::Int8 || tokens > FEW_TOKENS {
+            return (self.start(prompts), None);
+        }
+        let mut sequences = self.unread(prompts);
+        let step = Step::new(&mut sequences, self.engine.kernels);
+        let encoded = Encoded { states: self.encode(&step), rows: spans(step.lengths()) };
+        (sequences, Some(encoded))
+    }
+
     fn norm(&self, x: &Tensor<2>, weight: &Tensor<2>) -> Tensor<2> {
         rms_norm(x.clone(), weight.clone(), self.config.layer_norm_epsilon, self.engine.kernels)
     }
@@ -113,8 +146,7 @@ impl T5 {
     fn encode(&self, step: &Step) -> Tensor<2> {
         let (engine, Stack { blocks, biases, .. }) = (&self.engine, &self.encoder);
         let packing = Packing::new(step.lengths(), Keep::All, &engine.device);
-        let plain = Attention::new(self.config.num_heads.get(), self.config.d_kv.get());
-        let attention = Attention { scale: 1.0, bias: Bias::Offsets(biases.clone()), ..plain };
+        let attention = Attention { bias: Bias::Offsets(biases.clone()), ..self.attention() };
         let mut x = self.shared.rows(step.tokens());
         for block in blocks {
             let all = engine.apply(&block.own.qkv, self.norm(&x, &block.own.layer_norm));
@@ -126,8 +158,8 @@ impl T5 {
 
     /// Has the decoder read each sequence's new tokens, and gives the states that `lm_head` turns
     /// into the logits of its next. Block number `n` keeps its own keys in slot `2n`, and finds the
-    /// encoder's in slot `2n + 1`.
-    fn next_states(&self, sequences: &mut [Sequence]) -> Tensor<2> {
+    /// encoder's in slot `2n + 1`, unless the prompts' states are given as `encoded`.
+    fn next_states(&self, sequences: &mut [Sequence], encoded: Option<&Encoded>) -> Tensor<2> {
         let (config, engine) = (&self.config, &self.engine);
         let (width, heads) = (self.attention_width(), config.num_heads.get());
         let cross_rule = Rule { width, heads, scale: 1.0, causal: false, offsets: None };
@@ -135,13 +167,24 @@ impl T5 {
 
         let mut step = Step::new(sequences, engine.kernels);
         let mut x = self.shared.rows(step.tokens());
+        let encoded = encoded.map(|Encoded { states, rows }| {
+            let pairs = spans(step.lengths()).into_iter().zip(rows.clone());
+            let sequences = pairs.map(|(queries, keys)| Asking { queries, keys, position: 0 });
+            (states, Packing::of(sequences.collect()))
+        });
         for (slot, block) in (0..).step_by(2).zip(&self.decoder.blocks) {
             let all = engine.apply(&block.own.qkv, self.norm(&x, &block.own.layer_norm));
             step.remember(slot, all.clone(), width);
             x = x + engine.update(&block.own.o, step.attend(slot, all, own_rule));
             if let Some(cross) = &block.cross {
                 let queries = engine.apply(&cross.q, self.norm(&x, &cross.layer_norm));
-                x = x + engine.update(&cross.o, step.attend(slot + 1, queries, cross_rule));
+                let mixed = match &encoded {
+                    Some((states, packing)) => {
+                        self.attention().absorbed(&cross.kv, queries, (*states).clone(), packing)
+                    }
+                    None => step.attend(slot + 1, queries, cross_rule),
+                };
+                x = x + engine.update(&cross.o, mixed);
             }
             x = block.feed_forward(x, config.layer_norm_epsilon, engine);
         }
@@ -163,8 +206,7 @@ impl T5 {
 
 impl Decoder for T5 {
     fn start(&self, prompts: &[&[u32]]) -> Vec<Sequence> {
-        let slots = 2 * self.decoder.blocks.len();
-        let mut sequences: Vec<_> = prompts.iter().map(|ids| Sequence::new(ids, slots)).collect();
+        let mut sequences = self.unread(prompts);
         // A CPU takes a few prompts at a time, so that their states stay in its cache.
         let kernels = self.engine.kernels;
         for group in sequences.chunks_mut(if kernels.is_gpu() { usize::MAX } else { 32 }) {
@@ -180,7 +222,7 @@ impl Decoder for T5 {
     }
 
     fn step(&self, sequences: &mut [Sequence]) -> Result<Dense> {
-        self.engine.logits(&self.lm_head, self.next_states(sequences))
+        self.engine.logits(&self.lm_head, self.next_states(sequences, None))
     }
 }
 

@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use burn::tensor::{FloatDType, Tensor};
 pub use textassay_kernels::attention::Sight;
-use textassay_kernels::attention::{self as kernel, Asking};
+use textassay_kernels::attention::{self as kernel, Absorbed, Asking};
+use textassay_kernels::dot::{Dot, PairDot};
 
 use super::fused::{Dense, fused};
-use super::{Kernels, Mask, Packing};
+use super::linear::kept;
+use super::{Activation, Kernels, Linear, Mask, Packing};
 
 /// What a score gains by its key's offset from the query. Offset 0 is in the middle of a table.
 #[derive(Clone)]
@@ -59,6 +61,50 @@ impl Attention {
     pub fn new(heads: usize, size: usize) -> Self {
         let (scale, sight) = ((size as f32).sqrt().recip(), Sight::ALL);
         Self { heads, key_heads: heads, size, scale, sight, bias: Bias::None, mask: None }
+    }
+
+    /// Of each sequence to itself, where `layer` makes a query, a key and a value of each state.
+    pub fn projected(
+        &self,
+        layer: &Linear,
+        states: Tensor<2>,
+        packing: &Packing,
+        kernels: Kernels,
+    ) -> Tensor<2> {
+        let is_plain = matches!(self.bias, Bias::None)
+            && self.sight == Sight::ALL
+            && self.heads == self.key_heads;
+        if kernels == Kernels::Int8 && is_plain && packing.keeps_one() {
+            return self.absorbed(
+                layer,
+                packing.kept(states.clone()),
+                states,
+                &packing.among_kept(),
+            );
+        }
+        self.within(layer.forward(states, Activation::Identity, kernels), packing, kernels)
+    }
+
+    /// The usual form in int8, for a few queries, with no key or value computed. `layer` would
+    /// make those of `states`. If it makes queries too, it makes them of `asking`.
+    pub fn absorbed(
+        &self,
+        layer: &Linear,
+        asking: Tensor<2>,
+        states: Tensor<2>,
+        packing: &Packing,
+    ) -> Tensor<2> {
+        let (&Self { heads, size, scale, .. }, weight) = (self, &layer.weight);
+        let make = || weight.convert(|weight| Absorbed::new(weight, heads, size, Dot::best()));
+        let [asking, states, bias] = [asking, states, layer.bias.value()].map(Dense::of);
+        let inputs = [asking.view(), states.view()];
+        let output = kept(&weight.forms.absorbed, make).forward(
+            inputs,
+            &packing.sequences,
+            bias.values(),
+            scale,
+        );
+        Dense::new(output, heads * size).into_tensor()
     }
 
     /// Of each sequence to itself. The rows of `x` are a query, a key and a value.
@@ -111,7 +157,9 @@ impl Attention {
             return super::on_gpu::attention(self, [queries, memory], packing, float);
         }
         let (queries, memory) = (Dense::of(queries), Dense::of(memory));
-        let output = self.on_cpu().kernel(&queries, &memory, &packing.sequences).forward();
+        let (rule, dot) = (self.on_cpu(), PairDot::fast().filter(|_| kernels == Kernels::Int8));
+        let exact = rule.kernel(&queries, &memory, &packing.sequences);
+        let output = kernel::Attention { dot, ..exact }.forward();
         Dense::new(output, self.heads * self.size).into_tensor()
     }
 
@@ -152,6 +200,7 @@ impl Attention<Dense> {
             }
         };
         let queries = queries.part(0..queries.rows, 0..heads * size);
-        kernel::Attention { queries, keys, values, sequences, heads, scale, sight, bias, mask }
+        let dot = None;
+        kernel::Attention { queries, keys, values, sequences, heads, scale, sight, bias, mask, dot }
     }
 }

@@ -45,6 +45,7 @@ mod recipe;
 
 mod jobs;
 
+pub use fit::held_back::StudentCheck;
 pub use fit::weigh::Contribution;
 pub use job::{Job, StageTime};
 pub use jobs::ask::LlmSummary;

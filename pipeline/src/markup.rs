@@ -13,13 +13,17 @@ static BREAK: LazyLock<Regex> =
 /// The most bytes of a text that any model is given.
 const LONGEST: usize = 1 << 20;
 
-/// A longer text keeps a quarter of that from its start and the rest from its end, as in a window.
 pub(crate) fn shorten(text: &str) -> Cow<'_, str> {
-    if text.len() <= LONGEST {
+    ends(text, LONGEST)
+}
+
+/// A longer text keeps a quarter of these `bytes` from its start and the rest from its end, as in a window.
+pub(crate) fn ends(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes {
         return text.into();
     }
-    let head = &text[..text.floor_char_boundary(LONGEST / 4 - 1)];
-    let tail = &text[text.ceil_char_boundary(text.len() - LONGEST / 4 * 3)..];
+    let head = &text[..text.floor_char_boundary((bytes / 4).saturating_sub(1))];
+    let tail = &text[text.ceil_char_boundary(text.len() - bytes / 4 * 3)..];
     format!("{head} {tail}").into()
 }
 

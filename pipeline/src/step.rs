@@ -22,10 +22,22 @@ pub struct Step {
 }
 
 impl Step {
-    /// Whether it is a student that the run is better off without if it has not learned well.
+    /// Whether it is a student that the run is better off without if it has not learned well. One
+    /// that is there for its speed is not: a budget depends on it, or the summary says how it does.
     pub fn may_be_set_aside(&self) -> bool {
         matches!(self.source, Source::Student { .. })
-            && !matches!(self.reads, Gate::Ahead { keeps_budget: true, .. })
+            && !matches!(self.reads, Gate::Budgeted(_))
+            && !self.is_distilled()
+    }
+
+    /// Whether it is a student that takes the place of all models so far, and is checked on new rows.
+    pub fn is_distilled(&self) -> bool {
+        self.weight.rule == Weighing::Alone && self.held_back().is_some()
+    }
+
+    /// The share of its sample that it does not learn from, if any.
+    pub fn held_back(&self) -> Option<f64> {
+        self.sample.as_ref().map(|select| select.held_back).filter(|&share| share > 0.0)
     }
 }
 
@@ -94,8 +106,12 @@ impl Source {
 /// Which rows a step's model reads.
 pub enum Gate {
     All,
-    /// A sample. It reads more only as the next step turns out to need them.
-    Sample(Select),
+    /// A sample. It reads more only as the next step turns out to need them, and up to about this
+    /// many tokens in all.
+    Sample {
+        select: Select,
+        max_tokens: Option<u64>,
+    },
     /// Those that the models so far are least sure of, up to about this many tokens.
     Unsure {
         max_tokens: u64,
@@ -103,9 +119,20 @@ pub enum Gate {
     /// All, and ahead of the models so far, which then read only this share: its own least sure.
     Ahead {
         unsure: f64,
-        /// Whether a budget depends on it, so that it is used however little it has learned.
-        keeps_budget: bool,
     },
+    /// The same, where the teacher reads what its budget covers.
+    Budgeted(Budget),
+}
+
+/// What a teacher may read for a student.
+pub struct Budget {
+    /// With its random sample.
+    pub max_tokens: u64,
+    pub cost: TokenCost,
+    /// How often a student is trained to choose the teacher's next rows.
+    pub rounds: usize,
+    /// The rows among which it chooses.
+    pub pool: Select,
 }
 
 /// How a step's logits join those so far.

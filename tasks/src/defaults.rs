@@ -16,6 +16,9 @@ pub const BACKBONE: &str = "distilbert/distilbert-base-uncased";
 /// checkpoint.
 pub const FEW_SHOT_BACKBONE: &str = "encoder";
 
+/// The encoder of some recipes' students. For rows in other languages, the backbone's own is used.
+pub const ENGLISH_STUDENT: &str = "intfloat/e5-small-v2";
+
 /// The backbone that learns from n-grams, and needs no download.
 pub const LINEAR_BACKBONE: &str = "linear";
 

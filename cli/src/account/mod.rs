@@ -230,8 +230,17 @@ pub fn advice(adviser: &AdviserSummary) -> String {
 }
 
 /// What a model did beside those before it.
-pub fn contribution(&Contribution { agreement, weight, changed, .. }: &Contribution) -> String {
+pub fn contribution(contribution: &Contribution) -> String {
+    let &Contribution { agreement, weight, changed, held_back, .. } = contribution;
     let agreement = percent(agreement);
+    if let Some(check) = held_back.filter(|_| weight > 0.0) {
+        return format!(
+            "It agrees with its teacher on {agreement} of {} rows that it did not learn from (95% interval {}), and reads {:.0} rows a second.",
+            check.rows,
+            range(check.agreement_range),
+            check.rows_per_second
+        );
+    }
     if weight == 0.0 {
         return format!(
             "It agrees with its teacher on {agreement}, and was set aside, so it changed 0 labels."

@@ -135,7 +135,7 @@ fn every_built_in_is_listed_in_order() {
     assert_eq!(names("losses"), "annealing consistency cross-entropy squared-error");
     assert_eq!(
         names("recipes"),
-        "advised balanced cascade classic fast full multilingual teacher zero-shot"
+        "advised balanced cascade classic distil fast full multilingual teacher zero-shot"
     );
     assert!(names("devices").contains("cpu"));
 }

@@ -4,6 +4,7 @@ mod added_student;
 mod adviser;
 mod augment;
 mod bootstrap;
+mod budgets;
 mod checkpoints;
 mod clean;
 mod defaults;

@@ -123,6 +123,7 @@ fn a_damaged_or_later_scorer_is_refused() {
 /// question surrounds the text. The next two are linear models, with rows in two normal forms, which
 /// only format 4 reads alike. Then come the backbone `signals`, and in format 5 an entailment model with
 /// a shortlist, and a regression on pairs. Format 6 is weighed on labels, so its members have biases.
+/// In format 7 the teacher reads the ends of a long text first.
 #[test]
 fn a_run_of_each_format_opens_and_gives_what_it_gave() {
     for (format, task, flags) in [
@@ -137,6 +138,7 @@ fn a_run_of_each_format_opens_and_gives_what_it_gave() {
         ("5-entailment", "task", ""),
         ("5-regression", "stars", "--pair reply"),
         ("6", "sentiment", ""),
+        ("7", "sentiment", ""),
     ] {
         let desk = Desk::new();
         let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");

@@ -1,6 +1,7 @@
 //! The models so far as one, with its logits for the corpus.
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use serde::Serialize;
 use textassay_core::{ErrorContext, HeldBack, Matrix, Result};
@@ -29,8 +30,12 @@ pub struct Ensemble {
     pub model: Model,
     /// `None` until the first model has joined.
     pass: Option<Pass>,
-    /// The rows that the pass covers. Only at the start of a cascade is that not all.
-    pub covered: Draw,
+    /// The rows that are read at all. That is a sample, as long as the models only teach a later one.
+    pub scope: Draw,
+    /// Whether the pass lacks some of those rows, as it does at the start of a cascade.
+    pub is_partial: bool,
+    /// The random rows that the first model read.
+    pub read_at_random: Draw,
     /// The rows that the first model read, if a cascade spared it the rest.
     pub read_by_first: Option<usize>,
     /// Once another model has joined: the first one's own pass, and its rule.
@@ -47,7 +52,9 @@ impl Ensemble {
         Self {
             model,
             pass: None,
-            covered: Draw::ALL,
+            scope: Draw::ALL,
+            is_partial: false,
+            read_at_random: Draw::ALL,
             read_by_first: None,
             first: None,
             discount: 1.0,
@@ -74,47 +81,79 @@ impl Ensemble {
     ) -> Result<Pass> {
         let Inputs { texts, stages, job, task, .. } = inputs;
         let so_far = matches!(rows, Coverage::Below(_)).then_some(&self.model.config);
-        let offsets = Vec::from_iter(model.config.members.iter().map(|member| &member.offsets));
-        let stage = stages
-            .path(activity, job, || Ok((identity, offsets, texts.digest()?, rows, so_far)))?;
-        let skip = |is_read: bool| (!is_read).then(|| Answer::unread(task.classes.len()));
+        let fitted =
+            Vec::from_iter(model.config.members.iter().map(|it| (&it.offsets, it.first_window)));
+        let stage = stages.path(activity, job, || {
+            Ok((identity, fitted, texts.digest()?, rows, self.scope, so_far))
+        })?;
+        let skip = |at: usize, is_read: bool| {
+            (!is_read || !self.scope.has(at)).then(|| Answer::unread(task.classes.len()))
+        };
         let skipped = |span: Range<usize>| {
             Ok(match rows {
-                Coverage::Drawn(draw) => span.map(|at| skip(draw.has(at))).collect(),
-                Coverage::Below(gate) => self
-                    .pass()?
-                    .answers(span)?
-                    .iter()
-                    .map(|it| skip(lead(&it.logits) < gate))
+                Coverage::Drawn(draw) => span.map(|at| skip(at, draw.has(at))).collect(),
+                Coverage::Below(gate) => (span.clone().zip(self.pass()?.answers(span)?))
+                    .map(|(at, it)| skip(at, lead(&it.logits) < gate))
                     .collect(),
             })
         };
         Pass::run(activity, model, texts, stage.as_deref(), skipped, job)
     }
 
-    /// Has the first model read what its sample left out: the rows for which the `next` model's pass
-    /// and mix need it or, with no such model, all.
+    /// Has the first model of a cascade read the rows at these `positions`, which are in order.
+    pub fn read_chosen(
+        &mut self,
+        activity: &str,
+        positions: &[usize],
+        inputs: &Inputs,
+    ) -> Result<()> {
+        let stage = inputs.stages.path(activity, inputs.job, || Ok(positions))?;
+        let is_chosen = |at| positions.binary_search(&at).is_ok();
+        self.read_more(activity, stage, |span| Ok(span.map(is_chosen).collect()), inputs)
+    }
+
+    /// Has it read what is left: the rows for which the `next` model's pass and mix need it or, with
+    /// no such model, all.
     pub fn read_rest(&mut self, next: Option<(&Pass, Mix)>, inputs: &Inputs) -> Result<()> {
         const ACTIVITY: &str = "rest of the first pass";
-        if self.covered.share >= 1.0 {
+        if !std::mem::take(&mut self.is_partial) {
             return Ok(());
         }
         let stage = inputs.stages.path(ACTIVITY, inputs.job, || Ok(next.map(|(_, mix)| mix)))?;
-        let known = |span: Range<usize>| {
-            let own = next.map(|(pass, _)| pass.answers(span.clone())).transpose()?;
-            let is_spared = |at: usize| {
-                next.zip(own.as_ref())
-                    .is_some_and(|((_, mix), own)| !mix.needs_before(&own[at - span.start].logits))
-            };
-            let answers = span.clone().zip(self.pass()?.answers(span.clone())?);
-            Ok(answers
-                .map(|(at, it)| (self.covered.has(at) || is_spared(at)).then_some(it))
-                .collect())
+        let are_needed = |span: Range<usize>| {
+            let Some((pass, mix)) = next else { return Ok(vec![true; span.len()]) };
+            Ok(pass.answers(span)?.iter().map(|own| mix.needs_before(&own.logits)).collect())
         };
-        let pass =
-            Pass::run(ACTIVITY, &self.model, inputs.texts, stage.as_deref(), known, inputs.job)?;
-        (self.covered, self.read_by_first) = (Draw::ALL, Some(pass.count_read()?));
-        self.pass = Some(pass);
+        self.read_more(ACTIVITY, stage, are_needed, inputs)?;
+        self.read_by_first = Some(self.pass()?.count_read()?);
+        Ok(())
+    }
+
+    /// Has the models read the rows beyond their scope.
+    pub fn read_beyond_scope(&mut self, inputs: &Inputs) -> Result<()> {
+        const ACTIVITY: &str = "last pass";
+        self.scope = Draw::ALL;
+        let stage = inputs.stages.path(ACTIVITY, inputs.job, || Ok(self.model.config.clone()))?;
+        self.read_more(ACTIVITY, stage, |span| Ok(vec![true; span.len()]), inputs)
+    }
+
+    /// `are_wanted` says of a run of rows which the pass should have.
+    fn read_more(
+        &mut self,
+        activity: &str,
+        stage: Option<PathBuf>,
+        are_wanted: impl Fn(Range<usize>) -> Result<Vec<bool>>,
+        Inputs { texts, job, .. }: &Inputs,
+    ) -> Result<()> {
+        let known = |span: Range<usize>| {
+            let answers =
+                self.pass()?.answers(span.clone())?.into_iter().zip(are_wanted(span.clone())?);
+            let known = |(at, (it, is_wanted)): (usize, (Answer, bool))| {
+                (it.was_read() || !is_wanted || !self.scope.has(at)).then_some(it)
+            };
+            Ok(span.zip(answers).map(known).collect())
+        };
+        self.pass = Some(Pass::run(activity, &self.model, texts, stage.as_deref(), known, job)?);
         Ok(())
     }
 
@@ -130,7 +169,7 @@ impl Ensemble {
     ) -> Result<usize> {
         if self.pass.is_none() {
             if let Coverage::Drawn(draw) = rows {
-                self.covered = draw;
+                (self.read_at_random, self.is_partial) = (draw, draw.share < 1.0);
             }
             (self.model, self.pass) = (model, Some(pass));
             return Ok(0);

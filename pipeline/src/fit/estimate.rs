@@ -1,9 +1,9 @@
-//! How long a costly student will take, from two steps of training on a few rows.
+//! How long a costly teacher or student will take, from its time on a few rows.
 
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use textassay_core::{Cost, Example, Result, Step, Target};
+use textassay_core::{Cost, Example, Result, Step, Target, TokenCost};
 
 use crate::fit::inputs::Inputs;
 use crate::model::Model;
@@ -17,6 +17,26 @@ const LEARNED: (usize, u64) = (32, 2000);
 
 /// A shorter wait needs no notice.
 const NOTICE_SECONDS: f64 = 20.0;
+
+/// Says how long a `teacher` will take to read so many `tokens`, if that is long.
+pub fn announce_teacher(
+    teacher: &Model,
+    cost: TokenCost,
+    tokens: u64,
+    inputs: &Inputs,
+) -> Result<()> {
+    let rows = inputs.texts.sample(inputs.texts.draw(READ, inputs.seed))?.1;
+    let Some((first, rows)) = rows.split_first() else { return Ok(()) };
+    // The first row also converts the weights.
+    teacher.predict(std::slice::from_ref(first))?;
+    let started = Instant::now();
+    let read: u64 = teacher.predict(rows)?.iter().map(|row| cost.of(row.tokens.read())).sum();
+    let seconds = started.elapsed().as_secs_f64() * tokens as f64 / read.max(1) as f64;
+    if read > 0 && seconds >= NOTICE_SECONDS {
+        inputs.job.say(&format!("the teacher will read for about {} in all", roughly(seconds)));
+    }
+    Ok(())
+}
 
 /// Says how long the `untrained` model of `learner` will take to train, if that is long.
 pub fn announce(

@@ -19,8 +19,10 @@ pub fn rows(
     inputs: &Inputs,
 ) -> Result<Option<Coverage>> {
     let max_tokens = match &step.reads {
-        Gate::All | Gate::Ahead { .. } => return Ok(Some(Coverage::Drawn(Draw::ALL))),
-        Gate::Sample(select) => {
+        Gate::All | Gate::Ahead { .. } | Gate::Budgeted(_) => {
+            return Ok(Some(Coverage::Drawn(Draw::ALL)));
+        }
+        Gate::Sample { select, .. } => {
             let draw = select.draw(inputs.texts, inputs.seed);
             return Ok(Some(Coverage::Drawn(if draw.share < 1.0 { draw } else { Draw::ALL })));
         }
@@ -36,7 +38,7 @@ pub fn rows(
         .filter(|(row, _)| met.insert((&row.text, &row.pair)));
     let costs: Vec<_> =
         distinct.map(|(_, answer)| (lead(&answer.logits), cost.of(answer.tokens.read()))).collect();
-    Ok(match threshold(costs, (max_tokens as f64 * sample.share) as u64) {
+    Ok(match threshold(costs, (max_tokens as f64 * sample.share / ensemble.scope.share) as u64) {
         None => Some(Coverage::Drawn(Draw::ALL)),
         Some(gate) if sample.logits.rows().any(|logits| lead(logits) < gate) => {
             Some(Coverage::Below(gate))
@@ -53,7 +55,7 @@ pub fn rows(
 
 /// The lead from which rows are not read, given some rows' leads and tokens and their part of the
 /// budget; `None` if that covers them all. It lies between two rows, so that rounding moves neither.
-fn threshold(mut rows: Vec<(f32, u64)>, budget: u64) -> Option<f32> {
+pub fn threshold(mut rows: Vec<(f32, u64)>, budget: u64) -> Option<f32> {
     rows.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (beyond, _) = nth_counted(rows.iter().copied(), budget)?;
     let within = rows.iter().map(|row| row.0).rfind(|&lead| lead < beyond);

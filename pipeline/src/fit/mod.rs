@@ -1,9 +1,12 @@
 //! The loop that runs the steps of every recipe.
 
+mod active;
 mod by_labels;
 pub mod ensemble;
 mod estimate;
+mod first_window;
 mod gate;
+pub mod held_back;
 pub mod inputs;
 pub mod pace;
 pub mod pass;
@@ -15,12 +18,15 @@ pub mod weigh;
 
 use textassay_core::Result;
 
+use crate::fit::active::Pool;
 use crate::fit::ensemble::{Coverage, Ensemble};
+use crate::fit::held_back::StudentCheck;
 use crate::fit::inputs::Inputs;
 use crate::fit::source::{Candidate, Provenance};
 use crate::fit::trial::Trial;
 use crate::fit::weigh::Contribution;
-use crate::step::{Gate, Step, Weighing};
+use crate::model::pretrained::Pretrained;
+use crate::step::{Gate, Source, Step, Weighing};
 
 /// What each step whose model read the corpus came to.
 pub type Reports = Vec<(Provenance, Contribution)>;
@@ -29,13 +35,21 @@ pub type Reports = Vec<(Provenance, Contribution)>;
 pub fn fit(steps: &[Step], inputs: &Inputs) -> Result<(Ensemble, Reports)> {
     // A wrong name or option, or a failed download, must not wait for the long stages.
     let opened = steps.iter().map(|step| source::open(step, inputs)).collect::<Result<Vec<_>>>()?;
-    let (mut ensemble, mut reports) = (Ensemble::new(inputs), Vec::new());
+    let (mut ensemble, mut reports) = (Ensemble::new(inputs), Reports::new());
+    ensemble.scope = sample::scope(steps, inputs);
     for (step, opened) in steps.iter().zip(opened) {
         reports.extend(run(step, opened, &mut ensemble, inputs)?);
-        if !matches!(step.reads, Gate::Sample(_)) {
+        if !matches!(step.reads, Gate::Sample { .. }) {
             ensemble.read_rest(None, inputs)?;
         }
         inputs.job.lap(step.pass);
+    }
+    if ensemble.scope.share < 1.0 {
+        ensemble.read_beyond_scope(inputs)?;
+        if let Some((_, last)) = reports.last_mut().filter(|it| it.1.held_back.is_some()) {
+            last.read = ensemble.pass()?.count_read()?;
+        }
+        inputs.job.lap("second pass");
     }
     Ok((ensemble, reports))
 }
@@ -48,13 +62,29 @@ fn run(
     inputs: &Inputs,
 ) -> Result<Option<(Provenance, Contribution)>> {
     let Some(mut sample) = sample::draw(step, ensemble, inputs)? else { return Ok(None) };
+    // A student is weighed on random rows. It may learn from others.
+    let (mut pool, mut taught) = (None, None);
+    if let (Gate::Budgeted(budget), Some(learner)) = (&step.reads, step.source.learner())
+        && ensemble.is_partial
+    {
+        let pool = pool.insert(Pool::run((step, learner), budget, ensemble, inputs)?);
+        taught = Some(pool.taught(ensemble)?);
+    }
+    if let Some(share) = step.held_back() {
+        let held = held_back::draw(&sample, share, ensemble, inputs)?;
+        taught = Some(held_back::without(taught.as_ref().unwrap_or(&sample), &held));
+        sample = held;
+    }
     let Candidate { mut model, identity, provenance, folded } = match opened {
         Some(candidate) => candidate,
-        None => source::train(step, &mut sample, ensemble, inputs)?,
+        None => source::train(step, taught.as_mut().unwrap_or(&mut sample), ensemble, inputs)?,
     };
     let Some(rows) = gate::rows(step, &sample, ensemble, inputs)? else { return Ok(None) };
     if step.source.goes_by_names() {
         trial::remove_name_bias(&mut model, inputs)?;
+    }
+    if let Source::Pretrained(Pretrained { first_window: Some(tokens), .. }) = step.source {
+        first_window::fit(&mut model, tokens, inputs)?;
     }
     if let Weighing::ByLabels(weight) = step.weight.rule {
         let (step, candidate) = ((step, weight), (model, identity.as_str(), folded));
@@ -70,7 +100,17 @@ fn run(
     let pass = ensemble.read(step.pass, (&model, &identity), rows, inputs)?;
     let own = pass.logits(&sample.positions)?;
     let sampled = [&sample.logits, &own];
-    let (mix, mut contribution) = weigh::mix(step, terms.rule, rows, sampled, ensemble);
+    let (mut mix, mut contribution) = weigh::mix(step, terms.rule, rows, sampled, ensemble);
+    if let Some(pool) = pool {
+        mix = mix.alone_from(pool.last_cutoff(&pass)?);
+    }
+    if step.held_back().is_some() {
+        let check = StudentCheck::new(&model, &sample, contribution.agreement, inputs)?;
+        if step.is_distilled() {
+            check.warn_if_weak(inputs.job);
+        }
+        contribution.held_back = Some(check);
+    }
     contribution.read = pass.count_read()?;
     if weigh::is_sound(step, mix, sampled, ensemble, inputs.job) {
         contribution.weight = mix.weight;

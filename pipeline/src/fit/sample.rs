@@ -3,15 +3,34 @@
 use std::collections::{HashMap, HashSet};
 
 use textassay_core::{Matrix, Result};
+use textassay_corpus::Draw;
 
 use crate::fit::ensemble::Ensemble;
 use crate::fit::inputs::Inputs;
-use crate::step::Step;
+use crate::fit::trial;
+use crate::step::{Gate, Step};
 use crate::training::examples::Sample;
 use crate::training::learner::Learner;
 
 /// A class with fewer rows than this shows nothing.
 const MIN_CLASS_ROWS: usize = 5;
+
+/// The rows that the steps need while they run. If a distilled student ends them, that is their largest
+/// sample, and only it reads the rest.
+pub fn scope(steps: &[Step], Inputs { texts, seed, .. }: &Inputs) -> Draw {
+    let mut scope = texts.draw(trial::ROWS, *seed);
+    for step in steps {
+        let pool = if let Gate::Budgeted(budget) = &step.reads { Some(&budget.pool) } else { None };
+        for select in step.sample.iter().chain(pool) {
+            scope.share = scope.share.max(select.draw(texts, *seed).share);
+        }
+    }
+    if scope.share < 1.0 && steps.last().is_some_and(Step::is_distilled) {
+        scope
+    } else {
+        Draw::ALL
+    }
+}
 
 /// A random draw that keeps within the step's budgets of rows and tokens. `None` if no more can be
 /// made of it than the models so far have.

@@ -19,9 +19,18 @@ pub fn scaled(
     confidence: Option<f64>,
     inputs: &Inputs,
 ) -> Mix {
+    if own.is_empty() {
+        return mix;
+    }
     let (both, rule) = (mix.of_both(), first.config.decider());
     let factor = match SharedRows::between(&first.config, &second.config) {
         Some(shared) => 1.0 / shared.temperature(both),
+        // A student that is left alone is right only as often as its teacher backs it.
+        None if inputs.is_calibrated && mix.before == 0.0 => {
+            let teacher = Mix { weight: 1.0 / rule.temperature, ..Mix::ONLY }.of(so_far, so_far);
+            let [own, teacher] = [own, &teacher].map(|logits| questions(rule.kind, logits));
+            1.0 / temperature_to_match(&own, &teacher)
+        }
         None if inputs.is_calibrated => {
             // Two models that share their errors would else look surer than they are.
             let as_it_was = || mean_confidence(&questions(rule.kind, so_far), rule.temperature);

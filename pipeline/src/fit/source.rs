@@ -15,7 +15,7 @@ use crate::fit::estimate;
 use crate::fit::inputs::Inputs;
 use crate::job::Job;
 use crate::model::Model;
-use crate::step::{Source, Step, Weighing, optional};
+use crate::step::{Gate, Source, Step, Weighing, optional};
 use crate::training::adapt;
 use crate::training::examples::{Augment, ExampleCounts, Sample, TrainingSet};
 use crate::training::few_shot;
@@ -65,6 +65,14 @@ pub fn open(step: &Step, inputs: &Inputs) -> Result<Option<Candidate>> {
             model
         }?;
         model.config.check_pair(inputs.texts.has_pair())?;
+        if let Gate::Sample { max_tokens: Some(tokens), .. } = step.reads {
+            estimate::announce_teacher(
+                &model,
+                found.token_cost(task.classes.len()),
+                tokens,
+                inputs,
+            )?;
+        }
         inputs.data.learned.get_or_init(|| model.config.labelled.clone());
         let identity =
             digest::of_value(&(inputs.revisions.get(&found.revision_key()), &model.config))?;

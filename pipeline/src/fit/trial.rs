@@ -9,7 +9,7 @@ use crate::fit::ensemble::Ensemble;
 use crate::fit::inputs::Inputs;
 use crate::model::Model;
 
-const ROWS: usize = 400;
+pub const ROWS: usize = 400;
 
 /// The share of a class's mean logit that is put down to its name. The rest may be the corpus's.
 const NAME_BIAS: f32 = 0.7;
@@ -28,10 +28,11 @@ pub fn rows(texts: &Texts, seed: u64) -> Result<(Vec<usize>, Vec<Row>)> {
     texts.sample(texts.draw(ROWS, seed))
 }
 
-fn read(model: &Model, rows: &[Row], inputs: &Inputs) -> Result<Matrix> {
+/// A model's logits for some rows, with its progress shown as this `activity`.
+pub fn read(activity: &str, model: &Model, rows: &[Row], inputs: &Inputs) -> Result<Matrix> {
     let (mut logits, mut predictor) =
         (Matrix::zeros(0, inputs.task.classes.len()), model.predictor());
-    inputs.job.for_each_batch("trial", rows, |batch| {
+    inputs.job.for_each_batch(activity, rows, |batch| {
         predictor.read(batch)?.iter().for_each(|answer| logits.push(&answer.logits));
         Ok(())
     })?;
@@ -41,7 +42,10 @@ fn read(model: &Model, rows: &[Row], inputs: &Inputs) -> Result<Matrix> {
 impl Trial {
     pub fn read(model: &Model, ensemble: &Ensemble, inputs: &Inputs) -> Result<Self> {
         let (positions, rows) = rows(inputs.texts, inputs.seed)?;
-        Ok(Self { so_far: ensemble.pass()?.logits(&positions)?, own: read(model, &rows, inputs)? })
+        Ok(Self {
+            so_far: ensemble.pass()?.logits(&positions)?,
+            own: read("trial", model, &rows, inputs)?,
+        })
     }
 }
 
@@ -50,7 +54,7 @@ impl Trial {
 pub fn remove_name_bias(model: &mut Model, inputs: &Inputs) -> Result<()> {
     let is_raw = inputs.is_calibrated && model.config.calibration.is_none();
     if is_raw && inputs.task.kind != TaskKind::Several {
-        let logits = read(model, &rows(inputs.texts, inputs.seed)?.1, inputs)?;
+        let logits = read("trial", model, &rows(inputs.texts, inputs.seed)?.1, inputs)?;
         model.set_offsets(&Vec::from_iter(name_bias(&logits).into_iter().map(|bias| -bias)));
     }
     Ok(())

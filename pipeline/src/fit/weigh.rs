@@ -9,6 +9,7 @@ use textassay_measures::{
 };
 
 use crate::fit::ensemble::{Coverage, Ensemble, SharedRows};
+use crate::fit::held_back::StudentCheck;
 use crate::fit::trial::Trial;
 use crate::job::Job;
 use crate::model::Model;
@@ -54,6 +55,9 @@ pub struct Contribution {
     pub weight: f32,
     /// The rows whose label it changed.
     pub changed: usize,
+    /// How it did on rows that were held back from it, if any were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_back: Option<StudentCheck>,
 }
 
 /// How far `correlation` has crossed `range`, from 0 to 1.
@@ -165,10 +169,9 @@ pub fn mix(
         }
     }
     // Nothing is saved once the models so far have read every row.
-    if let (Gate::Ahead { unsure, .. }, true) = (&step.reads, ensemble.covered.share < 1.0) {
+    if let (Gate::Ahead { unsure }, true) = (&step.reads, ensemble.is_partial) {
         let lead = nth_smallest(own.rows().map(lead), (unsure * own.len() as f64) as usize);
-        let lead = lead.unwrap_or(f32::MAX);
-        mix.alone = (mix.weight > 0.0).then_some(Cutoff { lead, weight: 1.0 });
+        mix = mix.alone_from(lead.unwrap_or(f32::MAX));
     }
     (mix, Contribution { agreement, correlation, ..Contribution::default() })
 }

@@ -127,8 +127,11 @@ impl ModelConfig {
     pub(crate) fn inherit_calibration(&mut self, before: &Matrix, after: &Matrix) {
         let rule = self.decider().carried_over(before, after);
         let (teacher, blend) = (self.decider().decide_all(before), rule.decide_all(after));
-        // A member that answers in the teacher's place changes labels without knowing better.
-        let credit = f64::from(self.members.iter().all(|member| member.mix.alone.is_none()));
+        let credit = match &self.members[..] {
+            [_] => Credit::Replaces,
+            members if members.iter().any(|member| member.mix.alone.is_some()) => Credit::StandsIn,
+            _ => Credit::Corrects,
+        };
         self.evidence = self.evidence.map(|it| carried_over(it, &teacher, &blend, &rule, credit));
         self.tuning = rule.tuning;
         let Some(calibration) = self.calibration.take() else { return };
@@ -151,22 +154,39 @@ fn second_choice(logits: &[f32]) -> usize {
     argmax(&rest)
 }
 
+/// What it means where a new member changes a label.
+#[derive(Clone, Copy, PartialEq)]
+enum Credit {
+    /// The two together know better.
+    Corrects,
+    /// It answers for the teacher where it is sure, which neither gains nor loses much.
+    StandsIn,
+    /// It is left alone, and knows only what the teacher told it.
+    Replaces,
+}
+
 /// The evidence for a blend, which has no held-back rows and whose confidences spread otherwise than
 /// its teacher's. Given both's decisions on some rows, the threshold is moved so that the estimate
-/// there is the teacher's, plus `credit` times what the blend expects to gain on the labels that it
-/// changes.
+/// there is the teacher's, plus what is gained or lost on the labels that change.
 fn carried_over(
-    evidence: Evidence,
+    mut evidence: Evidence,
     teacher: &[Decision],
     blend: &[Decision],
     rule: &Decider,
-    credit: f64,
+    credit: Credit,
 ) -> Evidence {
-    let right = teacher.iter().zip(blend).map(|(teacher, blend)| {
-        let gain = blend.confidence - rule.chance(&teacher.label, &blend.probabilities);
-        f64::from(teacher.confidence >= evidence.threshold) + credit * f64::from(gain)
-    });
-    let wrong = (blend.len() as f64 - right.sum::<f64>()).round() as usize;
+    let gain = |(teacher, blend): (&Decision, &Decision)| match credit {
+        Credit::Corrects => blend.confidence - rule.chance(&teacher.label, &blend.probabilities),
+        Credit::StandsIn => 0.0,
+        Credit::Replaces => rule.chance(&blend.label, &teacher.probabilities) - teacher.confidence,
+    };
+    let gained: f64 = teacher.iter().zip(blend).map(gain).map(f64::from).sum();
+    if credit == Credit::Replaces {
+        evidence.accuracy =
+            (evidence.accuracy + gained / blend.len().max(1) as f64).clamp(0.0, 1.0);
+    }
+    let right = teacher.iter().filter(|row| row.confidence >= evidence.threshold).count();
+    let wrong = ((blend.len() - right) as f64 - gained).round() as usize;
     let threshold = nth_smallest(blend.iter().map(|row| row.confidence), wrong);
     Evidence { threshold: threshold.unwrap_or(1.0), ..evidence }
 }
@@ -187,8 +207,11 @@ mod tests {
             is_from_folds: false,
         };
         let teacher = (evidence, rows([0.4, 0.6, 0.8, 0.9]));
-        let threshold =
-            |blend| carried_over(teacher.0, &teacher.1, &rows(blend), &rule, 1.0).threshold;
+        let after =
+            |blend, credit| carried_over(teacher.0, &teacher.1, &rows(blend), &rule, credit);
+        let alone = after([0.4, 0.6, 0.8, 0.01], Credit::Replaces);
+        assert!((alone.accuracy - 0.7).abs() < 1e-6, "one that is left alone can only lose");
+        let threshold = |blend| after(blend, Credit::Corrects).threshold;
         // Two rows are taken to be wrong, and then one.
         assert!((threshold([0.45, 0.6, 0.65, 0.7]) - 0.65).abs() < 1e-6);
         assert!((threshold([0.99, 0.55, 0.6, 0.7]) - 0.6).abs() < 1e-6);

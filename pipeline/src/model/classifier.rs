@@ -131,6 +131,7 @@ impl Classifier {
             biases: Vec::new(),
             mix: Mix::ONLY,
             composes: true,
+            first_window: None,
         };
         let mut model = Model::empty(task, runtime).with(member, backbone)?;
         model.config.languages = self.known.map(|it| it.languages.clone()).unwrap_or_default();

@@ -13,14 +13,15 @@ use textassay_measures::prevalence::Priors;
 
 use crate::model::decide::{Decider, Tuning};
 use crate::model::evidence::Evidence;
+use crate::model::first_window::FirstWindow;
 use crate::model::mix::Mix;
 use crate::model::record::LabelRecord;
 
 /// Format 2 added the kind of the task, the tuning, and evidence for every calibrated model. Format
 /// 3 added members' offsets and further classes, and the evidence's rows and origin. Format 4 added
 /// members that read texts in one normal form. Format 5 added pairs and regression. Format 6 added
-/// members' biases, and the keys of the labelled texts.
-const FORMAT: u32 = 6;
+/// members' biases, and the keys of the labelled texts. Format 7 added members' first windows.
+const FORMAT: u32 = 7;
 const MOST_MEMBERS: usize = 256;
 pub const FILE: &str = "scorer.json";
 
@@ -102,6 +103,8 @@ pub struct Member {
     /// Whether it is given texts in NFC. One that learned from them as they came is not.
     #[serde(default)]
     pub composes: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_window: Option<FirstWindow>,
 }
 
 impl ModelConfig {

@@ -46,6 +46,11 @@ impl Mix {
         Self { before: self.before * factor, weight: self.weight * factor, alone, spared, ..self }
     }
 
+    /// The same, where the member answers alone from this `lead` on, if it has a say at all.
+    pub fn alone_from(self, lead: f32) -> Self {
+        Self { alone: (self.weight > 0.0).then_some(Cutoff { lead, weight: 1.0 }), ..self }
+    }
+
     /// The same, where both sides read every row.
     pub fn of_both(self) -> Self {
         Self { alone: None, spared: None, ..self }

@@ -6,6 +6,7 @@ pub mod config;
 pub mod decide;
 pub mod evidence;
 mod explain;
+pub mod first_window;
 pub mod load;
 pub mod location;
 pub mod mix;
@@ -203,6 +204,13 @@ impl Model {
 
     /// One member's own logits, in the task's order.
     fn read_member(&self, member: usize, rows: &[Row]) -> Result<Reading> {
+        match self.config.members[member].first_window {
+            Some(window) => window.read(rows, |rows| self.read_once(member, rows)),
+            None => self.read_once(member, rows),
+        }
+    }
+
+    fn read_once(&self, member: usize, rows: &[Row]) -> Result<Reading> {
         let (backbone, positions) = &self.backbones[member];
         let Reading { logits, tokens } =
             backbone.read(&self.config.members[member].given(rows, &self.runtime))?;
@@ -222,7 +230,10 @@ impl Model {
         let wider =
             members.rfind(|(member, (_, positions))| member.classes.len() > positions.len());
         let Some((member, (backbone, positions))) = wider else { return Ok(BTreeMap::new()) };
-        let rows = Vec::from_iter(rows()?.iter().map(markup::without_markup));
+        let mut rows = Vec::from_iter(rows()?.iter().map(markup::without_markup));
+        if let Some(window) = member.first_window {
+            rows = rows.iter().map(|row| window.part(row)).collect();
+        }
         let labels = Vec::from_iter(
             backbone.read(&member.given(&rows, &self.runtime))?.logits.rows().map(argmax),
         );

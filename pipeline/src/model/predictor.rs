@@ -9,6 +9,7 @@ use textassay_corpus::{ChunkSize, Holds, Value};
 use crate::markup;
 use crate::model::Model;
 use crate::model::decide::Decider;
+use crate::model::first_window::of_whole;
 
 /// The most logits that are remembered for the sake of repeated texts.
 const REMEMBERED: usize = 1 << 17;
@@ -137,13 +138,6 @@ fn identity(row: &Row) -> blake3::Hash {
     hasher.finalize()
 }
 
-/// The counts of a text that is `scale` times as long as the part that was counted.
-fn whole(part: TokenCount, scale: f64) -> TokenCount {
-    let [all, unknown] = [part.all, part.unknown].map(|count| (f64::from(count) * scale).ceil());
-    let cut = part.cut.saturating_add(all as u32 - part.all);
-    TokenCount { all: all as u32, unknown: unknown as u32, cut }
-}
-
 impl Predictor<'_> {
     /// A prediction for each row.
     pub fn predict(&mut self, rows: &[Row]) -> Result<Vec<Prediction>> {
@@ -190,7 +184,8 @@ impl Predictor<'_> {
         for ((key, scale), (logits, tokens)) in
             new_keys.into_iter().zip(reading.logits.rows().zip(reading.tokens))
         {
-            self.seen.insert(key, Answer { logits: logits.to_vec(), tokens: whole(tokens, scale) });
+            self.seen
+                .insert(key, Answer { logits: logits.to_vec(), tokens: of_whole(tokens, scale) });
         }
         Ok(keys.iter().map(|key| self.seen[key].clone()).collect())
     }

@@ -19,6 +19,8 @@ use crate::runtime::Runtime;
 pub struct Pretrained {
     /// Its folder or hub id.
     pub name: String,
+    /// The tokens of a long text that it should read first, if that saves time.
+    pub first_window: Option<usize>,
     form: Form,
 }
 
@@ -52,12 +54,20 @@ impl Pretrained {
                 Form::Checkpoint(Classifier::new(name, found, classes, runtime)?.into())
             }
         };
-        Ok(Self { name: name.to_owned(), form })
+        Ok(Self { name: name.to_owned(), first_window: None, form })
     }
 
     /// Its backbone, if it is a checkpoint.
     pub fn backbone(&self) -> Option<&Entry<dyn Backbone>> {
         if let Form::Checkpoint(it) = &self.form { Some(&it.backbone) } else { None }
+    }
+
+    /// The names of all its backbones.
+    pub fn backbones(&self) -> Vec<&str> {
+        match &self.form {
+            Form::Saved(_, config) => config.backbones().collect(),
+            Form::Checkpoint(it) => vec![&it.backbone.name],
+        }
     }
 
     /// What a text costs it, for a task of so many classes.

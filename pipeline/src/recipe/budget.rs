@@ -2,20 +2,35 @@
 
 use std::collections::HashSet;
 
-use textassay_core::{Result, Row, TokenCost, random};
+use textassay_core::{ErrorContext, Result, Row, TokenCost, random};
 use textassay_corpus::Texts;
 
-use crate::step::{Gate, Step};
+use crate::model::first_window::BYTES_PER_TOKEN;
+use crate::recipe::sections::Recipe;
+use crate::step::{Budget, Gate, Step};
 
-/// No model has read the corpus yet, so tokens are told from bytes, as is usual for English.
-const BYTES_PER_TOKEN: u64 = 4;
+/// From about this many bytes, n-grams tell as much of a text as a small encoder does.
+const LONG_TEXT: usize = 600;
 
-/// The share of the budget that goes to the rows which the student learns from.
-const FOR_THE_SAMPLE: f64 = 1.0 / 3.0;
+/// The recipe, with its `long_texts` in force if they suit the corpus.
+pub fn for_corpus(recipe: &Recipe, texts: Option<&Texts>) -> Result<Recipe> {
+    let mut recipe = recipe.clone();
+    let (Some(long), Some(texts)) = (recipe.long_texts.take(), texts) else { return Ok(recipe) };
+    let first = recipe.earlier.first_mut().context("`long_texts` needs an `earlier` round")?;
+    if texts.bytes() / BYTES_PER_TOKEN as u64 > long.max_tokens {
+        let rows = texts.sample(texts.draw(400, 0))?.1;
+        if 2 * rows.iter().filter(|row| row.bytes() >= LONG_TEXT).count() > rows.len() {
+            *first = long.round;
+            recipe.teacher.max_tokens = Some(long.max_tokens);
+            recipe.teacher.rounds = Some(long.rounds);
+        }
+    }
+    Ok(recipe)
+}
 
 /// The share of the corpus that a model can read with `max_tokens`; 1 if that is all.
 pub fn share_covered(max_tokens: u64, cost: TokenCost, texts: &Texts, seed: u64) -> Result<f64> {
-    let tokens = |row: &Row| cost.of(row.bytes() as u64 / BYTES_PER_TOKEN);
+    let tokens = |row: &Row| cost.of((row.bytes() / BYTES_PER_TOKEN) as u64);
     // A repeated text is read once. The count ends with the budget, so its memory is bounded too.
     let (mut met, mut total) = (HashSet::new(), 0);
     for record in texts.corpus.records()? {
@@ -32,14 +47,13 @@ pub fn share_covered(max_tokens: u64, cost: TokenCost, texts: &Texts, seed: u64)
     Ok(1.0)
 }
 
-/// Makes a cascade of the two steps, in which the teacher reads about this share of so many rows.
-pub fn make_cascade(teacher: &mut Step, student: &mut Step, share: f64, rows: usize) {
+/// Makes a cascade of the two steps, where the `budget` covers about so many `rows`.
+pub fn make_cascade(teacher: &mut Step, student: &mut Step, budget: Budget, rows: f64) {
     let Some(select) = &mut student.sample else { return };
-    let wanted = (FOR_THE_SAMPLE * share * rows as f64) as usize;
+    // The random sample is a third of them, or less as rounds take their shares.
+    let wanted = (rows / (3 + budget.rounds) as f64) as usize;
     // Without a student the teacher would have to read every row.
     (select.max_rows, select.min_rows) = (wanted.max(2 * select.min_rows).min(select.max_rows), 1);
-    let sampled = (select.max_rows as f64 / rows as f64).min(0.99);
-    let unsure = ((share - sampled) / (1.0 - sampled)).max(0.0);
-    teacher.reads = Gate::Sample(select.clone());
-    student.reads = Gate::Ahead { unsure, keeps_budget: true };
+    teacher.reads = Gate::Sample { select: select.clone(), max_tokens: Some(budget.max_tokens) };
+    student.reads = Gate::Budgeted(budget);
 }

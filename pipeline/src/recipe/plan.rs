@@ -9,15 +9,18 @@ use textassay_core::{
 use textassay_tasks::defaults::{self, Teacher};
 
 use crate::job::Job;
-use crate::recipe::choice;
 use crate::recipe::planner::Planner;
 use crate::recipe::sections::{Recipe, Round, built_in_recipes};
 use crate::recipe::spelling;
+use crate::recipe::{budget, choice};
 use crate::setting::{Setting, is_set};
 use crate::step::{Source, Step};
 use crate::training::data::Data;
 use crate::training::learner::{Learner, LossChoice};
 use crate::training::selection::Rule;
+
+/// The settings that spare a teacher, whichever it is.
+const SPARING: [&str; 3] = ["teacher.max_tokens", "teacher.rounds", "teacher.first_window"];
 
 /// What a job will do.
 pub struct Plan {
@@ -102,7 +105,7 @@ impl<'a> Request<'a> {
         let has_teacher = is_set(settings, "teacher.model");
         let leaves_training = |setting: &Setting| match setting.key.split('.').next() {
             Some("seed" | "encoder" | "adviser") => true,
-            Some("teacher") => has_teacher || setting.key == "teacher.max_tokens",
+            Some("teacher") => has_teacher || SPARING.contains(&setting.key.as_str()),
             _ => setting.key == "every.precision",
         };
         let adapts = self.planner(Recipe::default()).adapting_teacher().is_some();
@@ -196,7 +199,7 @@ impl<'a> Request<'a> {
     /// Lays the settings over `recipe`, which messages call `title`, and makes its steps.
     pub fn plan(self, recipe: &Recipe, title: &str) -> Result<Plan> {
         let Self { settings, task, job, .. } = self;
-        let given = recipe.with(settings)?;
+        let given = budget::for_corpus(recipe, self.data.corpus)?.with(settings)?;
         (given.check_ranges().and_then(|()| spelling::check(&given, settings, &job.registry)))
             .context(title.to_owned())?;
         if task.kind == TaskKind::Several && !given.serves_several() {

@@ -50,6 +50,8 @@ pub struct Recipe {
     pub student: Option<Student>,
     pub loss: Option<LossChoice>,
     pub blend: Option<Blend>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub long_texts: Option<LongTexts>,
     /// The models that a saved run used, and what pins each.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub revisions: BTreeMap<String, String>,
@@ -69,6 +71,15 @@ pub struct Teacher {
     /// About how much it reads. The first round is then for a corpus beyond that, and a cascade.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_tokens: Option<u64>,
+    /// How often, within that budget, a student chooses the rows that it reads next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rounds: Option<usize>,
+    /// About how many tokens of a long text it reads first, unless its budget covers the corpus.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_window: Option<usize>,
+    /// Whether, with no model named and no labels, it is the best zero-shot model that suits the task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zero_shot: Option<bool>,
     #[serde(flatten)]
     pub options: Options,
 }
@@ -106,6 +117,16 @@ impl Default for Adviser {
     }
 }
 
+/// What takes the place of the teacher's budget and of the first round, where the corpus is beyond
+/// this budget and most of its texts are long.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LongTexts {
+    pub max_tokens: u64,
+    pub rounds: usize,
+    pub round: Round,
+}
+
 /// One student. Each round's result is the next one's teacher.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -121,7 +142,7 @@ pub struct Round {
 pub struct Student {
     /// In place of the recipe's `backbone`.
     pub backbone: Option<String>,
-    /// In place of the recipe's `encoder`, for a student that learns from labels.
+    /// In place of the recipe's `encoder`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encoder: Option<String>,
     #[serde(flatten)]
@@ -158,6 +179,7 @@ impl Round {
         if let Some(select) = &self.select {
             within("select.share", select.share.unwrap_or(1.0), 0.001..=1.0)?;
             within("select.max_share", select.max_share, 0.0..=1.0)?;
+            within("select.held_back", select.held_back, 0.0..=0.5)?;
             within("select.min_rows", select.min_rows, 2..=select.max_rows)?;
         }
         if let Some(augment) = &self.augment {
@@ -206,6 +228,8 @@ impl Recipe {
         within("seed", self.seed, 0..=i64::MAX as u64)?;
         within("teacher.held_back", self.teacher.held_back.unwrap_or(0.0), 0.0..=0.5)?;
         within("teacher.max_tokens", self.teacher.max_tokens.unwrap_or(1), 1..=i64::MAX as u64)?;
+        within("teacher.rounds", self.teacher.rounds.unwrap_or(0), 0..=100)?;
+        within("teacher.first_window", self.teacher.first_window.unwrap_or(0), 0..=1 << 20)?;
         if let Some(adviser) = &self.adviser {
             within("adviser.weight", adviser.weight.unwrap_or(0.0), 0.0..=100.0)?;
             within("adviser.students", adviser.students, 0.0..=1.0)?;

@@ -84,6 +84,22 @@ pub struct Sample {
     pub share: f64,
 }
 
+impl Sample {
+    /// The rows at the places that are to be kept.
+    pub fn part(&self, is_kept: impl Fn(usize) -> bool) -> Self {
+        let kept = Vec::from_iter((0..self.rows.len()).filter(|&at| is_kept(at)));
+        Self {
+            positions: kept.iter().map(|&at| self.positions[at]).collect(),
+            rows: kept.iter().map(|&at| self.rows[at].clone()).collect(),
+            logits: Matrix::of_rows(
+                self.logits.columns(),
+                kept.iter().map(|&at| self.logits.row(at)),
+            ),
+            share: self.share * kept.len() as f64 / self.rows.len().max(1) as f64,
+        }
+    }
+}
+
 /// A row that took no label, or is copied all the same.
 struct Unsure<'a> {
     position: usize,

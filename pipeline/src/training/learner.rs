@@ -106,6 +106,7 @@ impl Learner {
             biases: Vec::new(),
             mix: Mix::ONLY,
             composes: true,
+            first_window: None,
         };
         Model::empty(task, job).with(member, backbone)
     }

@@ -21,6 +21,8 @@ pub struct Select {
     pub max_tokens: Option<u64>,
     /// With fewer distinct rows, the step is left out.
     pub min_rows: usize,
+    /// The share of the sample that the student does not learn from, and is weighed on.
+    pub held_back: f64,
 }
 
 impl Default for Select {
@@ -33,6 +35,7 @@ impl Default for Select {
             max_share: 1.0,
             max_tokens: None,
             min_rows: 100,
+            held_back: 0.0,
         }
     }
 }

@@ -2,6 +2,7 @@
 //! settings that end up in use.
 
 mod adviser;
+mod cascade;
 mod labels;
 
 use textassay_core::options::overlay;
@@ -15,7 +16,7 @@ use crate::job::Job;
 use crate::losses::SQUARED_ERROR;
 use crate::model::location::{adapts, revision, starting_point};
 use crate::model::pretrained::{Pretrained, numbered};
-use crate::recipe::budget;
+use crate::recipe::choice::has_shipped_head;
 use crate::recipe::sections::{Recipe, Round, Student};
 use crate::step::{Gate, Source, Step, Weighing, Weight};
 use crate::training::data::Data;
@@ -62,13 +63,15 @@ impl<'a> Planner<'a> {
         );
         let is_cascade = cascade.is_some();
         self.check_added_labels()?;
+        self.choose_zero_shot_teacher()?;
         let mut steps = vec![Step {
             role: "teacher".to_owned(),
             pass: "first pass",
             source: self.teacher()?,
             sample: None,
             reads: cascade
-                .map_or(Gate::All, |round| Gate::Sample(round.select.clone().unwrap_or_default())),
+                .map(|round| round.select.clone().unwrap_or_default())
+                .map_or(Gate::All, |select| Gate::Sample { select, max_tokens: None }),
             weight: Weight::ALONE,
         }];
         if let Some(adviser) = self.given.adviser.clone() {
@@ -84,6 +87,7 @@ impl<'a> Planner<'a> {
                 self.student_beyond(max_tokens, &mut steps[0], round, chosen && last == 1)?;
             steps.extend(student);
         }
+        self.first_window(&mut steps[0]);
         for (number, round) in rounds {
             let students = steps.iter().filter(|step| step.role.starts_with("student"));
             let role = numbered("student", students.count() + 1);
@@ -95,36 +99,26 @@ impl<'a> Planner<'a> {
         Ok(steps)
     }
 
-    /// The student that keeps the `teacher` within its budget; `None` if that covers the corpus.
-    fn student_beyond(
-        &mut self,
-        max_tokens: u64,
-        teacher: &mut Step,
-        round: Round,
-        chosen: bool,
-    ) -> Result<Option<Step>> {
-        self.used.teacher.max_tokens = Some(max_tokens);
-        let backbone = self.used.backbone.clone();
-        let mut student = self.student(numbered("student", 1), round, chosen)?;
-        let texts = self.data.corpus.context("`teacher.max_tokens` is for scoring a corpus")?;
-        let cost = teacher.source.token_cost(self.task.classes.len());
-        let share = budget::share_covered(max_tokens, cost, texts, self.given.seed)?;
-        if share >= 1.0 {
-            self.used.backbone = backbone;
-            return Ok(None);
-        }
-        budget::make_cascade(teacher, &mut student, share, texts.corpus.len());
-        self.notices.push(format!(
-            "the teacher's budget covers about {:.0}% of the rows, and a student ({}) answers for the rest; `set=teacher.max_tokens=N` changes it",
-            (100.0 * share).ceil(),
-            student.source.name()
-        ));
-        Ok(Some(student))
-    }
-
     fn named_teacher(&self) -> Option<TeacherSource> {
         let named = self.given.teacher.model.clone().map(TeacherSource::Model);
         named.or_else(|| self.task.teacher.clone())
+    }
+
+    /// Names the model that would otherwise be the adviser as the teacher, if the recipe asks for that.
+    fn choose_zero_shot_teacher(&mut self) -> Result<()> {
+        self.used.teacher.zero_shot = self.given.teacher.zero_shot;
+        let is_open = self.given.teacher.model.is_none() && self.data.reference.is_none();
+        if self.given.teacher.zero_shot != Some(true) || !is_open {
+            return Ok(());
+        }
+        let is_own_task = !has_shipped_head(self.task);
+        let suits = match is_own_task {
+            true => self.task.teacher.is_none() && self.names_suit_adviser()?,
+            false => true,
+        };
+        let best = defaults::adviser(is_own_task, &self.given.teacher.options);
+        self.given.teacher.model = suits.then(|| best.to_owned());
+        Ok(())
     }
 
     /// The teacher that the recipe or the task names, unless the user's labels take its place.
@@ -253,8 +247,7 @@ impl<'a> Planner<'a> {
     }
 
     fn student(&mut self, role: String, round: Round, chosen: bool) -> Result<Step> {
-        let reads =
-            round.unsure().map_or(Gate::All, |unsure| Gate::Ahead { unsure, keeps_budget: false });
+        let reads = round.unsure().map_or(Gate::All, |unsure| Gate::Ahead { unsure });
         let Round { select, augment, student, loss, mut blend } = round;
         let start = student
             .backbone
@@ -263,7 +256,14 @@ impl<'a> Planner<'a> {
         if self.given.backbone.as_ref() == Some(&start) {
             self.used.backbone = Some(start.clone());
         }
-        let learner = self.learner(&start, &student.options, &loss.unwrap_or_default())?;
+        let loss = loss.unwrap_or_default();
+        let is_misfit = student.encoder.as_deref() == Some(defaults::ENGLISH_STUDENT)
+            && !self.data.is_in(&defaults::ADVISER_LANGUAGES)?;
+        let encoder = student.encoder.filter(|_| !is_misfit);
+        let learner = match encoder.clone() {
+            Some(own) => self.learner_on(own, &start, &student.options, &loss)?,
+            None => self.learner(&start, &student.options, &loss)?,
+        };
         let mut select = select.unwrap_or_default();
         select.share = match select.rule {
             Rule::All => None,
@@ -289,11 +289,7 @@ impl<'a> Planner<'a> {
         self.used.add_round(Round {
             select: Some(select.clone()),
             augment: augment.clone(),
-            student: Student {
-                backbone: Some(start),
-                encoder: None,
-                options: learner.options.clone(),
-            },
+            student: Student { backbone: Some(start), encoder, options: learner.options.clone() },
             loss: Some(learner.loss.clone()),
             blend,
         });
@@ -371,6 +367,20 @@ impl<'a> Planner<'a> {
             options,
             loss: LossChoice { name: loss.name.clone(), options: loss_options },
         })
+    }
+
+    /// The same on an `encoder` of its own, in place of the recipe's.
+    fn learner_on(
+        &mut self,
+        encoder: String,
+        start: &str,
+        given: &Options,
+        loss: &LossChoice,
+    ) -> Result<Learner> {
+        let recipes = self.used.encoder.replace(encoder);
+        let learner = self.learner(start, given, loss);
+        self.used.encoder = recipes;
+        learner
     }
 
     /// Notes which of `[every]` are among a backbone's `options`.

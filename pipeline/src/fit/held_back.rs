@@ -1,0 +1,87 @@
+//! Rows that a student does not learn from, and what they show of it.
+
+use std::collections::HashSet;
+use std::time::Instant;
+
+use serde::Serialize;
+use textassay_core::folds::text_key;
+use textassay_core::{Matrix, Result};
+use textassay_measures::wilson;
+
+use crate::fit::ensemble::Ensemble;
+use crate::fit::inputs::Inputs;
+use crate::fit::trial;
+use crate::job::Job;
+use crate::model::Model;
+use crate::training::examples::Sample;
+
+/// About the fewest and the most rows that are held back.
+const ROWS: [f64; 2] = [50.0, 1000.0];
+
+/// A student that agrees with its teacher less often is no fair stand-in.
+const FAIR_AGREEMENT: f64 = 0.8;
+
+/// How a student does on random rows that it did not learn from.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct StudentCheck {
+    /// How many they are.
+    pub rows: usize,
+    /// The share on which it gives its teacher's label.
+    pub agreement: f64,
+    /// The 95% interval of that.
+    pub agreement_range: [f64; 2],
+    /// How fast it read them, apart from reading and writing files.
+    pub rows_per_second: f64,
+}
+
+/// About this `share` of a sample. In a cascade the rows have the teacher's own logits, and not an
+/// earlier student's.
+pub fn draw(sample: &Sample, share: f64, ensemble: &Ensemble, inputs: &Inputs) -> Result<Sample> {
+    let (all, rows) = (inputs.texts.corpus.len() as f64, sample.rows.len() as f64);
+    let wanted = (share * rows).clamp(ROWS[0], ROWS[1]).min(rows / 2.0);
+    let mut draw = inputs.texts.draw(all as usize, inputs.seed);
+    draw.share = (sample.share * wanted / rows).min(ensemble.read_at_random.share);
+
+    let mut held = sample.part(|at| draw.has(sample.positions[at]));
+    if let Some((pass, rule)) = ensemble.first.as_ref().filter(|_| ensemble.read_by_first.is_some())
+    {
+        let scale = ensemble.model.config.decider().temperature / rule.temperature;
+        let logits = pass.logits(&held.positions)?;
+        let scaled = logits.values().iter().map(|logit| logit * scale).collect();
+        held.logits = Matrix::new(logits.columns(), scaled)?;
+    }
+    Ok(held)
+}
+
+/// A sample without the rows that are `held` back, or their twins.
+pub fn without(sample: &Sample, held: &Sample) -> Sample {
+    let keys: HashSet<_> = held.rows.iter().map(|row| text_key(row, 0)).collect();
+    sample.part(|at| !keys.contains(&text_key(&sample.rows[at], 0)))
+}
+
+impl StudentCheck {
+    /// Of a `model` that has this `agreement` on the rows that were `held` back.
+    pub(crate) fn new(
+        model: &Model,
+        held: &Sample,
+        agreement: f64,
+        inputs: &Inputs,
+    ) -> Result<Self> {
+        let (rows, started) = (held.rows.len(), Instant::now());
+        trial::read("timing", model, &held.rows, inputs)?;
+        let rows_per_second = rows as f64 / started.elapsed().as_secs_f64();
+        let same = (agreement * rows as f64).round() as usize;
+        let agreement_range = wilson(same, rows).unwrap_or([0.0, 1.0]);
+        Ok(Self { rows, agreement, agreement_range, rows_per_second })
+    }
+
+    /// For a student that is left alone.
+    pub(crate) fn warn_if_weak(self, job: &Job) {
+        if self.agreement < FAIR_AGREEMENT {
+            job.warn(format!(
+                "the student gives its teacher's label on only {:.0}% of new rows; it needs a larger corpus, or a backbone that sees more than words, such as `set=student.backbone=encoder`",
+                100.0 * self.agreement
+            ));
+        }
+    }
+}

@@ -18,13 +18,16 @@ const TIME_LIMIT: f64 = 1.5;
 
 /// What is measured, in order, and whether its memory must not grow with the rows. `bert` has random
 /// weights and gives every row one class, so the recipes that need something to learn take `ngrams`, a
-/// linear model, as their teacher.
+/// linear model, as their teacher. `c` is fixed, since rows that share halves would drive it up.
 const COMMANDS: [(&str, bool); 12] = [
     ("predict ROWS --model ngrams -o SCORED", true),
     ("score ROWS --recipe teacher --teacher bert -o OUT", true),
     ("score ROWS --recipe fast --teacher ngrams -o OUT", true),
     ("score ROWS --recipe distil --teacher ngrams -o OUT", false),
-    ("train ROWS --label gold --backbone linear --set features=[words] --save MODEL", false),
+    (
+        "train ROWS --label gold --backbone linear --set features=[words] --set c=3 --save MODEL",
+        false,
+    ),
     ("augment ROWS --with swap,delete -o OUT", true),
     ("evaluate SCORED --gold gold", false),
     ("quantify SCORED", false),

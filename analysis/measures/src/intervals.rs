@@ -25,8 +25,18 @@ pub fn bootstrap(rows: usize, measure: impl Fn(&[usize]) -> Vec<f64>) -> Vec<Opt
     let observed = measure(&sample);
     let resamples = (DRAWS / rows.max(1)).clamp(200, 2000);
     let mut random = generator(0);
+    let mut counts = vec![0u32; rows];
+    // A counting sort, since measuring scattered rows would miss the cache at each one.
     let mut resample = || {
-        sample.fill_with(|| random.random_range(0..rows));
+        counts.fill(0);
+        (0..rows).for_each(|_| counts[random.random_range(0..rows)] += 1);
+        sample.fill(0);
+        let mut end = 0;
+        for &count in &counts {
+            end += count as usize;
+            sample.get_mut(end).into_iter().for_each(|step| *step += 1);
+        }
+        (1..rows).for_each(|at| sample[at] += sample[at - 1]);
         measure(&sample)
     };
     let draws: Vec<Vec<f64>> = (0..resamples).map(|_| resample()).collect();
@@ -53,6 +63,16 @@ mod tests {
         assert_near(resampled[0], exact[0], 0.006);
         assert_near(resampled[1], exact[1], 0.006);
         assert_eq!((intervals[1], wilson(0, 0)), (None, None));
+    }
+
+    #[test]
+    fn a_resample_has_every_row_as_often_as_any_other() {
+        let times = std::cell::RefCell::new([0.0; 5]);
+        bootstrap(5, |rows| {
+            rows.iter().for_each(|&row| times.borrow_mut()[row] += 1.0 / 2001.0);
+            Vec::new()
+        });
+        times.into_inner().into_iter().for_each(|mean| assert_near(mean, 1.0, 0.07));
     }
 
     #[test]

@@ -2,9 +2,19 @@
 
 use sprs::CsMatI;
 use textassay_core::{Result, anyhow};
+use textassay_kernels::vector::vectorized;
 
 /// A position and the value there.
 pub type Entry = (u32, f32);
+
+/// From this width on, a table's rows are read whole, which the processor can fetch ahead.
+const WIDE: usize = 64;
+
+/// Adds `factor` times `row` to `sums`.
+#[inline(always)]
+fn add_scaled(sums: &mut [f32], factor: f32, row: &[f32]) {
+    sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += factor * value);
+}
 
 /// Runs `kernel` on slices of a table's columns whose widths are known when compiling, so that a
 /// slice stays in registers.
@@ -56,6 +66,17 @@ pub fn multiply(vector: &[Entry], table: &[f32], product: &mut [f32]) {
         *product = sums.into_iter().chain(rest.iter().map(term)).sum();
         return;
     }
+    if product.len() >= WIDE {
+        product.fill(0.0);
+        return vectorized(
+            #[inline(always)]
+            || {
+                for &(position, value) in vector {
+                    add_scaled(product, value, &table[position as usize * product.len()..]);
+                }
+            },
+        );
+    }
     in_slices!(product.len(), slice(vector, table, product, from), from);
 }
 
@@ -75,6 +96,16 @@ pub fn accumulate(vector: &[Entry], factors: &[f32], table: &mut [f32]) {
             }
         }
         N
+    }
+    if factors.len() >= WIDE {
+        return vectorized(
+            #[inline(always)]
+            || {
+                for &(position, value) in vector {
+                    add_scaled(&mut table[position as usize * factors.len()..], value, factors);
+                }
+            },
+        );
     }
     in_slices!(factors.len(), slice(vector, factors, table, from), from);
 }
@@ -132,7 +163,7 @@ mod tests {
     #[test]
     fn products_are_whole_at_every_width() {
         let vector = [(0, 2.0), (2, -1.0), (3, 0.5)];
-        for width in 1..40 {
+        for width in 1..100 {
             let factors = Vec::from_iter((1..=width).map(|i| i as f32));
             let (mut table, mut product) = (vec![0.0; 4 * width], vec![f32::NAN; width]);
             accumulate(&vector, &factors, &mut table);

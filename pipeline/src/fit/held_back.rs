@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::time::Instant;
 
 use serde::Serialize;
-use textassay_core::folds::text_key;
 use textassay_core::{Matrix, Result};
 use textassay_measures::wilson;
 
@@ -14,6 +13,7 @@ use crate::fit::trial;
 use crate::job::Job;
 use crate::model::Model;
 use crate::training::examples::Sample;
+use crate::training::split::text_key;
 
 /// About the fewest and the most rows that are held back.
 const ROWS: [f64; 2] = [50.0, 1000.0];

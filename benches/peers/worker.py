@@ -132,6 +132,9 @@ class OpenVino(Engine):
         import openvino
 
         options = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_NUM_THREADS": THREADS}
+        if "ONEDNN_MAX_CPU_ISA" in os.environ:
+            # It would still choose bf16 by the real CPU, and then find no kernel.
+            options["INFERENCE_PRECISION_HINT"] = "f32"
         self.queue = openvino.AsyncInferQueue(
             openvino.compile_model(path, "CPU", options)
         )

@@ -144,3 +144,51 @@ fn distil_takes_the_best_teacher_and_warns_of_a_student_that_cannot_follow_it() 
     assert!(desk.read("out.csv.run/recipe.toml").contains("model = \"google/flan-t5-base\""));
     assert_eq!(members(&desk, "out.csv")[0]["backbone"], "linear");
 }
+
+#[test]
+fn a_student_that_answers_for_its_teacher_keeps_the_budget_and_an_honest_range() {
+    let desk = with_rare_words();
+    // No word is frequent, so that the student knows few, and is often wrong.
+    desk.write("corpus.csv", desk.read("reference.csv").replace("order", "ticket"));
+    let round = "teacher.max_tokens = 2000\nselect = { rule = 'all', held_back = 0.3 }\nstudent = { backbone = 'linear', features = ['words'] }\n";
+    desk.write("alone.toml", round);
+    desk.write("blended.toml", format!("{round}blend = {{}}\n"));
+    let distil = "distil --set student.features=[words] --set select.max_rows=600";
+    for recipe in ["alone.toml", "blended.toml", distil] {
+        let mut held = 0;
+        for seed in 0..4 {
+            let line =
+                format!("score corpus.csv --teacher teacher --seed {seed} --recipe {recipe}");
+            let (summary, accuracy) =
+                (desk.json(&format!("{line} -o out.csv")), desk.accuracy("out.csv"));
+            assert!(recipe == distil || number(&summary["read_by_teacher"]) < 600.0, "{summary}");
+            let [low, high] = [0, 1].map(|end| number(&summary["accuracy_range"][end]));
+            assert!(accuracy < 0.85 && high < 0.97, "{recipe}: {accuracy}, {summary}");
+            held += usize::from((low..high).contains(&accuracy));
+        }
+        assert!(held >= 3, "{recipe}: the range held {held} times");
+    }
+}
+
+#[test]
+fn a_frequent_text_is_learned_though_some_of_its_rows_are_held_back() {
+    let desk = with_rare_words();
+    let reference = desk.read("reference.csv");
+    let frequent = Vec::from_iter(reference.lines().skip(301).take(20)).join("\n") + "\n";
+    desk.write("corpus.csv", desk.read("corpus.csv") + &frequent.repeat(100));
+    desk.write("frequent.csv", format!("text,gold\n{frequent}"));
+    desk.ok("score corpus.csv --teacher teacher --recipe distil -o out.csv");
+    desk.ok("predict frequent.csv --model out.csv -o new.csv");
+    assert_eq!(desk.accuracy("new.csv"), 1.0);
+
+    desk.write("tiny.toml", "teacher.max_tokens = 1\nselect = { rule = 'all', min_rows = 2, held_back = 0.5 }\nstudent.backbone = 'linear'\n");
+    for seed in 0..4 {
+        desk.ok(&format!(
+            "score corpus.csv --teacher teacher --recipe tiny.toml --seed {seed} -o out.csv"
+        ));
+    }
+    desk.refuses(
+        "score corpus.csv --recipe distil --set long_texts.rounds=2",
+        &["only in a recipe"],
+    );
+}

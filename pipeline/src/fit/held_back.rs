@@ -1,6 +1,5 @@
 //! Rows that a student does not learn from, and what they show of it.
 
-use std::collections::HashSet;
 use std::time::Instant;
 
 use serde::Serialize;
@@ -12,8 +11,8 @@ use crate::fit::inputs::Inputs;
 use crate::fit::trial;
 use crate::job::Job;
 use crate::model::Model;
+use crate::step::Step;
 use crate::training::examples::Sample;
-use crate::training::split::text_key;
 
 /// About the fewest and the most rows that are held back.
 const ROWS: [f64; 2] = [50.0, 1000.0];
@@ -34,29 +33,37 @@ pub struct StudentCheck {
     pub rows_per_second: f64,
 }
 
-/// About this `share` of a sample. In a cascade the rows have the teacher's own logits, and not an
-/// earlier student's.
-pub fn draw(sample: &Sample, share: f64, ensemble: &Ensemble, inputs: &Inputs) -> Result<Sample> {
-    let (all, rows) = (inputs.texts.corpus.len() as f64, sample.rows.len() as f64);
+/// The rows that a student which would be `taught` these learns from, and those of its random `sample`
+/// that are held back. `None` if none are, or there are too few for both.
+///
+/// Rows are held back by position. A frequent text must still be learned, and new rows repeat it too.
+pub fn split(
+    step: &Step,
+    [taught, sample]: [&Sample; 2],
+    ensemble: &Ensemble,
+    inputs: &Inputs,
+) -> Result<Option<[Sample; 2]>> {
+    let Some(share) = step.held_back() else { return Ok(None) };
+    let rows = sample.rows.len() as f64;
     let wanted = (share * rows).clamp(ROWS[0], ROWS[1]).min(rows / 2.0);
-    let mut draw = inputs.texts.draw(all as usize, inputs.seed);
-    draw.share = (sample.share * wanted / rows).min(ensemble.read_at_random.share);
+    let mut draw = inputs.texts.draw(0, inputs.seed);
+    draw.share = sample.share * wanted / rows;
+    // In a cascade, a distilled student is compared with the teacher, and not with an earlier student.
+    let is_after_cascade = step.is_distilled() && ensemble.read_by_first.is_some();
+    let teacher = ensemble.first.as_ref().filter(|_| is_after_cascade);
+    if teacher.is_some() {
+        draw.share = draw.share.min(ensemble.read_at_random.share);
+    }
 
     let mut held = sample.part(|at| draw.has(sample.positions[at]));
-    if let Some((pass, rule)) = ensemble.first.as_ref().filter(|_| ensemble.read_by_first.is_some())
-    {
+    let learned = taught.part(|at| !draw.has(taught.positions[at]));
+    if let Some((pass, rule)) = teacher {
         let scale = ensemble.model.config.decider().temperature / rule.temperature;
         let logits = pass.logits(&held.positions)?;
         let scaled = logits.values().iter().map(|logit| logit * scale).collect();
         held.logits = Matrix::new(logits.columns(), scaled)?;
     }
-    Ok(held)
-}
-
-/// A sample without the rows that are `held` back, or their twins.
-pub fn without(sample: &Sample, held: &Sample) -> Sample {
-    let keys: HashSet<_> = held.rows.iter().map(|row| text_key(row, 0)).collect();
-    sample.part(|at| !keys.contains(&text_key(&sample.rows[at], 0)))
+    Ok((!held.rows.is_empty() && !learned.rows.is_empty()).then_some([learned, held]))
 }
 
 impl StudentCheck {

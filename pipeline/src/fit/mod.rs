@@ -46,7 +46,9 @@ pub fn fit(steps: &[Step], inputs: &Inputs) -> Result<(Ensemble, Reports)> {
     }
     if ensemble.scope.share < 1.0 {
         ensemble.read_beyond_scope(inputs)?;
-        if let Some((_, last)) = reports.last_mut().filter(|it| it.1.held_back.is_some()) {
+        if let (Some((_, last)), Some(step)) = (reports.last_mut(), steps.last())
+            && ensemble.model.config.members[0].folder == step.role
+        {
             last.read = ensemble.pass()?.count_read()?;
         }
         inputs.job.lap("second pass");
@@ -70,10 +72,11 @@ fn run(
         let pool = pool.insert(Pool::run((step, learner), budget, ensemble, inputs)?);
         taught = Some(pool.taught(ensemble)?);
     }
-    if let Some(share) = step.held_back() {
-        let held = held_back::draw(&sample, share, ensemble, inputs)?;
-        taught = Some(held_back::without(taught.as_ref().unwrap_or(&sample), &held));
-        sample = held;
+    let both = [taught.as_ref().unwrap_or(&sample), &sample];
+    let split = held_back::split(step, both, ensemble, inputs)?;
+    let is_held_back = split.is_some();
+    if let Some([learned, held]) = split {
+        (taught, sample) = (Some(learned), held);
     }
     let Candidate { mut model, identity, provenance, folded } = match opened {
         Some(candidate) => candidate,
@@ -104,7 +107,7 @@ fn run(
     if let Some(pool) = pool {
         mix = mix.alone_from(pool.last_cutoff(&pass)?);
     }
-    if step.held_back().is_some() {
+    if is_held_back {
         let check = StudentCheck::new(&model, &sample, contribution.agreement, inputs)?;
         if step.is_distilled() {
             check.warn_if_weak(inputs.job);

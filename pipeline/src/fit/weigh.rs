@@ -37,6 +37,9 @@ const EARNED: Range<f64> = 0.4..0.8;
 /// then, but where it differs it is about as often wrong as right.
 const ENOUGH_ROWS: f32 = 500.0;
 
+/// A student that keeps a budget has at least this weight. With none, the teacher would read every row.
+const LEAST_WEIGHT: f32 = 0.01;
+
 /// Labels whose Matthews correlation with the teacher's is lower have collapsed.
 const MIN_CORRELATION: f64 = 0.3;
 /// A result that overturns more of the teacher's surest third has drifted.
@@ -165,8 +168,12 @@ pub fn mix(
         }
         Weighing::Fixed(weight) => mix.weight = weight * ensemble.discount,
         Weighing::Earned(most) => {
-            mix.weight = most * ensemble.discount * earned(correlation, own.len())
+            let rows = own.len() as f64 / step.held_back().unwrap_or(1.0);
+            mix.weight = most * ensemble.discount * earned(correlation, rows as usize)
         }
+    }
+    if matches!(step.reads, Gate::Budgeted(_)) {
+        mix.weight = mix.weight.max(LEAST_WEIGHT);
     }
     // Nothing is saved once the models so far have read every row.
     if let (Gate::Ahead { unsure }, true) = (&step.reads, ensemble.is_partial) {

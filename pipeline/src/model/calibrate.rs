@@ -9,6 +9,7 @@ use textassay_measures::prevalence::Quantifier;
 use crate::model::config::ModelConfig;
 use crate::model::decide::{Decider, Decision, answers, questions};
 use crate::model::evidence::Evidence;
+use crate::model::mix::Mix;
 use crate::model::thresholds;
 
 /// Fewer labelled rows say nothing of a temperature or an accuracy.
@@ -127,10 +128,13 @@ impl ModelConfig {
     pub(crate) fn inherit_calibration(&mut self, before: &Matrix, after: &Matrix) {
         let rule = self.decider().carried_over(before, after);
         let (teacher, blend) = (self.decider().decide_all(before), rule.decide_all(after));
-        let credit = match &self.members[..] {
-            [_] => Credit::Replaces,
-            members if members.iter().any(|member| member.mix.alone.is_some()) => Credit::StandsIn,
-            _ => Credit::Corrects,
+        let stands_in = |mix: Mix| mix.before == 0.0 || mix.alone.is_some();
+        let credit = match self.members.last().is_some_and(|member| stands_in(member.mix)) {
+            true => Credit::Replaces,
+            false if self.members.iter().any(|member| member.mix.alone.is_some()) => {
+                Credit::Unknown
+            }
+            false => Credit::Corrects,
         };
         self.evidence = self.evidence.map(|it| carried_over(it, &teacher, &blend, &rule, credit));
         self.tuning = rule.tuning;
@@ -159,9 +163,9 @@ fn second_choice(logits: &[f32]) -> usize {
 enum Credit {
     /// The two together know better.
     Corrects,
-    /// It answers for the teacher where it is sure, which neither gains nor loses much.
-    StandsIn,
-    /// It is left alone, and knows only what the teacher told it.
+    /// It joins a cascade, and learned mostly from another student.
+    Unknown,
+    /// It answers some or all rows alone, and knows only what the teacher told it.
     Replaces,
 }
 
@@ -177,11 +181,12 @@ fn carried_over(
 ) -> Evidence {
     let gain = |(teacher, blend): (&Decision, &Decision)| match credit {
         Credit::Corrects => blend.confidence - rule.chance(&teacher.label, &blend.probabilities),
-        Credit::StandsIn => 0.0,
+        Credit::Unknown => 0.0,
         Credit::Replaces => rule.chance(&blend.label, &teacher.probabilities) - teacher.confidence,
     };
     let gained: f64 = teacher.iter().zip(blend).map(gain).map(f64::from).sum();
     if credit == Credit::Replaces {
+        evidence.rows = evidence.rows.min(blend.len());
         evidence.accuracy =
             (evidence.accuracy + gained / blend.len().max(1) as f64).clamp(0.0, 1.0);
     }

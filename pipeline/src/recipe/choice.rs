@@ -19,7 +19,7 @@ pub fn sets_adviser(settings: &[Setting]) -> bool {
     settings.iter().any(|setting| setting.key.starts_with("adviser."))
 }
 
-fn is_multilingual(data: &Data) -> Result<bool> {
+pub fn is_multilingual(data: &Data) -> Result<bool> {
     Ok(!data.is_in(&ADVISER_LANGUAGES)? && data.share_in(&ADVISER_LANGUAGES)? <= MOSTLY)
 }
 

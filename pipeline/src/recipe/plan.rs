@@ -199,6 +199,10 @@ impl<'a> Request<'a> {
     /// Lays the settings over `recipe`, which messages call `title`, and makes its steps.
     pub fn plan(self, recipe: &Recipe, title: &str) -> Result<Plan> {
         let Self { settings, task, job, .. } = self;
+        ensure!(
+            !settings.iter().any(|setting| setting.key.starts_with("long_texts")),
+            "`long_texts` can be set only in a recipe's file; `set=teacher.max_tokens`, `teacher.rounds` and `earlier.0` change what it chose"
+        );
         let given = budget::for_corpus(recipe, self.data.corpus)?.with(settings)?;
         (given.check_ranges().and_then(|()| spelling::check(&given, settings, &job.registry)))
             .context(title.to_owned())?;

@@ -40,10 +40,12 @@ impl Planner<'_> {
         Ok(Some(student))
     }
 
-    /// Whether the last student is distilled, so that the teacher reads no more than its sample.
+    /// Whether a later student is distilled, so that the teacher reads no more than its sample.
     fn distils(&self) -> bool {
         let Recipe { select, blend, .. } = &self.given;
-        blend.is_none() && select.as_ref().is_some_and(|select| select.held_back > 0.0)
+        self.given.rounds().len() > 1
+            && blend.is_none()
+            && select.as_ref().is_some_and(|select| select.held_back > 0.0)
     }
 
     /// Whether a teacher is no slower than the student that would spare it.

@@ -16,7 +16,7 @@ use crate::job::Job;
 use crate::losses::SQUARED_ERROR;
 use crate::model::location::{adapts, revision, starting_point};
 use crate::model::pretrained::{Pretrained, numbered};
-use crate::recipe::choice::has_shipped_head;
+use crate::recipe::choice::{has_shipped_head, is_multilingual};
 use crate::recipe::sections::{Recipe, Round, Student};
 use crate::step::{Gate, Source, Step, Weighing, Weight};
 use crate::training::data::Data;
@@ -112,12 +112,13 @@ impl<'a> Planner<'a> {
             return Ok(());
         }
         let is_own_task = !has_shipped_head(self.task);
-        let suits = match is_own_task {
-            true => self.task.teacher.is_none() && self.names_suit_adviser()?,
-            false => true,
-        };
-        let best = defaults::adviser(is_own_task, &self.given.teacher.options);
-        self.given.teacher.model = suits.then(|| best.to_owned());
+        if !is_own_task && is_multilingual(self.data)? {
+            let own = Recipe::load(defaults::MULTILINGUAL_RECIPE)?.teacher;
+            self.given.teacher.model = own.model;
+        } else if !is_own_task || self.task.teacher.is_none() && self.names_suit_adviser()? {
+            let best = defaults::adviser(is_own_task, &self.given.teacher.options);
+            self.given.teacher.model = Some(best.to_owned());
+        }
         Ok(())
     }
 

@@ -9,7 +9,7 @@ strings, a pandas, Polars or Arrow table, a Hugging Face `Dataset` or a path::
     result.rows, result.summary, result.model
 """
 
-from . import _native
+from . import _native, vectors
 from ._analysis import clean, evaluate, filter, profile, quantify, sample
 from ._jobs import augment, check, load, predict, score, train
 from ._model import Model
@@ -53,4 +53,5 @@ __all__ = [
     "sample",
     "score",
     "train",
+    "vectors",
 ]

@@ -49,6 +49,8 @@ pub enum Command {
     Quantify(commands::quantify::Quantify),
     /// Describe what a corpus is like
     Profile(commands::profile::Profile),
+    /// Train word vectors, align two languages, and list a word's neighbours
+    Vectors(commands::vectors::Vectors),
     /// Show the tasks, backbones, augmenters, losses, recipes and devices
     List(commands::list::List),
     /// Run the conformance suite on a component

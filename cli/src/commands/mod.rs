@@ -14,6 +14,7 @@ pub mod quantify;
 pub mod sample;
 pub mod score;
 pub mod train;
+pub mod vectors;
 
 use textassay_core::Result;
 
@@ -31,6 +32,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Command::Sample(command) => command.run(),
         Command::Quantify(command) => command.run(),
         Command::Profile(command) => command.run(),
+        Command::Vectors(command) => command.run(),
         Command::Completions(command) => command.run(),
         Command::Man(command) => command.run(),
         Command::List(command) => command.run(),

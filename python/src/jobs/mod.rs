@@ -2,6 +2,7 @@
 
 mod analysis;
 mod models;
+mod vectors;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -136,6 +137,7 @@ fn prepare(name: &str, arguments: &Arguments) -> Job {
         "sample" => analysis::sample(arguments),
         "quantify" => analysis::quantify(arguments),
         "profile" => analysis::profile(arguments),
+        _ if let Some(job) = name.strip_prefix("vectors.") => vectors::prepare(job, arguments),
         _ => bail!("there is no job `{name}`"),
     }
 }

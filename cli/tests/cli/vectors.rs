@@ -1,0 +1,1 @@
+//! `textassay vectors`.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use textassay_core::{Registry, Result};
+use textassay_core::{ErrorContext, Registry, Result};
 use textassay_corpus::{Corpus, Destination, Output, TextColumns, Texts};
 use textassay_disk::{RunFolder, digest};
 use textassay_pipeline::RuntimeOptions;
@@ -46,4 +46,9 @@ pub fn run_beside(output: &Path) -> Option<PathBuf> {
     let is_stream = output.starts_with("/dev") && !output.starts_with("/dev/shm")
         || output.exists() && !output.is_file();
     (!is_stream).then(|| RunFolder::beside(output))
+}
+
+/// The columns that `span` or `opinion` names.
+pub fn offset_columns(names: Vec<String>) -> Result<[String; 2]> {
+    names.try_into().ok().context("name two columns: that of the start, and that of the end")
 }

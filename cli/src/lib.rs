@@ -2,8 +2,8 @@
 //! that is. This crate is the library with all its built-in components, and the command line.
 //!
 //! Each command is a function that takes [`Rows`], options and a [`Runtime`]: [`score`],
-//! [`predict`], [`train`], [`augment`], [`filter`], [`evaluate`], [`sample`], [`quantify`] and
-//! [`profile`]. A [`Model`] keeps its weights in memory. `docs/library.md` is the guide.
+//! [`predict`], [`train`], [`extract`], [`augment`], [`clean`], [`filter`], [`evaluate`], [`sample`],
+//! [`quantify`] and [`profile`]. A [`Model`] keeps its weights in memory. `docs/library.md` is the guide.
 //!
 //! ```
 //! use textassay::{Model, Runtime, Table, TrainOptions};
@@ -46,13 +46,13 @@ pub use textassay_analysis::{
 };
 pub use textassay_core::*;
 pub use textassay_corpus::{
-    self as corpus, Corpus, Destination, Outcome, Piece, ReadOptions, Rows, Table, TextColumns,
-    Value,
+    self as corpus, Corpus, Destination, Outcome, Piece, ReadOptions, Rows, Span, Table,
+    TextColumns, Value,
 };
 pub use textassay_pipeline::{
-    self as pipeline, AugmentOptions, LoadOptions, Model, PredictOptions, Prediction, Progress,
-    Runtime, RuntimeOptions, ScoreOptions, Scored, Setting, Summary, TaskChoice, TrainOptions,
-    Trained, augment, predict, score, train,
+    self as pipeline, AugmentOptions, ExtractOptions, Extracted, LoadOptions, Model,
+    PredictOptions, Prediction, Progress, Runtime, RuntimeOptions, ScoreOptions, Scored, Setting,
+    Summary, TaskChoice, TrainOptions, Trained, augment, extract, predict, score, train,
 };
 pub use textassay_plugins::load as load_plugin;
 // These crates register components, and no code here names them.

@@ -3,10 +3,10 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use crate::{Label, Loss, Matrix, Row, softmax};
+use crate::{Label, Loss, Matrix, Row, TaggedExample, WordReading, softmax};
 
 /// A classifier. It owns its tokenizer, batching, device and random generator, and takes its
 /// training settings (epochs, learning rate) as options.
@@ -37,6 +37,22 @@ pub trait Backbone: Send + Sync {
     /// A vector for each row, near to those of rows with a like meaning; `None` if it has none.
     fn vectors(&self, _rows: &[Row]) -> Result<Option<Matrix>> {
         Ok(None)
+    }
+
+    /// For a backbone that [tags words](crate::Capabilities::tags_words): logits for each word of
+    /// each row's text, however long that is.
+    fn read_words(&self, _rows: &[Row]) -> Result<Vec<WordReading>> {
+        bail!("it does not tag words")
+    }
+
+    /// Trains such a backbone to tag words, as [`learn`](Self::learn) trains it on whole texts.
+    fn learn_words(
+        &mut self,
+        _examples: &[TaggedExample],
+        _loss: &dyn Loss,
+        _observer: &mut dyn Observer,
+    ) -> Result<()> {
+        bail!("it does not tag words")
     }
 }
 

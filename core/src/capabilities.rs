@@ -28,6 +28,8 @@ pub struct Capabilities {
     /// Whether it can learn a number. It is then built with one class, and each target is a
     /// distribution of one entry, which is that number.
     pub regresses: bool,
+    /// Whether it can classify each word of a text, and so find spans.
+    pub tags_words: bool,
     /// Whether, as a zero-shot model, it is better given the classes' descriptions than their names.
     pub reads_descriptions: bool,
     /// What training it takes.

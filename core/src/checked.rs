@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, ensure};
 
 use crate::{
     Augmenter, Backbone, ErrorKind, Example, Feature, Loss, LossInput, LossOutput, Matrix,
-    Observer, OrKind, Preserves, Reading, Row, Target,
+    Observer, OrKind, Preserves, Reading, Row, TaggedExample, Target, WordReading,
 };
 
 /// A component whose faults come out as errors that name it.
@@ -123,6 +123,33 @@ impl Backbone for Checked<dyn Backbone> {
             ensure!(count == rows.len(), "it returned {count} vectors for {} rows", rows.len());
             Ok(vectors)
         })
+    }
+
+    fn read_words(&self, rows: &[Row]) -> Result<Vec<WordReading>> {
+        self.blame(|| {
+            let (readings, classes) = (self.inner.read_words(rows)?, self.classes().len());
+            let count = readings.len();
+            ensure!(count == rows.len(), "it returned {count} readings for {} rows", rows.len());
+            for (WordReading { words, logits }, row) in readings.iter().zip(rows) {
+                check_matrix("logits", logits, words.len(), classes)?;
+                ensure!(
+                    words.iter().all(|word| row.text.get(word.clone()).is_some())
+                        && words.is_sorted_by(|first, second| first.end <= second.start),
+                    "it returned words that are not parts of the text, in order"
+                );
+            }
+            Ok(readings)
+        })
+    }
+
+    fn learn_words(
+        &mut self,
+        examples: &[TaggedExample],
+        loss: &dyn Loss,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        let outcome = self.inner.learn_words(examples, loss, observer);
+        self.blame(|| outcome)
     }
 
     fn strongest_features(&self, count: usize) -> Result<Vec<Vec<Feature>>> {

@@ -79,6 +79,8 @@ pub enum TaskKind {
     Ordered,
     /// A number. The task has one class, which names it, and its logit is that number.
     Regression,
+    /// Spans of the text. The classes are the tags of its words, such as `O`, `B-PER` and `I-PER`.
+    Spans,
 }
 
 impl TaskKind {
@@ -89,7 +91,7 @@ impl TaskKind {
         match self {
             Self::Several => logits.map(sigmoid).collect(),
             Self::Regression => Vec::new(),
-            Self::One | Self::Ordered => softmax(&logits.collect::<Vec<_>>()),
+            Self::One | Self::Ordered | Self::Spans => softmax(&logits.collect::<Vec<_>>()),
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::{Classes, Preserves, Target, Task, TaskKind, TeacherSource};
+use crate::{Classes, ErrorKind, Preserves, Target, Task, TaskKind, TeacherSource};
 
 /// The classes of one row, by position and ascending: exactly one, unless the task is several-of-n.
 pub type LabelSet = Vec<usize>;
@@ -128,8 +128,19 @@ impl TaskSpec {
             TaskKind::Several => "any number of classes",
             TaskKind::One | TaskKind::Ordered => "one class",
             TaskKind::Regression => "a number",
+            TaskKind::Spans => "spans",
         });
         ensure!(given == wanted, "it gives a row {given}, and the task `{}` {wanted}", self.name);
+        Ok(())
+    }
+
+    /// Refuses a task of spans, in a job that classifies whole texts.
+    pub fn check_whole_texts(&self) -> Result<()> {
+        if self.kind == TaskKind::Spans {
+            return Err(ErrorKind::Usage.tag(anyhow!(
+                "the model is a token classifier, which finds spans; give it to `extract`, or choose one that classifies whole texts"
+            )));
+        }
         Ok(())
     }
 

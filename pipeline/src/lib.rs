@@ -1,5 +1,5 @@
-//! The pipeline of textassay, and the jobs that run models: [`score`], [`predict`], [`train`] and
-//! [`augment`].
+//! The pipeline of textassay, and the jobs that run models: [`score`], [`predict`], [`train`],
+//! [`extract`] and [`augment`].
 //!
 //! A recipe is parsed once into steps, and one loop runs them. Each step gets a model, lets it read
 //! some rows, and mixes its logits into those so far. The result is a [`Model`]. Components are
@@ -51,6 +51,7 @@ pub use job::{Job, StageTime};
 pub use jobs::ask::LlmSummary;
 pub use jobs::augment::{AugmentOptions, AugmentSummary, augment};
 pub use jobs::check_labels::{LabelCheck, LabelOptions, check_labels, sentence_encoder};
+pub use jobs::extract::{ExtractOptions, ExtractSummary, extract};
 pub use jobs::predict::{PredictOptions, Shard, predict, predict_feed};
 pub use jobs::score::options::ScoreOptions;
 pub use jobs::score::{Scored, score};
@@ -59,6 +60,7 @@ pub use jobs::train::{TrainOptions, TrainSummary, Trained, train};
 pub use model::Model;
 pub use model::config::ModelConfig;
 pub use model::evidence::Evidence;
+pub use model::extract::Extracted;
 pub use model::load::LoadOptions;
 pub use model::predictor::{Prediction, Predictor};
 pub use model::record::{LabelRecord, labelled_key};
@@ -72,5 +74,6 @@ pub use training::choice;
 pub use training::examples::ExampleCounts;
 pub use training::fine_tune::FineTuning;
 pub use training::learner::Training;
+pub use training::spans::SpanScores;
 pub use training::split::FoldCount;
 pub use training::validation::{CrossValidation, Trial};

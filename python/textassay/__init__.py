@@ -11,7 +11,7 @@ strings, a pandas, Polars or Arrow table, a Hugging Face `Dataset` or a path::
 
 from . import _native, vectors
 from ._analysis import clean, evaluate, filter, profile, quantify, sample
-from ._jobs import augment, check, load, predict, score, train
+from ._jobs import augment, check, extract, load, predict, score, train
 from ._model import Model
 from ._result import Result
 from .components import augmenter, backbone
@@ -45,6 +45,7 @@ __all__ = [
     "check",
     "clean",
     "evaluate",
+    "extract",
     "filter",
     "load",
     "predict",

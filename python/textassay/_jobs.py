@@ -144,6 +144,8 @@ def train(
     task: File | None = None,
     classes: Classes | None = None,
     kind: Kind | None = None,
+    span: Names | None = None,
+    opinion: Names | None = None,
     backbone: Component | None = None,
     folds: int | Literal["loo"] | None = None,
     against_rest: str | int | None = None,
@@ -170,6 +172,8 @@ def train(
     Args:
         rows: A table or a path.
         label: The column of labels, or of numbers for a regression.
+        span: The columns of each span's start and end, for a model that finds spans.
+        opinion: Those of the opinion about that span. The label is then its polarity.
         backbone: What the model starts from, such as `linear` or a hub id. By default
             DistilBERT, and `encoder` with under 1,000 labels.
         folds: Cross-validates on so many, and then learns from every row.
@@ -178,6 +182,38 @@ def train(
         save: A folder for the model.
     """
     return result_of("train", locals())
+
+
+def extract(
+    rows: Rows,
+    model: Model | Result | File,
+    *,
+    text: Column | Sequence[Column] | None = None,
+    set: Settings | None = None,
+    prefix: str | None = None,
+    output: File | None = None,
+    format: Format | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    skip: int | None = None,
+    sheet: Column | Sequence[Column] | None = None,
+    precision: Precision | None = None,
+    device: Device | None = None,
+    threads: int | None = None,
+    plugin: File | Sequence[File] | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Finds spans, and gives a row for each. `text[span_start:span_end]` is the span.
+
+    Every argument is the flag of `textassay extract --help`.
+
+    Args:
+        rows: A list of strings, a table or a path.
+        model: One from `train(span=...)`, or a token classifier's folder or hub id.
+        prefix: How the new columns' names begin; by default, with `span`.
+    """
+    return result_of("extract", locals())
 
 
 def augment(

@@ -18,7 +18,7 @@ class Model:
 
     Attributes:
         task: The task's name, with which the new columns begin.
-        kind: `one`, `several`, `ordered` or `regression`.
+        kind: `one`, `several`, `ordered`, `regression` or `spans`.
         classes: The classes' names.
     """
 

@@ -79,6 +79,10 @@ pub const ADDED_ROUND: &str = r#"
     blend = { weight = 1.0, agreement = 1.0 }
 "#;
 
+/// How a model learns to find spans. Each word is an example, so it takes more and larger steps than a
+/// classifier of texts.
+pub const SPAN_RECIPE: &str = "teacher = { epochs = 4, batch = 16, learning_rate = 1e-4 }";
+
 /// The rows that an LLM is asked about.
 pub const LLM_BUDGET: usize = 500;
 

@@ -1,4 +1,4 @@
-//! What `augment`, `filter` and `sample` wrote, as text.
+//! What `augment`, `extract`, `filter` and `sample` wrote, as text.
 
 use std::iter::once;
 
@@ -6,7 +6,7 @@ use textassay_analysis::{
     Filtered, Group, ID_COLUMN, LABEL_COLUMN, MIN_LABELLED, NO_CLASS, Purpose, Sampled,
 };
 use textassay_core::{TaskKind, names};
-use textassay_pipeline::AugmentSummary;
+use textassay_pipeline::{AugmentSummary, ExtractSummary};
 
 use crate::account;
 use crate::report::shares::group_title;
@@ -19,6 +19,17 @@ pub fn augmented(summary: &AugmentSummary) -> Vec<String> {
     )];
     lines.extend(account::count(summary.unchanged, "unchanged"));
     lines.extend(account::count(summary.repeated, "the same as another copy"));
+    lines.extend(account::escaped(summary.escaped));
+    lines
+}
+
+pub fn extracted(summary: &ExtractSummary) -> Vec<String> {
+    let ExtractSummary { rows, spans, seconds, .. } = summary;
+    let mut lines = vec![format!("\nFound {spans} spans in {rows} rows in {seconds:.1} s.")];
+    let counts = summary.labels.iter().map(|(label, count)| vec![label.clone(), count.to_string()]);
+    lines.extend((*spans > 0).then(|| table(&Vec::from_iter(counts), false)));
+    lines
+        .extend(account::count(summary.without_spans, "without a span, and kept with empty cells"));
     lines.extend(account::escaped(summary.escaped));
     lines
 }

@@ -1,7 +1,7 @@
 //! What `train` did, as text.
 
 use textassay_core::{TaskKind, names};
-use textassay_pipeline::{CrossValidation, TrainSummary};
+use textassay_pipeline::{CrossValidation, SpanScores, TrainSummary};
 
 use crate::account;
 use crate::table::{percent, table};
@@ -15,6 +15,7 @@ pub fn describe(summary: &TrainSummary) -> Vec<String> {
         TaskKind::Several => format!("any number of {classes}"),
         TaskKind::Ordered => format!("from low to high: {classes}"),
         TaskKind::Regression => "a regression, which gives each row a number".to_owned(),
+        TaskKind::Spans => format!("spans labelled {classes}"),
     };
     let mut lines = vec![
         format!("\nTrained for `{}` ({answers}).", summary.task),
@@ -23,7 +24,20 @@ pub fn describe(summary: &TrainSummary) -> Vec<String> {
     if let Some(validation) = &summary.cross_validation {
         lines.extend(cross_validation(validation, &summary.classes));
     }
+    if !fine_tuning.spans.is_empty() {
+        lines.push(format!("Exact matches in {} held-back texts:", fine_tuning.held_back));
+        let rows = [SPAN_HEADINGS.map(String::from).into()].into_iter();
+        lines
+            .push(table(&Vec::from_iter(rows.chain(fine_tuning.spans.iter().map(span_row))), true));
+    }
     lines
+}
+
+pub(crate) const SPAN_HEADINGS: [&str; 5] = ["", "count", "precision", "recall", "F1"];
+
+pub(crate) fn span_row(scores: &SpanScores) -> Vec<String> {
+    let shares = [scores.precision, scores.recall, scores.f1].map(percent);
+    [scores.of.clone(), scores.count.to_string()].into_iter().chain(shares).collect()
 }
 
 fn cross_validation(found: &CrossValidation, classes: &[String]) -> [String; 2] {

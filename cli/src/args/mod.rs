@@ -35,6 +35,8 @@ pub enum Command {
     Predict(commands::predict::Predict),
     /// Train a model on labelled rows
     Train(commands::train::Train),
+    /// Find spans: what is talked about, the opinion words and their polarity, or named entities
+    Extract(commands::extract::Extract),
     /// Write noisy copies of every row
     Augment(commands::augment::Augment),
     /// Remove junk, duplicates and leaks, and find wrong labels

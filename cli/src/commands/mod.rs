@@ -5,6 +5,7 @@ pub mod check;
 pub mod clean;
 pub mod completions;
 pub mod evaluate;
+pub mod extract;
 pub mod filter;
 pub mod list;
 pub mod man;
@@ -25,6 +26,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Command::Score(command) => command.run(),
         Command::Predict(command) => command.run(),
         Command::Train(command) => command.run(),
+        Command::Extract(command) => command.run(),
         Command::Augment(command) => command.run(),
         Command::Clean(command) => command.run(),
         Command::Evaluate(command) => command.run(),

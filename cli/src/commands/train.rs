@@ -9,6 +9,7 @@ use textassay_pipeline::{FoldCount, TrainOptions, train};
 
 use crate::account;
 use crate::args::{Machine, PairedColumns, Precision, ReadingFlags, Settings, TaskFlags};
+use crate::host::offset_columns;
 use crate::report::training_page;
 
 #[derive(Args)]
@@ -22,6 +23,12 @@ pub struct Train {
     /// The folder for the model
     #[arg(long, value_name = "DIR")]
     save: PathBuf,
+    /// Learn to find spans: the columns of each one's start and end, in characters
+    #[arg(long, value_name = "START,END", value_parser = two_columns)]
+    span: Option<[String; 2]>,
+    /// The same for the opinion about that span; the label is then its polarity
+    #[arg(long, value_name = "START,END", value_parser = two_columns)]
+    opinion: Option<[String; 2]>,
     #[command(flatten)]
     task: TaskFlags,
     /// What the model starts from [default: DistilBERT; under 1,000 labels, `encoder`]
@@ -55,10 +62,16 @@ pub struct Train {
     precision: Precision,
 }
 
+fn two_columns(names: &str) -> Result<[String; 2]> {
+    offset_columns(names.split(',').map(|name| name.trim().to_owned()).collect())
+}
+
 impl Train {
     pub fn run(self) -> Result<()> {
         let options = TrainOptions {
             label: self.label,
+            span: self.span,
+            opinion: self.opinion,
             columns: self.columns.into(),
             task: self.task.choice(),
             backbone: self.backbone,
@@ -76,9 +89,13 @@ impl Train {
         write_atomically(&page, training_page(&summary)?.as_bytes())?;
 
         let mut lines = account::trained::describe(&summary);
-        let users = if summary.kind == TaskKind::Regression { "" } else { " or `score --teacher`" };
+        let users = match summary.kind {
+            TaskKind::Spans => "`extract --model`",
+            TaskKind::Regression => "`predict --model`",
+            _ => "`predict --model` or `score --teacher`",
+        };
         lines.push(format!(
-            "It is in {}; give that to `predict --model`{users}. The report is {}.",
+            "It is in {}; give that to {users}. The report is {}.",
             self.save.display(),
             page.display()
         ));

@@ -8,6 +8,7 @@ use textassay_pipeline::{CrossValidation, TrainSummary, Training, Trial};
 use super::kit::{Axis, Block, Page, Plot, thousands};
 use super::mistakes::add_mistakes;
 use super::{titled, values};
+use crate::account::trained::{SPAN_HEADINGS, span_row};
 use crate::table::{decimal, percent};
 
 /// The most classes whose features are shown.
@@ -42,6 +43,13 @@ pub fn training_page(summary: &TrainSummary) -> Result<String> {
         None if let Some(fit) = &report.fit => {
             values::verdict(fit, &format!("{} rows that it had not learned from,", thousands(rows)))
         }
+        None if let Some(whole) = report.spans.last() => format!(
+            "In {} texts that it did not learn from, the model finds {} of the {} exactly, and {} of those that it gives are right.",
+            thousands(rows),
+            percent(whole.recall),
+            whole.of,
+            percent(whole.precision)
+        ),
         None => "No rows were held back, so how often the model is right is not known.".to_owned(),
     };
     let mut page =
@@ -59,6 +67,10 @@ pub fn training_page(summary: &TrainSummary) -> Result<String> {
     page.warn(&summary.warnings);
 
     page.section("How the model learned");
+    if !report.spans.is_empty() {
+        let table = Block::table(&SPAN_HEADINGS, report.spans.iter().map(span_row));
+        page.card("Exact matches", "A span counts only if both of its ends are right.", table);
+    }
     add_features(&mut page, &summary.strongest_features);
     add_losses(&mut page, &[(String::new(), training)]);
     if let Some(CrossValidation { tried, c, .. }) = validation.filter(|it| it.tried.len() > 1) {

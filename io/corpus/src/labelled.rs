@@ -166,7 +166,7 @@ impl Labelled {
         Ok(are_many)
     }
 
-    fn cell(&self, record: &Record) -> String {
+    pub(crate) fn cell(&self, record: &Record) -> String {
         let field = self.field(record);
         field.lifted(record).cell(field.column).into_owned()
     }

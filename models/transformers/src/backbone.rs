@@ -2,34 +2,39 @@
 
 use std::path::Path;
 
+use rayon::prelude::*;
 use serde_json::json;
 use textassay_core::options::within;
-use textassay_core::random::{Generator, derive, generator};
+use textassay_core::random::{Generator, RngExt, derive, generator};
 use textassay_core::{
     Backbone, BackboneComponent, Capabilities, Checkpoint, Context, Cost, ErrorContext, Example,
-    Loss, ModelFiles, Observer, Reading, Result, Row, Start, Target, ValueScale, ensure, register,
+    Loss, ModelFiles, Observer, Reading, Result, Row, Start, TaggedExample, Target, ValueScale,
+    WordReading, ensure, register,
 };
 
 use crate::asking::reranker;
 use crate::checkpoint::{
-    Seeded, TOKENIZER_SETTINGS, Weights, load_tokenizer, optional_json, write_weights,
+    PER_TOKEN, Seeded, TOKENIZER_SETTINGS, Weights, load_tokenizer, optional_json, write_weights,
 };
 use crate::families::MODEL_TYPES;
-use crate::inference::{logits, read_texts};
+use crate::inference::{logits, read_texts, word_logits};
 use crate::model::{Blueprint, Classifier, Encoder};
 use crate::ops::Source;
 use crate::options::TransformerOptions;
 use crate::precision::Plan;
-use crate::training::{Training, encode_examples, token_budget};
+use crate::training::{EncodedExample, Training, encode_examples, encode_tagged, token_budget};
 use crate::window::{Input, Window};
 
 /// The window that a model is trained with, unless one is set. A pass over a longer text takes gigabytes.
 const TRAINING_WINDOW: usize = 512;
 
+/// A token classifier's window is no shorter than this, however short the texts that it learned from.
+const SHORTEST_WINDOW: usize = 64;
+
 /// What an untrained classifier starts from, unless a checkpoint is named.
 pub const DEFAULT_CHECKPOINT: &str = "distilbert/distilbert-base-uncased";
 
-/// A checkpoint that classifies texts, or rates them with one output.
+/// A checkpoint that classifies texts or their words, or rates texts with one output.
 pub struct Transformer {
     pub(crate) model: Classifier,
     pub(crate) window: Window,
@@ -77,6 +82,9 @@ impl BackboneComponent for Transformer {
                 .and_then(|()| blueprint.config.classes())
                 .with_context(name)?,
         };
+        if untrained.is_none() && blueprint.config.is_per_token()? {
+            blueprint.classify_tokens().with_context(name)?;
+        }
         let plan = Plan::new(options.precision, &device, &blueprint)?;
         let usual = match start {
             Start::Untrained { .. } => Some(TRAINING_WINDOW),
@@ -103,8 +111,7 @@ impl BackboneComponent for Transformer {
         let model = if let Some(answers) = answers {
             reranker::classifier(encoder, &weights, answers)?
         } else if untrained.is_some() {
-            let fresh = Seeded { seed, matrices: 0.02, vectors: 0.0 };
-            Classifier::load(encoder, classes.len(), &weights, &fresh)?
+            Classifier::load(encoder, classes.len(), &weights, &new_head(seed))?
         } else {
             let output = format!("{}.weight", blueprint.layout.head.output);
             ensure!(
@@ -123,9 +130,12 @@ impl BackboneComponent for Transformer {
     fn capabilities() -> Capabilities {
         Capabilities {
             model_types: MODEL_TYPES.iter().map(|kind| kind.name.to_owned()).collect(),
-            marks: ["ForSequenceClassification", reranker::NAMED].map(String::from).into(),
+            marks: ["ForSequenceClassification", PER_TOKEN, reranker::NAMED]
+                .map(String::from)
+                .into(),
             reads_pairs: true,
             regresses: true,
+            tags_words: true,
             checkpoints: vec![Checkpoint::new(DEFAULT_CHECKPOINT, &[])],
             cost: Cost::Heavy,
             window_option: Some("window".to_owned()),
@@ -140,6 +150,7 @@ impl Backbone for Transformer {
     }
 
     fn read(&self, rows: &[Row]) -> Result<Reading> {
+        self.check_head(false)?;
         let read = |inputs: &[Input], kernels| {
             let encode = |input: Input| self.window.encode(input);
             read_texts(inputs, kernels, encode, |sequences| logits(&self.model, sequences, kernels))
@@ -157,22 +168,42 @@ impl Backbone for Transformer {
         observer: &mut dyn Observer,
     ) -> Result<()> {
         ensure!(!self.is_reranker()?, "a reranker has no head to train; give it as `backbone=`");
+        self.check_head(false)?;
         // A head with no bias could not give the mean back.
         let is_centred = self.model.encoder.blueprint.layout.head.has_bias;
         let (scale, examples) = ValueScale::standardise(examples, self.classes.len(), is_centred);
         let encoded = encode_examples(&examples, &self.window)?;
-        self.source = None;
         let several = examples.iter().any(|example| matches!(example.target, Target::Several(_)));
         self.model.encoder.blueprint.config.set_several(several);
-        let Self { model, options, plan, generator, is_untrained, .. } = self;
-        if !std::mem::take(is_untrained) {
-            scale.iter().for_each(|scale| model.rescale(scale.inverse()));
+        if !self.is_untrained {
+            scale.iter().for_each(|scale| self.model.rescale(scale.inverse()));
         }
-        let budget = token_budget(&mut model.encoder);
-        let training = Training { model, options, kernels: plan.training, budget, generator, loss };
-        let outcome = training.run(encoded, observer);
-        scale.iter().for_each(|&scale| model.rescale(scale));
+        let outcome = self.train(encoded, loss, observer);
+        scale.iter().for_each(|&scale| self.model.rescale(scale));
         outcome
+    }
+
+    fn read_words(&self, rows: &[Row]) -> Result<Vec<WordReading>> {
+        self.check_head(true)?;
+        let texts = rows.par_iter().map(|row| self.window.segment(row.into()));
+        word_logits(&self.model, texts.collect::<Result<_>>()?, &self.plan)
+    }
+
+    fn learn_words(
+        &mut self,
+        examples: &[TaggedExample],
+        loss: &dyn Loss,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        let encoded = encode_tagged(examples, &self.window)?;
+        if self.is_untrained {
+            self.model.classify_tokens(&new_head(self.generator.random()))?;
+            // It tags poorly at positions that it has never learned at.
+            let longest = encoded.iter().map(|example| example.sequence.len()).max();
+            self.window.shrink(longest.unwrap_or(0).max(SHORTEST_WINDOW));
+        }
+        self.check_head(true)?;
+        self.train(encoded, loss, observer)
     }
 
     fn save(&self, folder: &Path) -> Result<()> {
@@ -186,7 +217,32 @@ impl Backbone for Transformer {
     }
 }
 
+fn new_head(seed: u64) -> Seeded {
+    Seeded { seed, matrices: 0.02, vectors: 0.0 }
+}
+
 impl Transformer {
+    fn train(
+        &mut self,
+        encoded: Vec<EncodedExample>,
+        loss: &dyn Loss,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        (self.source, self.is_untrained) = (None, false);
+        let Self { model, options, plan, generator, .. } = self;
+        let budget = token_budget(&mut model.encoder);
+        let training = Training { model, options, kernels: plan.training, budget, generator, loss };
+        training.run(encoded, observer)
+    }
+
+    /// Refuses a head for whole texts if one for tokens is wanted, and the other way round.
+    fn check_head(&self, per_token: bool) -> Result<()> {
+        let [given, wanted] = [self.model.encoder.blueprint.is_per_token(), per_token]
+            .map(|per_token| if per_token { "each word" } else { "whole texts" });
+        ensure!(given == wanted, "it classifies {given}; choose a model that classifies {wanted}");
+        Ok(())
+    }
+
     fn is_reranker(&self) -> Result<bool> {
         self.model.encoder.blueprint.config.or(reranker::MARK, false)
     }

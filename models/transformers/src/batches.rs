@@ -67,6 +67,19 @@ impl Batcher {
         start: impl Fn(&[&[u32]]) -> T + Sync,
         finish: impl Fn(T) -> Result<Vec<f32>>,
     ) -> Result<Matrix> {
+        let rows = self.run_each(sequences, cpu_tokens, |_| columns, start, finish)?;
+        Matrix::new(columns, rows.concat())
+    }
+
+    /// The same where the `length` of the answer depends on the sequence.
+    pub fn run_each<T: Send>(
+        &self,
+        sequences: &[&[u32]],
+        cpu_tokens: usize,
+        length: impl Fn(&[u32]) -> usize,
+        start: impl Fn(&[&[u32]]) -> T + Sync,
+        finish: impl Fn(T) -> Result<Vec<f32>>,
+    ) -> Result<Vec<Vec<f32>>> {
         let usual = self.gpu_tokens.unwrap_or(cpu_tokens).min(self.room.load(Ordering::Relaxed));
         let mut budget = usual;
         let found = shrinking(&self.device, sequences, &mut budget, |budget| {
@@ -85,11 +98,11 @@ impl Batcher {
                 Some(_) => vec![work()?],
                 None => threads.into_par_iter().map(|_| work()).collect::<Result<_>>()?,
             };
-            let mut found = Matrix::zeros(sequences.len(), columns);
+            let mut found = vec![Vec::new(); sequences.len()];
             for (batch, started) in started.into_iter().flatten() {
-                let values = finish(started)?;
-                for (&row, values) in batch.iter().zip(values.chunks(columns)) {
-                    found.row_mut(row).copy_from_slice(values);
+                let mut values = finish(started)?.into_iter();
+                for &row in batch {
+                    found[row] = values.by_ref().take(length(sequences[row])).collect();
                 }
             }
             Ok(found)

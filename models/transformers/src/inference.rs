@@ -2,11 +2,13 @@
 
 use burn::tensor::Tensor;
 use rayon::prelude::*;
-use textassay_core::{Matrix, Result, TokenCount};
+use textassay_core::{Matrix, Result, TokenCount, WordReading};
 
+use crate::batches::pick;
 use crate::model::{Classifier, Pass};
 use crate::ops::Kernels;
-use crate::window::Input;
+use crate::precision::Plan;
+use crate::window::{Excerpt, Input, Segmented};
 
 /// The text that is tokenised while a GPU reads the text before it: a few batches' worth.
 const GROUP_BYTES: usize = 512 << 10;
@@ -23,6 +25,47 @@ pub fn logits(model: &Classifier, sequences: &[&[u32]], kernels: Kernels) -> Res
     batcher.run(sequences, cpu_tokens(kernels), model.classes(), forward, |logits| {
         Ok(logits.try_into_vec_as()?)
     })
+}
+
+/// A token classifier's logits for the first token of each word.
+pub fn word_logits(
+    model: &Classifier,
+    texts: Vec<Segmented>,
+    plan: &Plan,
+) -> Result<Vec<WordReading>> {
+    let classes = model.classes();
+    let read = |excerpts: &[&Excerpt], kernels| -> Result<Vec<Vec<f32>>> {
+        let sequences = Vec::from_iter(excerpts.iter().map(|it| &it.sequence[..]));
+        let found = model.encoder.batcher.run_each(
+            &sequences,
+            cpu_tokens(kernels),
+            |sequence| sequence.len() * classes,
+            |batch| model.forward(batch, &mut Pass::inference(kernels)),
+            |logits| Ok(logits.try_into_vec_as()?),
+        )?;
+        let of_words = |(logits, excerpt): (Vec<f32>, &&Excerpt)| {
+            excerpt
+                .firsts
+                .iter()
+                .flat_map(|at| &logits[at * classes..][..classes])
+                .copied()
+                .collect()
+        };
+        Ok(found.into_iter().zip(excerpts).map(of_words).collect())
+    };
+    let excerpts = Vec::from_iter(texts.iter().flat_map(|text| &text.excerpts));
+    let mut found = read(&excerpts, plan.reading)?;
+    let is_clear = |words: &[f32]| words.chunks(classes).all(|word| plan.has_clear_lead(word));
+    let (kernels, unsure) = plan.in_doubt(found.iter().map(Vec::as_slice), is_clear);
+    for (&at, exact) in unsure.iter().zip(read(&pick(&excerpts, &unsure), kernels)?) {
+        found[at] = exact;
+    }
+    let mut found = found.into_iter();
+    let reading = |Segmented { words, excerpts }| {
+        let logits = found.by_ref().take(excerpts.len()).flatten().collect();
+        Ok(WordReading { words, logits: Matrix::new(classes, logits)? })
+    };
+    texts.into_iter().map(reading).collect()
 }
 
 /// What `read` makes of the sequences that `encode` makes of `texts`, and their token counts.

@@ -50,15 +50,25 @@ impl Plan {
         is_clear: impl Fn(&[f32]) -> bool,
     ) -> Result<(Matrix, Vec<TokenCount>)> {
         let (mut found, tokens) = read(texts, self.reading)?;
-        if let Some(kernels) = self.second_reading {
-            let stands = |row: &[f32]| row.iter().all(|x| x.is_finite()) && is_clear(row);
-            let unsure: Vec<_> = (0..found.len()).filter(|&row| !stands(found.row(row))).collect();
+        let (kernels, unsure) = self.in_doubt(found.rows(), is_clear);
+        if !unsure.is_empty() {
             let (exact, _) = read(&pick(texts, &unsure), kernels)?;
             for (row, exact) in unsure.into_iter().zip(exact.rows()) {
                 found.row_mut(row).copy_from_slice(exact);
             }
         }
         Ok((found, tokens))
+    }
+
+    /// What reads for a second time, and the positions of the `answers` that need it.
+    pub fn in_doubt<'a>(
+        &self,
+        answers: impl Iterator<Item = &'a [f32]>,
+        is_clear: impl Fn(&[f32]) -> bool,
+    ) -> (Kernels, Vec<usize>) {
+        let Some(kernels) = self.second_reading else { return (self.reading, Vec::new()) };
+        let stands = |answer: &[f32]| answer.iter().all(|x| x.is_finite()) && is_clear(answer);
+        (kernels, answers.enumerate().filter(|it| !stands(it.1)).map(|it| it.0).collect())
     }
 
     /// Whether one class leads by more than the first reading's error could undo. The margin is five

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use burn::tensor::Tensor;
 use rayon::prelude::*;
 use textassay_core::random::{Generator, SliceRandom};
-use textassay_core::{Example, Label, Loss, LossInput, Matrix, Observer, Result, Step, Target};
+use textassay_core::{
+    Example, Label, Loss, LossInput, Matrix, Observer, Result, Step, TaggedExample, Target,
+};
 
 use crate::batches::{batches, pick};
 use crate::inference::logits;
@@ -14,7 +16,7 @@ use crate::model::{Classifier, Encoder, Pass};
 use crate::ops::{AdamW, Dense, Kernels, Param, sum_of_squares};
 use crate::options::TransformerOptions;
 use crate::resume::{self, Place};
-use crate::window::Window;
+use crate::window::{Excerpt, Window};
 
 /// The most tokens in one backward pass. On the CPU their activations then take about 0.9 GB.
 pub fn token_budget(encoder: &mut Encoder) -> usize {
@@ -37,11 +39,20 @@ pub struct Training<'a> {
 
 /// An example with its tokens.
 pub struct EncodedExample<'a> {
-    example: &'a Example,
-    sequence: Vec<u32>,
+    pub sequence: Vec<u32>,
+    answer: Answer<'a>,
     /// The tokens of the anchor, if the target is one.
     anchor: Vec<u32>,
 }
+
+enum Answer<'a> {
+    Text(&'a Example),
+    /// The class of each token that begins a word.
+    Tokens(Vec<Option<usize>>),
+}
+
+/// What each of a sequence's rows of logits should say, and what that counts.
+type Labels = Vec<(Label, f32)>;
 
 /// The sums over one batch.
 #[derive(Default)]
@@ -63,9 +74,31 @@ pub fn encode_examples<'a>(
             Target::Anchor(row) => window.encode(row)?.0,
             _ => Vec::new(),
         };
-        Ok(EncodedExample { example, sequence: window.encode(&example.row)?.0, anchor })
+        let sequence = window.encode(&example.row)?.0;
+        Ok(EncodedExample { sequence, answer: Answer::Text(example), anchor })
     };
     examples.par_iter().map(example).collect()
+}
+
+/// One for each window of each text.
+pub fn encode_tagged(
+    examples: &[TaggedExample],
+    window: &Window,
+) -> Result<Vec<EncodedExample<'static>>> {
+    let mut encoded = Vec::new();
+    for example in examples {
+        let text = window.segment((&example.row).into())?;
+        let mut classes = example.classes(&text.words).into_iter();
+        for Excerpt { sequence, firsts } in text.excerpts {
+            let mut tags = vec![None; sequence.len()];
+            for at in firsts {
+                tags[at] = classes.next();
+            }
+            let answer = Answer::Tokens(tags);
+            encoded.push(EncodedExample { sequence, answer, anchor: Vec::new() });
+        }
+    }
+    Ok(encoded)
 }
 
 impl Training<'_> {
@@ -136,22 +169,15 @@ impl Training<'_> {
     /// The loss of `batch` and its gradients, in as many passes as memory requires.
     pub fn gradients(&mut self, batch: &[EncodedExample], progress: f32) -> Result<Sums> {
         let labels = self.labels(batch)?;
-        let weights: Vec<_> = batch.iter().map(|example| example.example.weight).collect();
         let sequences: Vec<_> = batch.iter().map(|example| &example.sequence[..]).collect();
         let (device, mut budget) = (self.model.encoder.device.clone(), self.budget);
         shrinking(&device, &sequences, &mut budget, |budget| {
             self.budget = budget;
-            self.passes(&sequences, &labels, &weights, progress)
+            self.passes(&sequences, &labels, progress)
         })
     }
 
-    fn passes(
-        &mut self,
-        sequences: &[&[u32]],
-        labels: &[Label],
-        weights: &[f32],
-        progress: f32,
-    ) -> Result<Sums> {
+    fn passes(&mut self, sequences: &[&[u32]], labels: &[Labels], progress: f32) -> Result<Sums> {
         let mut sums = Sums::default();
         for part in batches(sequences, self.budget) {
             let mut model = self.model.clone();
@@ -163,10 +189,12 @@ impl Training<'_> {
             // Only a backward pass frees the graph, whose memory a smaller batch will need.
             let values =
                 output.try_to_vec_as().inspect_err(|_| drop(output.clone().sum().backward()));
+            let (labels, weights): (Vec<_>, Vec<_>) =
+                pick(labels, &part).into_iter().flatten().unzip();
             let verdict = self.loss.evaluate(&LossInput {
                 logits: &Matrix::new(model.classes(), values?)?,
-                labels: &pick(labels, &part),
-                weights: &pick(weights, &part),
+                labels: &labels,
+                weights: &weights,
                 progress,
             })?;
             sums.value += verdict.value;
@@ -189,13 +217,18 @@ impl Training<'_> {
         Ok(sums)
     }
 
-    fn labels(&self, batch: &[EncodedExample]) -> Result<Vec<Label>> {
+    fn labels(&self, batch: &[EncodedExample]) -> Result<Vec<Labels>> {
         let anchors = batch.iter().map(|example| &example.anchor[..]);
         let anchors: Vec<_> = anchors.filter(|anchor| !anchor.is_empty()).collect();
         let answers = logits(self.model, &anchors, self.kernels)?;
         let mut answers = answers.rows();
-        let label = |example: &EncodedExample| {
-            example.example.target.label(|_| answers.next().expect("one for each").to_vec())
+        let label = |example: &EncodedExample| match &example.answer {
+            Answer::Text(Example { target, weight, .. }) => {
+                vec![(target.label(|_| answers.next().expect("one for each").to_vec()), *weight)]
+            }
+            Answer::Tokens(tags) => (tags.iter())
+                .map(|tag| (Label::Class(tag.unwrap_or(0)), f32::from(tag.is_some())))
+                .collect(),
         };
         Ok(batch.iter().map(label).collect())
     }

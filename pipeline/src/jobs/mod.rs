@@ -3,6 +3,7 @@
 pub mod ask;
 pub mod augment;
 pub mod check_labels;
+pub mod extract;
 mod output;
 pub mod predict;
 mod recalibrate;

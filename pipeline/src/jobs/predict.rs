@@ -99,6 +99,7 @@ fn run(
 ) -> Result<Outcome<Summary>> {
     let wanted = options.shard.map_or(0..corpus.len(), |shard| shard.rows(corpus.len()));
     let texts = Texts::new(corpus, &options.columns, &[])?;
+    model.task().check_whole_texts()?;
     model.config.check_pair(texts.has_pair())?;
     job.introduce(&texts)?;
     let mut writer = options.writer(&texts, Some(wanted.len()), model)?;

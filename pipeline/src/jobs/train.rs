@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
-use textassay_core::{Cost, ErrorKind, OrKind, Result, TaskKind, TaskSpec, bail, ensure};
+use textassay_core::{Cost, ErrorKind, OrKind, Result, TaskKind, TaskSpec, anyhow, bail, ensure};
 use textassay_corpus::{Corpus, Labelled, Rows, TextColumns};
 use textassay_disk::folder;
+use textassay_tasks::defaults::SPAN_RECIPE;
 
 use crate::job::Job;
 use crate::model::task::TaskChoice;
@@ -20,6 +21,7 @@ use crate::training::data::Data;
 use crate::training::few_shot::{self, Taught};
 use crate::training::fine_tune::{FineTuning, Reference};
 use crate::training::regression;
+use crate::training::spans::SpanSet;
 use crate::training::split::FoldCount;
 use crate::training::validation::CrossValidation;
 
@@ -28,6 +30,10 @@ use crate::training::validation::CrossValidation;
 pub struct TrainOptions {
     /// The column of labels.
     pub label: String,
+    /// The columns of a span's start and end, in characters, for a model that finds spans.
+    pub span: Option<[String; 2]>,
+    /// Those of the opinion about that span. The label is then its polarity.
+    pub opinion: Option<[String; 2]>,
     /// Which columns are read.
     pub columns: TextColumns,
     /// What is asked.
@@ -65,7 +71,7 @@ pub struct Trained {
 pub struct TrainSummary {
     /// The task's name.
     pub task: String,
-    /// Its classes.
+    /// Its classes, or the labels of its spans.
     pub classes: Vec<String>,
     /// Its kind.
     pub kind: TaskKind,
@@ -80,7 +86,7 @@ pub struct TrainSummary {
     pub warnings: Vec<String>,
 }
 
-/// Trains and calibrates a classifier, or trains a regression.
+/// Trains and calibrates a classifier, or trains a regression or a model that finds spans.
 pub fn train(rows: impl Rows, options: &TrainOptions, runtime: &Runtime) -> Result<Trained> {
     Job::run(&rows, runtime, |corpus, job| run(corpus, options, job))
 }
@@ -88,14 +94,16 @@ pub fn train(rows: impl Rows, options: &TrainOptions, runtime: &Runtime) -> Resu
 fn run(corpus: Corpus, options: &TrainOptions, job: &Job) -> Result<Trained> {
     let labelled = Labelled::new(corpus, &options.label, &options.columns)?;
     job.introduce(&labelled.texts)?;
-    let (task, plan) = options.plan(&labelled, job).or_kind(ErrorKind::Usage)?;
+    let spans = options.spans(&labelled)?;
+    let (task, plan) = options.plan(&labelled, spans.as_ref(), job).or_kind(ErrorKind::Usage)?;
+    let classes = spans.as_ref().map_or(&task.classes, |spans| &spans.labels).clone();
     if let Some(save) = &options.save {
         Model::check_replaceable(save)?;
         folder::check_writable(save)?;
         drop(job.checkpoints.set(folder::for_progress(save)?));
     }
     let (mut model, fine_tuning, cross_validation) =
-        options.fit(&plan, &labelled, &task, job).or_kind(ErrorKind::Input)?;
+        options.fit(&plan, &labelled, spans, &task, job).or_kind(ErrorKind::Input)?;
     fine_tuning.warn_if_weak(job);
     model.config.labelled.add_learned(&labelled)?;
     if !labelled.are_random()? {
@@ -104,7 +112,7 @@ fn run(corpus: Corpus, options: &TrainOptions, job: &Job) -> Result<Trained> {
             "the rows are not a random sample, so the accuracy on them is not that on their corpus",
         );
     }
-    let (TaskSpec { name: task, classes, kind, .. }, strongest_features) =
+    let (TaskSpec { name: task, kind, .. }, strongest_features) =
         (task, model.strongest_features()?);
     options.save.iter().try_for_each(|save| model.save(save))?;
     // The model is whole without them, so a failure to delete them is no error.
@@ -144,14 +152,47 @@ impl TrainOptions {
             .any(|section| is_set(&self.settings(), &format!("{section}.{option}")))
     }
 
+    /// The marked texts, if the model is to find spans.
+    fn spans(&self, labelled: &Labelled) -> Result<Option<SpanSet>> {
+        let is_plain = self.task.is_default()
+            && self.folds.is_none()
+            && self.against_rest.is_none()
+            && !labelled.texts.has_pair();
+        let fault = match &self.span {
+            None if self.opinion.is_none() => return Ok(None),
+            None => "`opinion=` needs `span=`, for what the opinion is about",
+            Some(span) if is_plain => {
+                let texts = labelled.marked_texts(span, self.opinion.as_ref());
+                let set = texts.and_then(|texts| SpanSet::new(texts, self.opinion.is_some()));
+                return set.map(Some).or_kind(ErrorKind::Input);
+            }
+            Some(_) => {
+                "`span=` takes its classes from `label=`, and cannot be given with `task=`, `classes=`, `kind=`, `pair=`, `folds=` or `against_rest=`"
+            }
+        };
+        Err(ErrorKind::Usage.tag(anyhow!(fault)))
+    }
+
     /// The task, and a plan of one step.
-    fn plan(&self, labelled: &Labelled, job: &Job) -> Result<(TaskSpec, Plan)> {
+    fn plan(
+        &self,
+        labelled: &Labelled,
+        spans: Option<&SpanSet>,
+        job: &Job,
+    ) -> Result<(TaskSpec, Plan)> {
         ensure!(
             self.folds.is_none() || !self.is_chosen("held_back"),
             "`folds=` learns from every row; leave out `held_back`"
         );
-        let mut task =
-            self.task.settle(Some(labelled), None, &|| bail!("there is no task"), job)?;
+        let (mut task, recipe) = match spans {
+            Some(spans) => (spans.task.clone(), toml::from_str(SPAN_RECIPE)?),
+            None => {
+                let task =
+                    self.task.settle(Some(labelled), None, &|| bail!("there is no task"), job)?;
+                ensure!(task.kind != TaskKind::Spans, "name the spans' columns with `span=`");
+                (task, Recipe::default())
+            }
+        };
         if let Some(class) = &self.against_rest {
             task = against_rest(task, class)?;
         }
@@ -161,7 +202,7 @@ impl TrainOptions {
             data: &Data::new(None, Some(labelled)),
             job,
         };
-        let plan = request.plan(&Recipe::default(), "training")?;
+        let plan = request.plan(&recipe, "training")?;
         Ok((task, plan))
     }
 
@@ -169,6 +210,7 @@ impl TrainOptions {
         &self,
         plan: &Plan,
         labelled: &Labelled,
+        spans: Option<SpanSet>,
         task: &TaskSpec,
         job: &Job,
     ) -> Result<(Model, FineTuning, Option<CrossValidation>)> {
@@ -186,6 +228,9 @@ impl TrainOptions {
                 bail!("there is no model to train")
             }
         };
+        if let Some(spans) = spans {
+            return spans.fine_tune(learner, held_back, seed, job).map(unvalidated);
+        }
         let (declared, is_regression) =
             (&learner.backbone.capabilities, task.kind == TaskKind::Regression);
         if is_regression {

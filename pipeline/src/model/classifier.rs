@@ -99,7 +99,7 @@ impl Classifier {
                         "`{name}` chooses one class for a row; an entailment model can give several"
                     )
                 } else {
-                    format!("`{name}` cannot be used, by the `problem_type` in its config.json")
+                    format!("`{name}` cannot be used, by the `problem_type` and `architectures` in its config.json")
                 }
             })?;
         }

@@ -20,7 +20,8 @@ use crate::model::record::LabelRecord;
 /// Format 2 added the kind of the task, the tuning, and evidence for every calibrated model. Format
 /// 3 added members' offsets and further classes, and the evidence's rows and origin. Format 4 added
 /// members that read texts in one normal form. Format 5 added pairs and regression. Format 6 added
-/// members' biases, and the keys of the labelled texts. Format 7 added members' first windows.
+/// members' biases, and the keys of the labelled texts. Format 7 added members' first windows,
+/// spans and aspects.
 const FORMAT: u32 = 7;
 const MOST_MEMBERS: usize = 256;
 pub const FILE: &str = "scorer.json";
@@ -236,7 +237,8 @@ impl ModelConfig {
 
     /// Makes it answer `task`, whose classes must be its own, in any order and spelling.
     pub(crate) fn retarget(&mut self, task: &TaskSpec) -> Result<()> {
-        if [task.kind, self.task.kind].contains(&TaskKind::Regression) {
+        let kinds = [task.kind, self.task.kind];
+        if kinds.contains(&TaskKind::Regression) || kinds.contains(&TaskKind::Spans) {
             task.check_kind(self.task.kind)?;
         }
         let classes = task.class_list()?;

@@ -45,7 +45,7 @@ impl Decider {
     pub fn label(&self, logits: &[f32]) -> LabelSet {
         match self.kind {
             TaskKind::One => vec![argmax(logits)],
-            TaskKind::Regression => Vec::new(),
+            TaskKind::Regression | TaskKind::Spans => Vec::new(),
             TaskKind::Ordered => vec![self.median(&self.probabilities(logits))],
             TaskKind::Several => {
                 let probabilities = self.probabilities(logits);

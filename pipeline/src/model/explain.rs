@@ -136,7 +136,7 @@ fn support(kind: TaskKind, label: &[usize], logits: &[f32]) -> f32 {
     match kind {
         TaskKind::One | TaskKind::Ordered => lead_of(logits, label[0]),
         TaskKind::Several => label.iter().map(|&class| logits[class]).sum(),
-        TaskKind::Regression => logits[0],
+        TaskKind::Regression | TaskKind::Spans => logits[0],
     }
 }
 

@@ -112,7 +112,12 @@ impl Location {
             .filter(|_| !entry.capabilities.is_zero_shot)
             .map(|it| it.name.clone());
         let is_several = problem_type.as_deref() == Some("multi_label_classification");
-        let kind = if is_several { TaskKind::Several } else { TaskKind::One };
+        let tags = architectures.iter().flatten().any(|it| it.ends_with("TokenClassification"));
+        let kind = match is_several {
+            _ if tags => TaskKind::Spans,
+            true => TaskKind::Several,
+            false => TaskKind::One,
+        };
         Ok(Self::Checkpoint(Described { backbone: entry.name.clone(), kind, labels, stand_in }))
     }
 }

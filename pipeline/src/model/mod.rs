@@ -6,13 +6,16 @@ pub mod config;
 pub mod decide;
 pub mod evidence;
 mod explain;
+pub mod extract;
 pub mod first_window;
 pub mod load;
 pub mod location;
 pub mod mix;
+pub mod opinions;
 pub mod predictor;
 pub mod pretrained;
 pub mod record;
+pub mod tags;
 pub mod tally;
 pub mod task;
 mod thresholds;
@@ -174,6 +177,7 @@ impl Model {
     /// The members' mixed logits, in the task's order and before the temperature. The token counts
     /// are the first member's, and zero for a row that it was spared.
     pub(crate) fn read(&self, rows: &[Row]) -> Result<Reading> {
+        self.task().check_whole_texts()?;
         self.read_with(
             self.backbones.len() - 1,
             rows.par_iter().map(markup::without_markup).collect(),

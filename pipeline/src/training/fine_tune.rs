@@ -13,10 +13,14 @@ use crate::job::Job;
 use crate::model::Model;
 use crate::model::calibrate::HeldOut;
 use crate::training::learner::{Learner, Training};
+use crate::training::spans::SpanScores;
 use crate::training::split::{self, LabelledRows};
 
 /// Telling a row's language takes longer than a linear model takes to learn it.
 const ENOUGH_FOR_LANGUAGES: usize = 500;
+
+/// A token classifier below this is of little use.
+const WEAK_F1: f64 = 0.3;
 
 /// How fine-tuning went.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,6 +37,9 @@ pub struct FineTuning {
     /// For a regression, in place of those two: how near its numbers are on those rows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fit: Option<Fit>,
+    /// For a token classifier, in their place: how many spans it finds in those texts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spans: Vec<SpanScores>,
 }
 
 impl FineTuning {
@@ -52,6 +59,7 @@ impl FineTuning {
             held_back_accuracy: model.config.evidence.map(|evidence| evidence.accuracy),
             held_back_baseline: held_out.map(HeldOut::baseline),
             fit: None,
+            spans: Vec::new(),
         }
     }
 
@@ -59,6 +67,12 @@ impl FineTuning {
         if let Some(fit) = &self.fit {
             if fit.mean_absolute_error >= fit.baseline_error {
                 job.warn("on the held-back rows the model is no nearer than always giving the median; it needs more rows, more epochs or another `backbone=`");
+            }
+            return;
+        }
+        if let Some(whole) = self.spans.last() {
+            if whole.f1 < WEAK_F1 {
+                job.warn("the model finds few of the held-back spans; it needs more rows, more epochs or another `backbone=`");
             }
             return;
         }

@@ -1,7 +1,10 @@
 //! Training one backbone.
 
 use serde::{Deserialize, Serialize};
-use textassay_core::{Backbone, Entry, Example, Loss, Options, Result, Start, TaskSpec, TokenCost};
+use textassay_core::{
+    Backbone, Capabilities, Entry, Example, Loss, Observer, Options, Result, Start, TaggedExample,
+    TaskSpec, TokenCost,
+};
 use textassay_disk::digest;
 
 use crate::job::Job;
@@ -59,6 +62,47 @@ pub struct Training {
     pub loss: Vec<f32>,
 }
 
+/// An example of either kind: a whole text with its answer, or a text with its words' tags.
+pub trait Learnable: Serialize + Sync + Sized {
+    /// Has the last member of `model` learn `examples`, and counts those that held an answer.
+    fn teach(
+        examples: &[Self],
+        model: &mut Model,
+        declared: &Capabilities,
+        loss: &dyn Loss,
+        observer: &mut dyn Observer,
+    ) -> Result<usize>;
+}
+
+impl Learnable for Example {
+    fn teach(
+        examples: &[Self],
+        model: &mut Model,
+        declared: &Capabilities,
+        loss: &dyn Loss,
+        observer: &mut dyn Observer,
+    ) -> Result<usize> {
+        model.config.takes_pair = Some(examples.iter().any(|example| example.row.pair.is_some()));
+        let render = |example| markup::render_example(example, declared.reads_pairs);
+        let examples = Vec::from_iter(examples.iter().map(render));
+        model.config.takes_language = examples.iter().any(|example| example.row.language.is_some());
+        model.backbone_mut().learn(&examples, loss, observer)?;
+        Ok(examples.iter().filter(|it| !(declared.adapts && it.is_unlabelled())).count())
+    }
+}
+
+impl Learnable for TaggedExample {
+    fn teach(
+        examples: &[Self],
+        model: &mut Model,
+        _: &Capabilities,
+        loss: &dyn Loss,
+        observer: &mut dyn Observer,
+    ) -> Result<usize> {
+        model.backbone_mut().learn_words(examples, loss, observer).map(|()| examples.len())
+    }
+}
+
 impl Learner {
     /// The most tokens that it reads of a text, if an option says.
     pub fn token_limit(&self) -> Option<u64> {
@@ -85,7 +129,7 @@ impl Learner {
     pub fn identity(
         &self,
         task: &TaskSpec,
-        examples: &[Example],
+        examples: &[impl Learnable],
         seed: u64,
         job: &Job,
     ) -> Result<String> {
@@ -116,7 +160,7 @@ impl Learner {
         &self,
         role: &str,
         task: &TaskSpec,
-        examples: &[Example],
+        examples: &[impl Learnable],
         seed: u64,
         job: &Job,
     ) -> Result<(Model, Training)> {
@@ -140,23 +184,13 @@ impl Learner {
     pub fn teach(
         &self,
         model: &mut Model,
-        examples: &[Example],
+        examples: &[impl Learnable],
         mut watcher: Watcher,
         job: &Job,
     ) -> Result<Training> {
-        let loss = self.loss.build(job)?;
-        model.config.takes_pair = Some(examples.iter().any(|example| example.row.pair.is_some()));
-        let examples: Vec<_> = examples
-            .iter()
-            .map(|it| markup::render_example(it, self.backbone.capabilities.reads_pairs))
-            .collect();
-        model.config.takes_language = examples.iter().any(|example| example.row.language.is_some());
-        model.backbone_mut().learn(&examples, loss.as_ref(), &mut watcher)?;
+        let (loss, declared) = (self.loss.build(job)?, &self.backbone.capabilities);
+        let examples = Learnable::teach(examples, model, declared, loss.as_ref(), &mut watcher)?;
         let History { steps, losses, .. } = watcher.finish()?;
-        let examples = examples
-            .iter()
-            .filter(|it| !(self.backbone.capabilities.adapts && it.is_unlabelled()))
-            .count();
         let stretches = losses.chunks(losses.len().div_ceil(CURVE_POINTS).max(1));
         let loss = stretches.map(|part| part.iter().sum::<f32>() / part.len() as f32).collect();
         Ok(Training { backbone: self.name().to_owned(), examples, steps, loss })

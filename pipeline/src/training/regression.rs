@@ -81,5 +81,6 @@ fn report(training: Training, given: &Matrix, truth: impl Iterator<Item = f32>) 
         held_back_accuracy: None,
         held_back_baseline: None,
         fit,
+        spans: Vec::new(),
     }
 }

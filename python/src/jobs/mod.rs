@@ -127,6 +127,7 @@ fn prepare(name: &str, arguments: &Arguments) -> Job {
         "score" => models::score(arguments),
         "predict" => models::predict(arguments),
         "train" => models::train(arguments),
+        "extract" => models::extract(arguments),
         "augment" => models::augment(arguments),
         "load" => models::load(arguments),
         "save" => models::save(arguments),

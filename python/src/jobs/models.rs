@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use textassay::corpus::Additions;
-use textassay::host::{check_before_loading, run_beside};
+use textassay::host::{check_before_loading, offset_columns, run_beside};
 use textassay::report::{PageFile, run_page, training_page};
 use textassay::{
-    AugmentOptions, Corpus, ErrorContext, ErrorKind, Options, OrKind, Outcome, PredictOptions,
-    Result, ScoreOptions, Scored, Table, TrainOptions, Trained, account, anyhow, conformance,
+    AugmentOptions, Corpus, ErrorContext, ErrorKind, ExtractOptions, Options, OrKind, Outcome,
+    PredictOptions, Result, ScoreOptions, Scored, Table, TrainOptions, Trained, account, anyhow,
+    conformance,
 };
 use textassay_disk::RunFolder;
 
@@ -85,8 +86,13 @@ pub fn predict(given: &Arguments) -> Job {
 }
 
 pub fn train(given: &Arguments) -> Job {
+    let offsets = |name| {
+        given.names(name)?.map(offset_columns).transpose().with_context(|| format!("`{name}=`"))
+    };
     let options = TrainOptions {
         label: given.required("label")?,
+        span: offsets("span")?,
+        opinion: offsets("opinion")?,
         columns: given.columns()?,
         task: given.task()?,
         backbone: given.word("backbone")?,
@@ -103,6 +109,21 @@ pub fn train(given: &Arguments) -> Job {
         let Trained { model, summary } = textassay::train(corpus, &options, runtime)?;
         let done = Done::new(&summary, account::trained::describe(&summary))?;
         Done { model: Some(model.into()), ..done }.with_page(&training_page(&summary)?, file)
+    })
+}
+
+pub fn extract(given: &Arguments) -> Job {
+    let (model, worker) = Given::of(given)?;
+    let model = model.context("`model=` must be given")?;
+    let (text, prefix) = (given.columns()?.text, given.word("prefix")?);
+    let options = ExtractOptions { text, output: given.output()?, prefix };
+    on_rows(given, worker, move |corpus, runtime| {
+        let check =
+            || check_before_loading(&corpus, &options.columns(), &[], Some(&options.output));
+        let model = model.load(runtime, check)?;
+        let Outcome { rows, summary } = textassay::extract(corpus, &model, &options)?;
+        let done = Done::new(&summary, account::rows::extracted(&summary))?;
+        Ok(Done { model: Some(model), ..done }.with_rows(rows))
     })
 }
 

@@ -14,6 +14,9 @@ const PROBLEM: &str = "problem_type";
 const REGRESSION: &str = "regression";
 const SEVERAL: &str = "multi_label_classification";
 
+/// How the names of Python's token classifiers end.
+pub const PER_TOKEN: &str = "ForTokenClassification";
+
 /// As for any task.
 const MOST_CLASSES: usize = 10_000;
 
@@ -123,11 +126,16 @@ impl Config {
         self.set(PROBLEM, several.then(|| json!(SEVERAL)));
     }
 
-    /// Refuses a checkpoint that does not classify or rate whole texts. Its tensors may have the same
-    /// names and shapes as those of one that does.
+    /// Whether its head classifies each token.
+    pub fn is_per_token(&self) -> Result<bool> {
+        let classes = self.or("architectures", Vec::<String>::new())?;
+        Ok(classes.iter().any(|class| class.ends_with(PER_TOKEN)))
+    }
+
+    /// Refuses a checkpoint that neither classifies nor rates. Its tensors may have the same names
+    /// and shapes as those of one that does.
     pub fn check_head(&self) -> Result<()> {
         let others = [
-            ("ForTokenClassification", "a token classifier, which labels each word"),
             ("ForQuestionAnswering", "a question-answering model, which marks a span"),
             ("ForMultipleChoice", "a multiple-choice model, which ranks answers"),
         ];

@@ -8,7 +8,7 @@ mod weights;
 
 use std::path::Path;
 
-pub use config::Config;
+pub use config::{Config, PER_TOKEN};
 pub use seeded::Seeded;
 use serde_json::Value;
 use textassay_core::{ErrorContext, ModelFiles, Result};

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::{Map, Value};
 use textassay_core::{ErrorContext, ModelFiles, Result, bail, ensure};
 
-use super::{Layout, ModelType};
-use crate::checkpoint::{CONFIG, Config, Weights};
+use super::{Layout, ModelType, Pooling};
+use crate::checkpoint::{CONFIG, Config, PER_TOKEN, Weights};
 use crate::families::MODEL_TYPES;
 
 /// Attention grows with the square of the window, which a small file could make as long as it likes.
@@ -52,6 +52,24 @@ impl Blueprint {
         Ok(model)
     }
 
+    /// Gives it the head of Python's token classifiers in place of that for whole texts.
+    pub fn classify_tokens(&mut self) -> Result<()> {
+        let head = &mut self.layout.head;
+        ensure!(
+            !matches!(head.pooling, Pooling::Last),
+            "a `{}` does not tag words; choose an encoder, such as BERT, RoBERTa or DeBERTa",
+            self.kind.name
+        );
+        (head.pooling, head.output, head.has_bias) = (Pooling::None, "classifier", true);
+        // Only ModernBERT keeps its hidden layer, and only that one has a norm.
+        head.hidden.take_if(|hidden| hidden.norm.is_none());
+        Ok(())
+    }
+
+    pub fn is_per_token(&self) -> bool {
+        matches!(self.layout.head.pooling, Pooling::None)
+    }
+
     /// The most tokens in a sequence, special ones included.
     pub fn window(&self) -> usize {
         self.config.positions.saturating_sub(self.layout.first_position).min(LONGEST_WINDOW)
@@ -63,7 +81,8 @@ impl Blueprint {
 
     /// Writes the file, as a classifier's if there are `classes`.
     pub fn save(&self, classes: Option<&[String]>, folder: &Path) -> Result<()> {
-        let class = format!("{}ForSequenceClassification", self.kind.class);
+        let head = if self.is_per_token() { PER_TOKEN } else { "ForSequenceClassification" };
+        let class = format!("{}{head}", self.kind.class);
         classes.map_or(self.config.clone(), |it| self.config.with_head(class, it)).save(folder)
     }
 }

@@ -1,4 +1,4 @@
-//! A network with a head that classifies or rates whole texts.
+//! A network with a head that classifies or rates whole texts, or classifies each token.
 
 use burn::tensor::Tensor;
 use textassay_core::{Result, ValueScale};
@@ -23,6 +23,8 @@ pub enum Pooling {
     First,
     Last,
     Mean,
+    /// Each token is classified by its own state.
+    None,
 }
 
 /// A layer between that state and the output layer.
@@ -89,6 +91,17 @@ impl Classifier {
         Self { encoder, hidden: None, norm: None, output }
     }
 
+    /// Has it classify each token, with a new output layer from `head`.
+    pub fn classify_tokens(&mut self, head: &dyn Source) -> Result<()> {
+        self.encoder.blueprint.classify_tokens()?;
+        let Encoder { blueprint, device, .. } = &self.encoder;
+        let (form, shape) = (&blueprint.layout.head, [self.classes(), blueprint.config.width]);
+        self.hidden.take_if(|_| form.hidden.is_none());
+        let loader = Loader::new(&blueprint.config, head, "", device);
+        self.output = loader.linear(&[form.output], shape, form.has_bias)?;
+        Ok(())
+    }
+
     pub fn classes(&self) -> usize {
         self.output.weight.shape[0]
     }
@@ -108,7 +121,7 @@ impl Classifier {
         params
     }
 
-    /// The logits, `[sequences, classes]`.
+    /// The logits, `[sequences, classes]`, or `[tokens, classes]` from a token classifier.
     pub fn forward(&self, sequences: &[&[u32]], pass: &mut Pass) -> Tensor<2> {
         let [logits, _] = self.logits_and_states(sequences, pass);
         logits
@@ -120,6 +133,7 @@ impl Classifier {
         let states = match form.pooling {
             Pooling::First => self.encoder.forward(sequences, Keep::First, pass),
             Pooling::Last => self.encoder.forward(sequences, Keep::Last, pass),
+            Pooling::None => self.encoder.forward(sequences, Keep::All, pass),
             Pooling::Mean => {
                 let spans = spans(sequences.iter().map(|sequence| sequence.len()));
                 means(self.encoder.forward(sequences, Keep::All, pass), &spans, kernels)

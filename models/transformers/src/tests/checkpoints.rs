@@ -92,7 +92,6 @@ fn a_missing_tensor_or_head_is_an_error_by_name() {
 #[test]
 fn a_head_that_does_not_classify_whole_texts_is_refused_before_its_weights_are_read() {
     for (class, expected) in [
-        ("BertForTokenClassification", "a token classifier"),
         ("DistilBertForQuestionAnswering", "question-answering"),
         ("RobertaForMultipleChoice", "multiple-choice"),
     ] {

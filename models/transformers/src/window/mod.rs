@@ -1,6 +1,7 @@
 //! From a text to the tokens that fit a model's window.
 
 mod frame;
+mod words;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -12,6 +13,7 @@ use tokenizers::Tokenizer;
 
 pub use self::frame::Frame;
 use self::frame::special;
+pub use self::words::{Excerpt, Segmented};
 use crate::checkpoint::{TOKENIZER_SETTINGS, write_file};
 use crate::model::Blueprint;
 use crate::options::Truncate;
@@ -164,12 +166,22 @@ impl Window {
             // A decoder may have no special tokens, and must be given something.
             sequence.push(self.tokens(" ")?.first().copied().unwrap_or(0));
         }
+        self.check_known(&sequence)?;
+        Ok((sequence, count))
+    }
+
+    fn check_known(&self, sequence: &[u32]) -> Result<()> {
         ensure!(
             sequence.iter().all(|&token| (token as usize) < self.vocabulary),
             "the tokenizer has more tokens than the model's {}; use the model's own tokenizer",
             self.vocabulary
         );
-        Ok((sequence, count))
+        Ok(())
+    }
+
+    /// Has it hold no more than `size` tokens.
+    pub fn shrink(&mut self, size: usize) {
+        self.size = self.size.min(size);
     }
 
     fn prepared<'a>(&self, text: &'a str, is_spaced: bool) -> Cow<'a, str> {
@@ -200,8 +212,12 @@ impl Window {
 
     fn tokens(&self, text: &str) -> Result<Vec<u32>> {
         let tokens = plain_tokens(&self.tokenizer, text)?;
-        let plain = |token| self.spelled.get(token).map_or(std::slice::from_ref(token), |x| x);
-        Ok(tokens.iter().flat_map(plain).copied().collect())
+        Ok(tokens.iter().flat_map(|token| self.plain(token)).copied().collect())
+    }
+
+    /// What stands for a token of a text.
+    fn plain<'a>(&'a self, token: &'a u32) -> &'a [u32] {
+        self.spelled.get(token).map_or(std::slice::from_ref(token), |letters| letters)
     }
 
     /// Writes the tokenizer so that Python's `AutoTokenizer` takes it as it is.

@@ -146,6 +146,7 @@ impl ScoreOptions {
             Some(other) => self.task.with_other(other.trim(), settle)?,
             None => settle(&self.task)?,
         };
+        task.check_whole_texts()?;
         ensure!(
             task.kind != TaskKind::Regression,
             "`score` is for classes, and this is a regression; use `train` to learn numbers, and `predict` to give them. For classes, give `kind=one`"

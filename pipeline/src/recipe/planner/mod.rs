@@ -214,8 +214,8 @@ impl<'a> Planner<'a> {
     }
 
     fn suits_encoder(&self) -> Result<bool> {
-        // A sentence's vector tells its meaning, and not its grammar.
-        if self.task.needs.grammar {
+        // A sentence's vector tells its meaning, and not its grammar or its parts.
+        if self.task.needs.grammar || self.task.kind == TaskKind::Spans {
             return Ok(false);
         }
         let Some(reference) = self.data.reference else { return Ok(true) };

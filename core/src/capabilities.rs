@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Options;
+use crate::{Classes, Options, TaskKind, TaskSpec};
 
 /// How the pipeline may use a backbone. The default suits one that learns from scratch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub struct Capabilities {
     pub checkpoints: Vec<Checkpoint>,
     /// Whether it answers without labels, for any classes that it is built with.
     pub is_zero_shot: bool,
+    /// If it does so only for some classes, which it was fitted to: their names.
+    pub known_classes: Vec<String>,
     /// Whether it learns from unlabelled rows, so that it can be a teacher with or without labels.
     pub adapts: bool,
     /// Whether it reads a row's [`pair`](crate::Row::pair). Otherwise that is joined to the text.
@@ -57,6 +59,14 @@ impl Capabilities {
             window: self.token_limit(options),
             readings: shortlist.map_or(1, |most| most.min(classes as u64)),
         }
+    }
+
+    /// Whether a row has one of the task's classes, and all are among its `known_classes`.
+    pub fn knows(&self, task: &TaskSpec) -> bool {
+        let is_known = |class: &String| {
+            self.known_classes.iter().any(|known| Classes::key(known) == Classes::key(class))
+        };
+        [TaskKind::One, TaskKind::Ordered].contains(&task.kind) && task.classes.iter().all(is_known)
     }
 
     /// The most tokens that it reads of a text, if one of `options` says.

@@ -89,7 +89,7 @@ pub use registry::{Catalog, Linked, Registry};
 pub use row::Row;
 pub use tagging::{TaggedExample, TaggedSpan, WordReading};
 pub use task::{ReferenceSet, Task, TaskKind, TeacherSource};
-pub use task_spec::{LabelSet, OTHER, TaskSpec};
+pub use task_spec::{LabelSet, NOT_MENTIONED, OTHER, TaskSpec};
 pub use unicode::{composed, is_emoji, is_letter, mojibake};
 pub use values::ValueScale;
 

@@ -13,6 +13,9 @@ pub type LabelSet = Vec<usize>;
 /// The usual name of the class for rows that fit no other.
 pub const OTHER: &str = "other";
 
+/// The class for a text that says nothing of the aspect that it is asked about.
+pub const NOT_MENTIONED: &str = "not mentioned";
+
 /// Every answer of a [`Task`], whose methods describe the fields. Jobs and models hold a task in
 /// this form, and it crosses a plugin's border in it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -49,6 +49,7 @@ pub use fit::held_back::StudentCheck;
 pub use fit::weigh::Contribution;
 pub use job::{Job, StageTime};
 pub use jobs::ask::LlmSummary;
+pub use jobs::aspects::{AspectExample, AspectSummary};
 pub use jobs::augment::{AugmentOptions, AugmentSummary, augment};
 pub use jobs::check_labels::{LabelCheck, LabelOptions, check_labels, sentence_encoder};
 pub use jobs::extract::{ExtractOptions, ExtractSummary, extract};

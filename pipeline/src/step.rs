@@ -75,7 +75,9 @@ impl Source {
     /// Whether it is a checkpoint that answers for any classes, by their names.
     pub fn goes_by_names(&self) -> bool {
         let Self::Pretrained(model) = self else { return false };
-        model.backbone().is_some_and(|it| it.capabilities.is_zero_shot)
+        model.backbone().is_some_and(|it| {
+            it.capabilities.is_zero_shot && it.capabilities.known_classes.is_empty()
+        })
     }
 
     /// What a text costs it, for a task of so many classes.

@@ -51,7 +51,7 @@ def run(job: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     finally:
         progress.close()
     for name in ("rows", "removed"):
-        rows = with_typed_labels(parts[name], job, given, parts["model"])
+        rows = with_typed_labels(parts[name], job, given, parts)
         if isinstance(rows, Additions):
             rows = table.rebuild(rows) if table.rebuild else []
         parts[name] = rows

@@ -33,6 +33,7 @@ def score(
     classes: Classes | None = None,
     kind: Kind | None = None,
     other: str | None = None,
+    aspects: Names | None = None,
     reference: Rows = None,
     calibrate: Rows = None,
     label: Column | None = None,
@@ -69,10 +70,11 @@ def score(
     Args:
         rows: A list of strings, a table or a path.
         text: The column or columns to read; by default `text`, else the one with prose.
-        pair: A second text that is read with the first.
+        pair: A second text that is read with the first, such as an aspect.
         task: A task's name, such as `quality`, or a TOML file.
         classes: Those of a task of your own: their names, or a description for each name.
         other: The class for rows that fit no other.
+        aspects: Each gets its own sentiment in every row, or `not mentioned`.
         reference: Labelled rows to learn from, or a list of filled sheets.
         calibrate: Random labelled rows, to fit only the confidence and the biases on.
         label: The column of labels in those two; by default, a sheet's.
@@ -102,6 +104,7 @@ def predict(
     task: File | None = None,
     classes: Classes | None = None,
     kind: Kind | None = None,
+    aspects: Names | None = None,
     shard: str | None = None,
     set: Settings | None = None,
     explain: bool = False,
@@ -127,6 +130,7 @@ def predict(
         rows: A list of strings, a table or a path.
         model: A `Model`, or the name of one as for `load`, whose arguments may then be given here.
         text: The column or columns to read; by default `text`, else the one with prose.
+        aspects: What a model of pairs is asked about; by default, as in its run.
         shard: `I/N`, to score only that part, counting from 0.
         explain: Adds a column with the words that weighed most.
         prefix: How the new columns' names begin; by default, with the task's.

@@ -5,27 +5,30 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from . import _native
 from ._tables import Additions, added_in
 
 
 def with_typed_labels(
-    rows: Any, job: str, given: Mapping[str, Any], model: _native.Model | None
+    rows: Any, job: str, given: Mapping[str, Any], parts: Mapping[str, Any]
 ) -> Any:
     """A job's rows or additions, with labels that can be compared with the user's own."""
     rows = Additions(*rows) if isinstance(rows, tuple) else rows
     if job == "clean" and isinstance(rows, Additions) and given["label"] is not None:
         column = f"{given['prefix'] or 'clean'}_suggested_label"
         return retyped(rows, column, type_of(given["rows"][0], str(given["label"])))
-    if job not in ("score", "predict") or model is None:
+    if job not in ("score", "predict") or parts["model"] is None:
         return rows
-    task, kind, classes, _ = model.describe()
+    task, kind, classes, _ = parts["model"].describe()
     if kind not in ("one", "ordered"):
         return rows
-    column = f"{given['prefix'] or task}_label"
+    to = "bool" if set(classes) == {"false", "true"} else None
     if all(re.fullmatch("0|-?[1-9][0-9]{0,17}", name) for name in classes):
-        return retyped(rows, column, "int64")
-    return retyped(rows, column, "bool" if set(classes) == {"false", "true"} else None)
+        to = "int64"
+    start = f"{given['prefix']}_" if given["prefix"] else ""
+    aspects = [start + it["aspect"] for it in parts["summary"].get("aspects", [])]
+    for prefix in aspects or [given["prefix"] or task]:
+        rows = retyped(rows, f"{prefix}_label", to)
+    return rows
 
 
 def type_of(table: Any, column: str) -> str | None:

@@ -19,6 +19,13 @@ pub const FEW_SHOT_BACKBONE: &str = "encoder";
 /// The encoder of some recipes' students. For rows in other languages, the backbone's own is used.
 pub const ENGLISH_STUDENT: &str = "intfloat/e5-small-v2";
 
+/// The backbone for the sentiment towards an aspect, with labels or without.
+pub const ASPECT_BACKBONE: &str = "aspects";
+
+/// The recipe that has it as its teacher. No student follows, since n-grams and sentence vectors do
+/// not see which words are about the aspect.
+pub const ASPECT_RECIPE: &str = "aspects";
+
 /// The backbone that learns from n-grams, and needs no download.
 pub const LINEAR_BACKBONE: &str = "linear";
 

@@ -15,6 +15,7 @@ use textassay_pipeline::{
     AdviserSummary, Contribution, FineTuning, LlmSummary, Summary, Training, Values,
 };
 
+use crate::report::aspects;
 use crate::report::values::verdict;
 pub use crate::table::printable;
 use crate::table::{percent, table};
@@ -59,6 +60,13 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
             format!("The values run from {min:.3} to {max:.3}, with a mean of {mean:.3}.")
         });
         return [scored].into_iter().chain(values).chain(unusual_rows(summary)).collect();
+    }
+    if !summary.aspects.is_empty() {
+        let (heading, rows) = aspects::table(summary);
+        let heading = heading.into_iter().map(str::to_owned).collect();
+        let lines =
+            [scored, table(&[vec![heading], rows].concat(), true), aspects::UNCHECKED.into()];
+        return lines.into_iter().chain(unusual_rows(summary)).collect();
     }
     let share = |class: &String| {
         let rows = tally.labels[class];

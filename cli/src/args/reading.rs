@@ -84,7 +84,7 @@ impl From<Columns> for TextColumns {
 pub struct PairedColumns {
     #[command(flatten)]
     columns: Columns,
-    /// A second text that is read with the first, such as a hypothesis or a passage
+    /// A second text that is read with the first, such as an aspect, a hypothesis or a passage
     #[arg(long, value_name = "COLUMN")]
     pair: Option<String>,
 }

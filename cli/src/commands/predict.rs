@@ -24,6 +24,9 @@ pub struct Predict {
     model: String,
     #[command(flatten)]
     task: TaskFlags,
+    /// Ask a model of pairs about each of these for every row [default: those of the run]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    aspects: Vec<String>,
     /// Score only part I of N, counting from 0
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
@@ -50,6 +53,7 @@ impl Predict {
             output: self.writing.destination()?,
             prefix: self.writing.prefix,
             columns: self.columns.into(),
+            aspects: self.aspects,
             shard: self.shard,
             explain: self.explain,
         };

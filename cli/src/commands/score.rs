@@ -25,6 +25,9 @@ pub struct Score {
     /// The class for rows that fit no other [default: a class called other, if there is one]
     #[arg(long, value_name = "NAME")]
     other: Option<String>,
+    /// Give the sentiment towards each of these in every row, or say that it is not mentioned
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    aspects: Vec<String>,
     /// Labelled rows to learn from, such as filled sheets; may be repeated
     #[arg(long, value_name = "FILE")]
     reference: Vec<PathBuf>,
@@ -103,6 +106,7 @@ impl Score {
         let options = ScoreOptions {
             task: self.task.choice(),
             other: self.other,
+            aspects: self.aspects,
             columns: self.columns.into(),
             reference: self
                 .reading

@@ -1,5 +1,6 @@
 //! The HTML pages.
 
+pub mod aspects;
 pub mod clean;
 pub mod evaluation;
 mod kit;

@@ -18,6 +18,9 @@ const MAX_BARS: usize = 30;
 const MAX_MARKS: usize = 5;
 
 pub fn run_page(summary: &Summary) -> Result<String> {
+    if !summary.aspects.is_empty() {
+        return super::aspects::page(summary);
+    }
     let Summary { tally, findings, .. } = summary;
     let recipe = summary.recipe.as_ref().map(|name| format!(" with the recipe `{name}`"));
     let subtitle =

@@ -18,7 +18,7 @@ use crate::Frozen;
 use crate::encoder::ENGLISH_ENCODER;
 use crate::vectors::{Embedder, Identity, Vectors};
 
-const DEFAULT_CHECKPOINT: &str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0";
+pub const DEFAULT_CHECKPOINT: &str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0";
 
 const CLASS: &str = "{class}";
 

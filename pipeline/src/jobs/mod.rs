@@ -1,6 +1,7 @@
 //! The jobs that run models. Each takes rows and options, and gives rows or a model, and a summary.
 
 pub mod ask;
+pub mod aspects;
 pub mod augment;
 pub mod check_labels;
 pub mod extract;

@@ -7,6 +7,7 @@ use textassay_corpus::{Added, Chunk, Holds, Outcome, Output, Value};
 use textassay_language::Languages;
 
 use crate::job::Job;
+use crate::jobs::aspects::AspectSummary;
 use crate::jobs::summary::Summary;
 use crate::model::Model;
 use crate::model::config::ModelConfig;
@@ -34,12 +35,27 @@ pub fn columns(task: &TaskSpec, prefix: &Option<String>, explain: bool) -> Vec<A
     columns
 }
 
+/// The same for each of the `aspects`, under its name, if there are any.
+pub fn columns_by_aspect(
+    task: &TaskSpec,
+    aspects: &[String],
+    prefix: &Option<String>,
+    explain: bool,
+) -> Vec<Added> {
+    if aspects.is_empty() {
+        return columns(task, prefix, explain);
+    }
+    let start = prefix.as_ref().map(|prefix| format!("{prefix}_")).unwrap_or_default();
+    aspects.iter().flat_map(|it| columns(task, &Some(format!("{start}{it}")), explain)).collect()
+}
+
 /// Writes a model's predictions to an output that has the [`columns`].
 pub struct Writer<'a> {
     output: Output,
     model: &'a Model,
     explains: bool,
     tally: Tally,
+    aspects: Vec<AspectSummary>,
     other_languages: BTreeMap<String, usize>,
     /// The rows that one whose language is detected stands for.
     stride: usize,
@@ -54,10 +70,17 @@ impl<'a> Writer<'a> {
             model,
             explains,
             tally: Tally::new(&model.config),
+            aspects: Vec::new(),
             other_languages: BTreeMap::new(),
             stride: rows.div_ceil(DETECTED_ROWS).max(1),
             has_stated_language: false,
         }
+    }
+
+    /// Has it take each record's predictions for all of these aspects, one after another.
+    pub fn by_aspect(self, aspects: &[String]) -> Self {
+        let summary = |aspect: &String| AspectSummary::new(aspect, self.model.task());
+        Self { aspects: aspects.iter().map(summary).collect(), ..self }
     }
 
     pub fn write(&mut self, chunk: &Chunk, predictions: Vec<Prediction>) -> Result<()> {
@@ -68,27 +91,34 @@ impl<'a> Writer<'a> {
             .transpose()?
             .into_iter()
             .flatten();
-        for (record, prediction) in chunk.records.iter().zip(predictions) {
-            self.tally.add(&prediction);
-            let is_blank = prediction.is_blank();
-            let width = if task.kind == TaskKind::Regression { 2 } else { 3 + task.classes.len() };
-            let mut cells = Vec::with_capacity(width);
-            if let Some(value) = prediction.value {
-                // No number is low on every model's scale, so junk has no score.
-                cells.extend(vec![Value::Number(value); if prediction.is_junk { 1 } else { 2 }]);
-            } else if !is_blank {
-                cells.push(prediction.label_cell(task.kind));
-                let numbers = [prediction.confidence, prediction.score]
-                    .into_iter()
-                    .chain(prediction.probabilities);
-                cells.extend(numbers.map(Value::Number));
+        let (each, mut answers) = (self.aspects.len().max(1), chunk.rows.iter().zip(predictions));
+        let width = if task.kind == TaskKind::Regression { 2 } else { 3 + task.classes.len() };
+        let mut cells = Vec::new();
+        for (position, record) in (chunk.start..).zip(&chunk.records) {
+            cells.clear();
+            for (aspect, (row, prediction)) in answers.by_ref().take(each).enumerate() {
+                if aspect == 0 {
+                    self.tally.add(&prediction);
+                }
+                if let Some(summary) = self.aspects.get_mut(aspect) {
+                    summary.add(position, row, &prediction);
+                }
+                let (is_blank, end) = (prediction.is_blank(), cells.len() + width);
+                if let Some(value) = prediction.value {
+                    // No number is low on every model's scale, so junk has no score.
+                    cells
+                        .extend(vec![Value::Number(value); if prediction.is_junk { 1 } else { 2 }]);
+                } else if !is_blank {
+                    cells.push(prediction.label_cell(task.kind));
+                    let numbers = [prediction.confidence, prediction.score]
+                        .into_iter()
+                        .chain(prediction.probabilities);
+                    cells.extend(numbers.map(Value::Number));
+                }
+                cells.resize(end, Value::Empty);
+                let reason = |words| if is_blank { Value::Empty } else { Value::List(words) };
+                cells.extend(reasons.next().map(reason));
             }
-            cells.resize(width, Value::Empty);
-            cells.extend(
-                reasons
-                    .next()
-                    .map(|words| if is_blank { Value::Empty } else { Value::List(words) }),
-            );
             self.output.write(record, &cells)?;
         }
         self.has_stated_language |= chunk.rows.iter().any(|row| row.language.is_some());
@@ -98,7 +128,8 @@ impl<'a> Writer<'a> {
                 let drawn = random::derive(0, "language", &[(at / self.stride) as u64]);
                 at % self.stride == drawn as usize % self.stride
             };
-            let drawn = (chunk.start..).zip(&chunk.rows).filter(|it| is_drawn(it.0));
+            let drawn =
+                (chunk.start..).zip(chunk.rows.iter().step_by(each)).filter(|it| is_drawn(it.0));
             for (code, rows) in
                 Languages::of(Vec::from_iter(drawn.map(|it| it.1))).besides(languages)
             {
@@ -116,7 +147,8 @@ impl<'a> Writer<'a> {
         let Self {
             output,
             model: Model { config, .. },
-            tally,
+            mut tally,
+            aspects,
             other_languages,
             has_stated_language,
             ..
@@ -143,11 +175,17 @@ impl<'a> Writer<'a> {
                     .join(", ");
             job.warn(format!("some rows seem to be in a language that the model does not know ({counts}); do not trust their labels"));
         }
+        if !aspects.is_empty() {
+            tally.labels.clear();
+            (tally.mean_confidence, tally.estimated_accuracy, tally.accuracy_range) =
+                (None, None, None);
+        }
         let summary = Summary {
             task: config.task.name.clone(),
             classes: config.task.classes.clone(),
             kind: config.task.kind,
             tally,
+            aspects,
             other_languages,
             escaped: written.escaped,
             calibrated_on: config.calibration.as_ref().map(|it| it.fitted_on.clone()),

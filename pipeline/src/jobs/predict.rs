@@ -2,13 +2,14 @@
 
 use std::str::FromStr;
 
-use textassay_core::{Error, ErrorContext, ErrorKind, OrKind, Result, ensure};
+use textassay_core::{Error, ErrorContext, ErrorKind, OrKind, Result, TaskKind, anyhow, ensure};
 use textassay_corpus::{
     Added, Chunk, ChunkSize, Corpus, Destination, Feed, Outcome, Output, Rows, Selection,
     TextColumns, Texts,
 };
 
 use crate::job::Job;
+use crate::jobs::aspects;
 use crate::jobs::output::{self, Writer};
 use crate::jobs::resume::Resumable;
 use crate::jobs::summary::Summary;
@@ -49,6 +50,8 @@ impl Shard {
 pub struct PredictOptions {
     /// Which columns are read.
     pub columns: TextColumns,
+    /// Aspects that a model of pairs is asked about for every row; by default, those of its run.
+    pub aspects: Vec<String>,
     /// The part of the corpus to score; by default, all.
     pub shard: Option<Shard>,
     /// Where the rows go.
@@ -62,7 +65,18 @@ pub struct PredictOptions {
 impl PredictOptions {
     /// The columns that are added to the rows.
     pub fn added(&self, model: &Model) -> Vec<Added> {
-        output::columns(model.task(), &self.prefix, self.explain)
+        let aspects = self.aspects_for(model).unwrap_or_default();
+        output::columns_by_aspect(model.task(), &aspects, &self.prefix, self.explain)
+    }
+
+    fn aspects_for(&self, model: &Model) -> Result<Vec<String>> {
+        let has_pair = self.columns.pair.is_some();
+        let has_own = has_pair || !self.aspects.is_empty();
+        let aspects = if has_own { &self.aspects } else { &model.config.aspects };
+        if !aspects.is_empty() && model.task().kind == TaskKind::Regression {
+            return Err(ErrorKind::Usage.tag(anyhow!("`aspects=` needs a model that has classes")));
+        }
+        aspects::checked(aspects, has_pair)
     }
 
     /// A writer for so many `rows`, if not for all of the corpus's.
@@ -78,7 +92,8 @@ impl PredictOptions {
             rows.unwrap_or(1),
             model,
             self.explain,
-        ))
+        )
+        .by_aspect(&self.aspects_for(model)?))
     }
 }
 
@@ -88,29 +103,34 @@ pub fn predict(
     model: &Model,
     options: &PredictOptions,
 ) -> Result<Outcome<Summary>> {
-    Job::run(&rows, &model.runtime, |corpus, job| run(corpus, model, options, job))
+    Job::run(&rows, &model.runtime, |corpus, job| {
+        let texts = Texts::new(corpus, &options.columns, &[])?;
+        job.introduce(&texts)?;
+        run(&texts, model, options, job)
+    })
 }
 
-fn run(
-    corpus: Corpus,
+pub fn run(
+    texts: &Texts,
     model: &Model,
     options: &PredictOptions,
     job: &Job,
 ) -> Result<Outcome<Summary>> {
-    let wanted = options.shard.map_or(0..corpus.len(), |shard| shard.rows(corpus.len()));
-    let texts = Texts::new(corpus, &options.columns, &[])?;
+    let (rows, aspects) = (texts.corpus.len(), &options.aspects_for(model)?);
+    let wanted = options.shard.map_or(0..rows, |shard| shard.rows(rows));
     model.task().check_whole_texts()?;
-    model.config.check_pair(texts.has_pair())?;
-    job.introduce(&texts)?;
-    let mut writer = options.writer(&texts, Some(wanted.len()), model)?;
-    let mut answers = Resumable::new(model, &texts, wanted.start, &options.output, job)?;
-    let restored = answers.saved;
+    model.config.check_pair(texts.has_pair() || !aspects.is_empty())?;
+    let mut writer = options.writer(texts, Some(wanted.len()), model)?;
+    let mut answers = Resumable::new(model, (texts, aspects), wanted.start, &options.output, job)?;
+    let restored = answers.saved / aspects.len().max(1);
     let outcome = job.track("predicting", wanted.len().saturating_sub(restored), |report| {
         let size = ChunkSize::for_model_on(job.context.device);
         let mut chunks = texts.chunks(size)?;
         let mut read = || {
             let mut parts = chunks.by_ref().map(|chunk| chunk.map(|it| it.within(&wanted)));
-            parts.find(|part| part.as_ref().map_or(true, |it| !it.rows.is_empty())).transpose()
+            let part = parts.find(|part| part.as_ref().map_or(true, |it| !it.rows.is_empty()));
+            let paired = |it: Chunk| Chunk { rows: aspects::paired(it.rows, aspects), ..it };
+            part.transpose().map(|part| part.map(paired))
         };
         // While the model reads one chunk, the last is written and the next is read.
         let (mut next, mut answered) = (read()?, None::<(Chunk, Vec<Answer>)>);
@@ -126,7 +146,9 @@ fn run(
             );
             (next, answered) = (following?, own?);
             if let Some((chunk, _)) = &answered {
-                report((chunk.start + chunk.rows.len() - wanted.start).saturating_sub(restored))?;
+                report(
+                    (chunk.start + chunk.records.len() - wanted.start).saturating_sub(restored),
+                )?;
             }
         }
         Ok(())
@@ -153,11 +175,12 @@ pub fn predict_feed(
             texts.text_columns()
         ));
         let (mut writer, mut predictor) = (options.writer(&texts, None, model)?, model.predictor());
+        let aspects = options.aspects_for(model)?;
         for records in feed {
             let records = records.or_kind(ErrorKind::Input)?;
             let chunk = Chunk {
                 start: 0,
-                rows: records.iter().map(|record| texts.row(record)).collect(),
+                rows: aspects::paired(records.iter().map(|it| texts.row(it)).collect(), &aspects),
                 records,
             };
             writer.write(&chunk, predictor.predict(&chunk.rows)?)?;

@@ -11,6 +11,7 @@ use textassay_disk::{Target, digest, folder};
 use crate::fit::pace::Pace;
 use crate::fit::pass::Pass;
 use crate::job::Job;
+use crate::jobs::aspects;
 use crate::model::Model;
 use crate::model::predictor::{Answer, Predictor};
 
@@ -24,6 +25,8 @@ const PROBE_ROWS: usize = 32;
 pub struct Resumable<'a> {
     model: &'a Model,
     texts: &'a Texts,
+    /// With any, a row has an answer for each.
+    aspects: &'a [String],
     /// The position in the corpus of the first row.
     start: usize,
     predictor: Predictor<'a>,
@@ -41,7 +44,7 @@ pub struct Resumable<'a> {
 impl<'a> Resumable<'a> {
     pub fn new(
         model: &'a Model,
-        texts: &'a Texts,
+        (texts, aspects): (&'a Texts, &'a [String]),
         start: usize,
         output: &Destination,
         job: &Job,
@@ -53,6 +56,7 @@ impl<'a> Resumable<'a> {
         let mut it = Self {
             model,
             texts,
+            aspects,
             start,
             predictor: model.predictor(),
             pace: Pace::on(job.context.device),
@@ -67,7 +71,7 @@ impl<'a> Resumable<'a> {
             it.saved = it.pass()?.rows()?;
             job.say(&match it.saved {
                 0 => "predicting: the saved answers are of other rows or another model, so it starts again".to_owned(),
-                rows => format!("predicting: going on after row {}", start + rows),
+                rows => format!("predicting: going on after row {}", start + rows / aspects.len().max(1)),
             });
         }
         Ok(it)
@@ -127,8 +131,8 @@ impl<'a> Resumable<'a> {
     fn key(&self) -> Result<String> {
         let rows = self.texts.corpus.records()?.map(|record| Ok(self.texts.row(&record?)));
         let filled = rows.filter(|row: &Result<Row>| !row.as_ref().is_ok_and(Row::is_blank));
-        let answers =
-            self.model.predictor().read(&filled.take(PROBE_ROWS).collect::<Result<Vec<_>>>()?)?;
+        let probe = filled.take(PROBE_ROWS).collect::<Result<_>>()?;
+        let answers = self.model.predictor().read(&aspects::paired(probe, self.aspects))?;
         let logits = Vec::from_iter(answers.iter().map(|answer| &answer.logits));
         let Model { config, runtime, origin, .. } = self.model;
         let files = origin.as_ref().and_then(|revision| revision(runtime).ok());
@@ -136,6 +140,7 @@ impl<'a> Resumable<'a> {
             runtime.code()?,
             self.texts.digest()?,
             self.start,
+            self.aspects,
             config,
             files,
             logits,

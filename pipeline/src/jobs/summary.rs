@@ -9,6 +9,7 @@ use crate::findings::Findings;
 use crate::fit::weigh::Contribution;
 use crate::job::StageTime;
 use crate::jobs::ask::LlmSummary;
+use crate::jobs::aspects::AspectSummary;
 use crate::model::tally::Tally;
 use crate::training::examples::ExampleCounts;
 use crate::training::fine_tune::FineTuning;
@@ -28,6 +29,9 @@ pub struct Summary {
     /// The counts.
     #[serde(flatten)]
     pub tally: Tally,
+    /// The counts for each aspect, if any were asked. The others are then of the first, without labels.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub aspects: Vec<AspectSummary>,
     /// For a `score` whose model knows classes that the task lacks: the share of a sample of the
     /// rows that look like each. They have one of the task's labels all the same.
     pub outside_classes: BTreeMap<String, f64>,

@@ -15,6 +15,8 @@ use crate::model::mix::Mix;
 use crate::runtime::Runtime;
 
 pub struct Classifier {
+    /// Its folder or hub id.
+    pub checkpoint: String,
     pub backbone: Entry<dyn Backbone>,
     pub options: Options,
     pub kind: TaskKind,
@@ -40,10 +42,28 @@ impl Classifier {
         let options = overlay(backbone.options(&Options::new())?, &publisher_options(name));
         let stand_in = stand_in.and_then(|name| runtime.registry.backbones.find(&name).cloned());
         let stand_in = stand_in.map(|entry| (labels, entry));
-        let mut classifier =
-            Self { backbone, options, kind, classes: None, known, stand_in, is_replaced: false };
+        let checkpoint = name.to_owned();
+        let mut classifier = Self {
+            checkpoint,
+            backbone,
+            options,
+            kind,
+            classes: None,
+            known,
+            stand_in,
+            is_replaced: false,
+        };
         classifier.classes = classes.filter(|_| !classifier.is_headless());
         Ok(classifier)
+    }
+
+    /// The backbone `name` on its own checkpoint, if it answers some classes with no labels.
+    pub fn of_backbone(name: &str, runtime: &Runtime) -> Result<Option<Self>> {
+        let declared = &runtime.registry.backbones.get(name)?.capabilities;
+        let own = declared.checkpoints.first().filter(|_| !declared.known_classes.is_empty());
+        let (backbone, kind) = (name.to_owned(), TaskKind::One);
+        let described = Described { backbone, kind, labels: Vec::new(), stand_in: None };
+        own.map(|own| Self::new(&own.name, described, None, runtime)).transpose()
     }
 
     /// Makes a model of pairs a zero-shot one, unless the task is its own.
@@ -84,13 +104,15 @@ impl Classifier {
         Ok(known.positions_for(task).filter(|_| !is_reworded).map(|positions| (known, positions)))
     }
 
-    pub fn load(
-        &self,
-        name: &str,
-        role: &str,
-        task: &TaskSpec,
-        runtime: &Runtime,
-    ) -> Result<Model> {
+    pub fn load(&self, role: &str, task: &TaskSpec, runtime: &Runtime) -> Result<Model> {
+        let (name, declared) = (self.checkpoint.as_str(), &self.backbone.capabilities);
+        let is_fitted = !declared.known_classes.is_empty();
+        ensure!(
+            !is_fitted || declared.knows(task),
+            "without labels, `{}` has only the classes {}",
+            self.backbone.name,
+            names::list(&declared.known_classes)
+        );
         // Whether it gives a number shows once it is open.
         if task.kind != TaskKind::Regression || self.is_headless() {
             task.check_kind(self.kind).with_context(|| {
@@ -113,8 +135,8 @@ impl Classifier {
                 let options = overlay(self.options.clone(), &known.head);
                 (build(&options, known.classes.clone())?, known.classes.clone())
             }
-            _ if self.backbone.capabilities.is_zero_shot => {
-                let (words, labels) = answers(task, self.backbone.capabilities.reads_descriptions)?;
+            _ if declared.is_zero_shot => {
+                let (words, labels) = answers(task, declared.reads_descriptions)?;
                 (build(&self.options, words)?, labels)
             }
             _ => self.with_own_head(name, role, task, runtime)?,
@@ -135,6 +157,9 @@ impl Classifier {
         };
         let mut model = Model::empty(task, runtime).with(member, backbone)?;
         model.config.languages = self.known.map(|it| it.languages.clone()).unwrap_or_default();
+        if let Some(own) = declared.checkpoints.first().filter(|_| is_fitted) {
+            model.config.languages.clone_from(&own.languages);
+        }
         model.config.takes_pair =
             (self.stand_in.is_some() || self.is_replaced).then_some(!self.is_replaced);
         if let Some((known, positions)) = shipped {

@@ -41,6 +41,9 @@ pub struct ModelConfig {
     /// Whether they had a second text, as the rows that it reads then must; `None` if it takes either.
     #[serde(default)]
     pub takes_pair: Option<bool>,
+    /// The aspects that it was asked about for every row, and is again unless others are named.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aspects: Vec<String>,
     pub(crate) members: Vec<Member>,
     /// Of the members' mixed logits. A model that was adapted to a corpus has no held-back rows,
     /// unless it was then calibrated on the user's labels.
@@ -122,6 +125,7 @@ impl ModelConfig {
             languages: Vec::new(),
             takes_language: false,
             takes_pair: None,
+            aspects: Vec::new(),
             members: Vec::new(),
             calibration: None,
             priors: Priors::new(),
@@ -274,10 +278,10 @@ impl ModelConfig {
     pub(crate) fn check_pair(&self, has_pair: bool) -> Result<()> {
         let reason = match self.takes_pair {
             Some(true) if !has_pair => {
-                "the model reads two texts of each row; name the second with `pair=`. To classify single texts with an entailment model or a reranker, give `classes=`"
+                "the model reads two texts of each row; name the second with `pair=`, or list `aspects=`. To classify single texts with an entailment model or a reranker, give `classes=`"
             }
             Some(false) if has_pair => {
-                "the model reads single texts; leave out `pair=`. An entailment model or a reranker reads pairs only for its own classes, so with one of those, leave out `classes=`"
+                "the model reads single texts; leave out `pair=` or `aspects=`. An entailment model or a reranker reads pairs only for its own classes, so with one of those, leave out `classes=`"
             }
             _ => return Ok(()),
         };

@@ -43,9 +43,12 @@ impl Pretrained {
                     "`{name}` first adapts to a corpus; run `score`, and use the model of that run"
                 )
             }
-            Location::Backbone => bail!(
-                "`{name}` is a backbone that has learned nothing; train it with `backbone={name}`, `reference=FILE` and `label=COLUMN`"
-            ),
+            Location::Backbone => match Classifier::of_backbone(name, runtime)? {
+                Some(classifier) => Form::Checkpoint(classifier.into()),
+                None => bail!(
+                    "`{name}` is a backbone that has learned nothing; train it with `backbone={name}`, `reference=FILE` and `label=COLUMN`"
+                ),
+            },
             Location::Saved(folder) => {
                 let config = ModelConfig::read(&folder)?.into();
                 Form::Saved(folder, config)
@@ -101,7 +104,7 @@ impl Pretrained {
             }
             Form::Checkpoint(it) if it.is_headless() => return Ok(None),
             Form::Checkpoint(it) => {
-                let start = Start::Checkpoint(self.name.clone());
+                let start = Start::Checkpoint(it.checkpoint.clone());
                 let open = || it.backbone.build(&it.options, &start, &runtime.context);
                 let classes = it.classes.as_deref().or(listed).map(<[String]>::to_vec);
                 let classes = classes.map_or_else(|| open().map(|model| model.classes()), Ok)?;
@@ -152,16 +155,17 @@ impl Pretrained {
 
     /// Its name in a recipe's `revisions`.
     pub fn revision_key(&self) -> String {
-        if let Form::Saved(folder, _) = &self.form {
-            folder.display().to_string()
-        } else {
-            self.name.clone()
+        match &self.form {
+            Form::Saved(folder, _) => folder.display().to_string(),
+            Form::Checkpoint(it) => it.checkpoint.clone(),
         }
     }
 
     /// What pins its weights.
     pub fn revision(&self, runtime: &Runtime) -> Result<String> {
-        let Form::Saved(folder, config) = &self.form else { return revision(&self.name, runtime) };
+        let Form::Saved(folder, config) = &self.form else {
+            return revision(&self.revision_key(), runtime);
+        };
         let members =
             config.members.iter().map(|member| digest::of_tree(&folder.join(&member.folder)));
         let all = (digest::of_path(&folder.join(FILE))?, members.collect::<Result<Vec<_>>>()?);
@@ -172,7 +176,7 @@ impl Pretrained {
     pub fn load(&self, role: &str, task: &TaskSpec, runtime: &Runtime) -> Result<Model> {
         let model = match &self.form {
             Form::Saved(folder, config) => Model::open(ModelConfig::clone(config), folder, runtime),
-            Form::Checkpoint(checkpoint) => checkpoint.load(&self.name, role, task, runtime),
+            Form::Checkpoint(checkpoint) => checkpoint.load(role, task, runtime),
         };
         let mut model = model.or_kind(ErrorKind::Model)?;
         for (number, member) in (1..).zip(&mut model.config.members) {

@@ -1,6 +1,6 @@
 //! The task of a run that tells none, and the recipe for classes that a head ships for.
 
-use textassay_core::{Result, TaskKind, TaskSpec, TeacherSource};
+use textassay_core::{NOT_MENTIONED, Result, TaskKind, TaskSpec, TeacherSource};
 use textassay_corpus::Labelled;
 use textassay_tasks::defaults::{self, ADVISER, ADVISER_LANGUAGES, TASK, TASK_WITH_NEUTRAL};
 use textassay_tasks::known_model;
@@ -30,6 +30,16 @@ pub fn has_costly_teacher(task: &TaskSpec) -> bool {
 
 pub fn has_shipped_head(task: &TaskSpec) -> bool {
     known_model(ADVISER).is_some_and(|known| known.positions_for(task).is_some())
+}
+
+/// Whether the task is the sentiment towards each row's pair, in the language of the backbone for that.
+pub fn is_about_aspects(task: &TaskSpec, data: &Data, runtime: &Runtime) -> Result<bool> {
+    let backbone = runtime.registry.backbones.find(defaults::ASPECT_BACKBONE);
+    let texts = data.corpus.or(data.reference.map(|labelled| &labelled.texts));
+    Ok(texts.is_some_and(|texts| texts.has_pair())
+        && backbone.is_some_and(|it| it.capabilities.knows(task))
+        // With labels in another language, a transformer is fine-tuned.
+        && (data.reference.is_none() || !is_multilingual(data)?))
 }
 
 /// The recipe for a run with neither a teacher nor labels of the user's.
@@ -80,7 +90,8 @@ pub fn implied_task(
 
 /// What a run's saved recipe says of its task, so that it can be repeated with no task named.
 pub fn recorded_task(task: &TaskSpec, recipe: Recipe, runtime: &Runtime) -> Result<Option<String>> {
-    if find(TASK_WITH_NEUTRAL, runtime)?.classes == task.classes {
+    let own = task.classes.iter().filter(|class| *class != NOT_MENTIONED);
+    if own.eq(&find(TASK_WITH_NEUTRAL, runtime)?.classes) {
         return Ok(Some(TASK_WITH_NEUTRAL.to_owned()));
     }
     Ok(recipe.task.filter(|name| name != TASK_WITH_NEUTRAL))

@@ -151,6 +151,14 @@ impl<'a> Request<'a> {
 
     fn default_name(self) -> Result<&'a str> {
         let Self { settings, task, data, job } = self;
+        if choice::is_about_aspects(task, data, job)? {
+            let has_own = data.reference.is_some() || is_set(settings, "teacher.model");
+            return Ok(if has_own {
+                defaults::recipe(Teacher::FewShot)
+            } else {
+                defaults::ASPECT_RECIPE
+            });
+        }
         let on_gpu = task.gpu_recipe.as_ref().filter(|_| job.context.device.is_gpu());
         let has_own_teacher = data.reference.is_some()
             || is_set(settings, "teacher.model")

@@ -28,6 +28,7 @@ pub fn score(given: &Arguments) -> Job {
     let mut options = ScoreOptions {
         task: given.task()?,
         other: given.word("other")?,
+        aspects: given.names("aspects")?.unwrap_or_default(),
         columns: given.columns()?,
         reference: None,
         calibrate: None,
@@ -63,6 +64,7 @@ pub fn predict(given: &Arguments) -> Job {
     let model = model.context("`model=` must be given")?;
     let options = PredictOptions {
         columns: given.columns()?,
+        aspects: given.names("aspects")?.unwrap_or_default(),
         shard: given.parsed("shard")?,
         output: given.output()?,
         prefix: given.word("prefix")?,

@@ -1,5 +1,6 @@
 //! A model adapted to a corpus, and its answer for every row.
 
+mod by_aspect;
 pub mod options;
 
 use textassay_core::{ErrorContext, ErrorKind, OrKind, Result};
@@ -50,6 +51,7 @@ pub fn score(rows: impl Rows, options: &ScoreOptions, runtime: &Runtime) -> Resu
         job.introduce(texts)?;
         let may_be_repeated = options.run.is_some() || options.reference.is_some();
         let runtime = if may_be_repeated { &job.keeping_vectors(texts)? } else { &**job };
+        let run = if options.aspects.is_empty() { run } else { by_aspect::run };
         job.with(runtime, |job| run(texts, options, recipe, job))
     })
 }

@@ -24,6 +24,8 @@ pub struct ScoreOptions {
     pub task: TaskChoice,
     /// The class for rows that fit no other. It is added to the task's, if they lack it.
     pub other: Option<String>,
+    /// Aspects, of which each gets its own sentiment in every row, or none if it is not mentioned.
+    pub aspects: Vec<String>,
     /// Which columns are read.
     pub columns: TextColumns,
     /// Labelled rows to learn from, such as filled sheets.

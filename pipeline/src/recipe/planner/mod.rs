@@ -16,7 +16,7 @@ use crate::job::Job;
 use crate::losses::SQUARED_ERROR;
 use crate::model::location::{adapts, revision, starting_point};
 use crate::model::pretrained::{Pretrained, numbered};
-use crate::recipe::choice::{has_shipped_head, is_multilingual};
+use crate::recipe::choice::{has_shipped_head, is_about_aspects, is_multilingual};
 use crate::recipe::sections::{Recipe, Round, Student};
 use crate::step::{Gate, Source, Step, Weighing, Weight};
 use crate::training::data::Data;
@@ -181,6 +181,8 @@ impl<'a> Planner<'a> {
     fn fine_tuned_teacher(&mut self, set: Option<ReferenceSet>) -> Result<Source> {
         let default = if set.is_none() && self.suits_encoder()? {
             FEW_SHOT_BACKBONE
+        } else if is_about_aspects(self.task, self.data, self.job)? {
+            defaults::ASPECT_BACKBONE
         } else {
             defaults::BACKBONE
         };

@@ -21,21 +21,21 @@ const CLASSES: [&str; 4] = ["negative", "neutral", "positive", NOT_MENTIONED];
 // and on tweets to airlines. Saved models depend on them.
 
 /// An aspect is neutral if the log odds of both polarities are lower than this.
-const NEUTRAL: f32 = -4.5;
+const NEUTRAL: f32 = -5.5;
 /// What those log odds are divided by.
-const TEMPERATURE: f32 = 5.0;
-/// The log odds of the statement that a text is about an aspect at which that is as likely as not, and
+const TEMPERATURE: f32 = 3.0;
+/// The log odds of the statement that a text mentions an aspect at which that is as likely as not, and
 /// what their difference from it is divided by.
-const MENTION: (f32, f32) = (-2.5, 2.0);
+const MENTION: (f32, f32) = (3.0, 2.25);
 /// Under these log odds of a mention, the polarities are not judged. They could not change the label.
-const UNMENTIONED: f32 = -1.0;
+const UNMENTIONED: f32 = 0.0;
 
 fn polarities(aspect: &str) -> [String; 2] {
-    ["negative", "positive"].map(|it| format!("The sentiment about the {aspect} is {it}."))
+    ["bad", "good"].map(|it| format!("The {aspect} is {it}."))
 }
 
 fn mention(aspect: &str) -> String {
-    format!("This text is about {aspect}.")
+    format!("This text mentions {aspect}.")
 }
 
 /// What a recipe can set.

@@ -15,6 +15,12 @@ pub fn set_library(path: PathBuf) {
     LIBRARY.get_or_init(|| path);
 }
 
+/// Has mimalloc keep freed memory for ten seconds. By default it returns a training step's memory to the
+/// system before the next step, and clearing those pages again takes a sixth of the time.
+pub fn tune_allocator() {
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10_000);
+}
+
 /// The built-in components and those of the `plugins`, the user's cache, and this build's fingerprint.
 pub fn runtime_options(plugins: &[PathBuf]) -> Result<RuntimeOptions> {
     let mut registry = Registry::linked()?;

@@ -9,7 +9,7 @@ use clap::Parser;
 use textassay_core::{Error, panics};
 
 use crate::args::{Arguments, name_flags};
-use crate::{commands, table};
+use crate::{commands, host, table};
 
 /// What a shell reports for a program that Ctrl-C has ended.
 const INTERRUPTED: i32 = 130;
@@ -24,6 +24,7 @@ pub fn main() -> ExitCode {
 
 /// The same for these `arguments`, the first of which is the program's name. It is true on success.
 pub fn run_command(arguments: Vec<OsString>) -> bool {
+    host::tune_allocator();
     // Without the handler Ctrl-C still works, and leaves its drafts to the next run.
     drop(ctrlc::set_handler(stop));
     let usual = panic::take_hook();

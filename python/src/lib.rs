@@ -42,6 +42,7 @@ mod _native {
     #[pyfunction]
     fn initialise(library: PathBuf) {
         textassay::host::set_library(library);
+        textassay::host::tune_allocator();
         // The hook is this library's own. Every panic reaches the caller as an exception.
         std::panic::set_hook(Box::new(|panic| _ = textassay::panics::is_caught(panic)));
     }

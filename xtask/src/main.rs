@@ -53,6 +53,8 @@ enum Job {
     EvalModels(python::Script),
     /// Measure what labels buy, from a person or an LLM
     EvalLabels(python::Script),
+    /// Measure aspect sentiment and `extract`
+    EvalAspects(python::Script),
     /// Time the Python package beside the command line and transformers
     BenchPython(python::Script),
     /// Measure how time and memory grow with the rows
@@ -112,6 +114,7 @@ fn work(job: Job) -> Result<ExitCode> {
         Job::EvalClean(script) => script.run("cleaning.py")?,
         Job::EvalModels(script) => script.run("checkpoints.py")?,
         Job::EvalLabels(script) => script.run("labels.py")?,
+        Job::EvalAspects(script) => script.run("aspects.py")?,
         Job::BenchPython(script) => script.run("package.py")?,
         Job::Scale(scale) => scale.run()?,
         Job::CheckInstall(check) => check.run()?,

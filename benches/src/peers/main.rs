@@ -81,6 +81,8 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
+    // As the command line and the Python package do.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10_000);
     let result = run(&Arguments::parse()).inspect_err(|error| eprintln!("error: {error:#}"));
     if result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -2,6 +2,7 @@
 
 mod machine;
 mod messages;
+mod overview;
 mod reading;
 mod scored;
 
@@ -19,9 +20,9 @@ pub use self::reading::{Columns, PairedColumns, ReadingFlags};
 pub use self::scored::ScoredFlags;
 use crate::commands;
 
-/// Scores the quality of text for a task, without labels.
+/// Judges text for a task: what is in a corpus, which rows are fit to use, and how sure that is.
 #[derive(Parser)]
-#[command(name = "textassay", version, max_term_width = 100)]
+#[command(name = "textassay", version, max_term_width = 100, help_template = overview::template())]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -31,26 +32,26 @@ pub struct Arguments {
 pub enum Command {
     /// Adapt a model to a corpus, and give every row a label, a confidence and a score
     Score(Box<commands::score::Score>),
-    /// Apply a finished model to new rows
+    /// Apply a trained model to new rows
     Predict(commands::predict::Predict),
     /// Train a model on labelled rows
     Train(commands::train::Train),
-    /// Find spans: what is talked about, the opinion words and their polarity, or named entities
+    /// Find spans, such as opinions with their targets, or named entities
     Extract(commands::extract::Extract),
-    /// Write noisy copies of every row
-    Augment(commands::augment::Augment),
     /// Remove junk, duplicates and leaks, and find wrong labels
     Clean(Box<commands::clean::Clean>),
     /// Keep the best rows of scored files
     Filter(commands::filter::Filter),
-    /// Measure a scored file against true labels
-    Evaluate(commands::evaluate::Evaluate),
-    /// Draw a sheet for a person to label: at random, or the rows that teach most
-    Sample(commands::sample::Sample),
     /// Estimate how common each class is
     Quantify(commands::quantify::Quantify),
-    /// Describe what a corpus is like
+    /// Draw rows for a person to label, at random or by active learning
+    Sample(commands::sample::Sample),
+    /// Measure a scored file against true labels
+    Evaluate(commands::evaluate::Evaluate),
+    /// Describe a corpus: lengths, languages, duplicates and readability
     Profile(commands::profile::Profile),
+    /// Write noisy copies of every row
+    Augment(commands::augment::Augment),
     /// Train word vectors, align two languages, and list a word's neighbours
     Vectors(commands::vectors::Vectors),
     /// Show the tasks, backbones, augmenters, losses, recipes and devices

@@ -19,7 +19,9 @@ fn files(folder: &str) -> Vec<PathBuf> {
 }
 
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
-    let paths = files("docs").into_iter().chain([root().join("README.md")]);
+    let paths =
+        files("docs").into_iter().filter(|path| path.extension().is_some_and(|it| it == "md"));
+    let paths = paths.chain([root().join("README.md")]);
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
 }
 

@@ -2,6 +2,7 @@
 
 mod added_student;
 mod adviser;
+mod aspects;
 mod augment;
 mod bootstrap;
 mod budgets;
@@ -37,5 +38,6 @@ mod report;
 mod rounds;
 mod runs;
 mod score;
+mod spans;
 mod tasks;
 mod vectors;

@@ -35,7 +35,7 @@ pub use estimate::accuracy_threshold;
 pub use intervals::{bootstrap, wilson};
 pub use label_noise::{LabelNoise, LabelVerdict};
 pub use overlap::Overlap;
-pub use ranking::{Area, auc, class_auc, kept_accuracy, roc};
+pub use ranking::{Area, auc, class_auc, kept_accuracy, reciprocal_rank, roc};
 pub use regression::Fit;
 pub use reliability::{ReliabilityBin, calibration_error, calibration_noise, reliability};
 pub use stacking::{Stack, Term};

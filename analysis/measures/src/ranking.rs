@@ -152,6 +152,14 @@ pub fn class_auc(probabilities: &Matrix, gold: &[usize]) -> Option<f64> {
     (!areas.is_empty()).then(|| areas.iter().sum::<f64>() / areas.len() as f64)
 }
 
+/// One over the rank of the first true class, with the classes sorted by probability. A wrong class
+/// that ties with it ranks ahead, as in scikit-learn. `None` if the row has no true class.
+pub fn reciprocal_rank(probabilities: &[f32], truth: &[usize]) -> Option<f64> {
+    let best = truth.iter().map(|&class| probabilities[class]).reduce(f32::max)?;
+    let is_ahead = |class: &usize| probabilities[*class] >= best && !truth.contains(class);
+    Some(1.0 / (1 + (0..probabilities.len()).filter(is_ahead).count()) as f64)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -177,6 +185,14 @@ mod tests {
         let probabilities = Matrix::new(3, rows.concat()).unwrap();
         assert_near(class_auc(&probabilities, &[0, 0, 1, 1, 2, 2]).unwrap(), 0.7083333333, 1e-9);
         assert_near(class_auc(&probabilities, &[0, 0, 2, 0, 2, 2]).unwrap(), 0.8055555556, 1e-9);
+    }
+
+    #[test]
+    fn the_first_true_class_is_ranked_behind_the_wrong_ones_that_tie_with_it() {
+        let rank =
+            |truth: &[usize]| reciprocal_rank(&[0.1, 0.4, 0.25, 0.25], truth).map(f64::recip);
+        assert_eq!([rank(&[1]), rank(&[2]), rank(&[0])], [1.0, 3.0, 4.0].map(Some));
+        assert_eq!([rank(&[0, 1]), rank(&[2, 3]), rank(&[])], [Some(1.0), Some(2.0), None]);
     }
 
     #[test]

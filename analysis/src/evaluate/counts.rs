@@ -1,4 +1,4 @@
-//! The measures that come from counting labels, for any kind of task.
+//! The measures that come from counting labels and ranks, for any kind of task.
 
 use textassay_core::TaskKind;
 use textassay_measures::{ClassCounts, ClassScores, Confusion, Overlap};
@@ -7,6 +7,7 @@ use super::rows::GoldRows;
 
 pub struct Counts {
     pub mcc: f64,
+    pub mrr: Option<f64>,
     pub micro: ClassScores,
     pub macro_average: ClassScores,
     pub classes: Vec<(ClassCounts, ClassScores)>,
@@ -21,10 +22,12 @@ impl Counts {
     pub fn of(rows: &GoldRows, kind: TaskKind, positions: &[usize]) -> Self {
         let classes = rows.probabilities.columns();
         let pairs = positions.iter().map(|&row| (&rows.truth[row][..], &rows.labels[row][..]));
+        let mrr = rows.mean_reciprocal_rank(positions);
         if kind == TaskKind::Several {
             let all = Overlap::of_pairs(classes, pairs);
             return Self {
                 mcc: all.mcc(),
+                mrr,
                 micro: all.micro(),
                 macro_average: all.macro_average(),
                 classes: (0..classes).map(|at| (all.classes()[at], all.class(at))).collect(),
@@ -36,6 +39,7 @@ impl Counts {
         let errors = || [all.absolute_error(), all.macro_absolute_error()];
         Self {
             mcc: all.mcc(),
+            mrr,
             micro: all.micro(),
             macro_average: all.macro_average(),
             classes: all.classes().iter().map(|&counts| (counts, counts.scores())).collect(),
@@ -59,6 +63,7 @@ impl Counts {
         let errors = self.absolute_errors.into_iter().flatten();
         [("mcc", self.mcc), ("macro_f1", macro_f1), ("micro_f1", self.micro.f1)]
             .into_iter()
+            .chain(self.mrr.or(whole.mrr).map(|mrr| ("mrr", mrr)))
             .chain(["absolute_error", "macro_absolute_error"].into_iter().zip(errors))
             .collect()
     }

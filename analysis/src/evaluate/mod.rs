@@ -104,6 +104,7 @@ fn run(corpus: &Corpus, options: &EvaluateOptions, job: &Job) -> Result<Evaluati
         macro_f1: counts.macro_average.f1,
         micro_f1: counts.micro.f1,
         auc: area.map(|area| area.value),
+        mrr: counts.mrr,
         ranking: ranking.map(|area| area.value),
         calibration_error: calibration_error(confidence, &right),
         calibration_noise: calibration_noise(&bins),

@@ -22,6 +22,9 @@ pub struct Evaluation {
     pub micro_f1: f64,
     /// The mean of the classes' AUCs; `None` if no class has rows both with and without it.
     pub auc: Option<f64>,
+    /// The mean reciprocal rank of the true class, with the classes sorted by probability. For
+    /// several-of-n it is that of the first true class, and `None` if no row has one.
+    pub mrr: Option<f64>,
     /// The AUC of the confidence for telling right labels from wrong; `None` if there are not both.
     pub ranking: Option<f64>,
     /// The expected gap between confidence and accuracy, over bins 0.05 wide.

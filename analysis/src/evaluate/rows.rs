@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use textassay_core::{Classes, Matrix, Result, TaskKind, anyhow, ensure, names};
 use textassay_corpus::Corpus;
+use textassay_measures::reciprocal_rank;
 
 use super::EvaluateOptions;
 use crate::scored::{ScoredColumns, classes_of};
@@ -17,6 +18,8 @@ pub struct GoldRows {
     pub labels: Vec<Vec<usize>>,
     pub confidence: Vec<f32>,
     pub probabilities: Matrix,
+    /// `None` for a row that has none of the classes.
+    reciprocal_ranks: Vec<Option<f64>>,
     /// The rows that have an answer, and a blank true label.
     pub unlabelled: usize,
     /// The true labels that are not a class's name, each with the class that it was taken for.
@@ -44,6 +47,7 @@ impl GoldRows {
             labels: Vec::new(),
             confidence: Vec::new(),
             probabilities: Matrix::zeros(0, classes.names().len()),
+            reciprocal_ranks: Vec::new(),
             unlabelled: 0,
             read_as: BTreeMap::new(),
         };
@@ -68,6 +72,7 @@ impl GoldRows {
                     let is_other =
                         |name: &&String| kind != TaskKind::Several && Classes::key(name) != key;
                     rows.read_as.extend(name.filter(is_other).map(|name| (key, name.clone())));
+                    rows.reciprocal_ranks.push(reciprocal_rank(&answer.probabilities, &truth));
                     rows.truth.push(truth);
                     rows.labels.push(answer.labels);
                     rows.confidence.push(answer.confidence);
@@ -118,6 +123,16 @@ impl GoldRows {
     pub fn against_the_rest(&self, class: usize) -> (Vec<f32>, Vec<bool>) {
         let rows = self.probabilities.rows().zip(&self.truth);
         rows.map(|(probabilities, truth)| (probabilities[class], truth.contains(&class))).unzip()
+    }
+
+    /// Over the rows at these positions that have a true class, if any has.
+    pub fn mean_reciprocal_rank(&self, positions: &[usize]) -> Option<f64> {
+        let (mut sum, mut count) = (0.0, 0usize);
+        for rank in positions.iter().filter_map(|&row| self.reciprocal_ranks[row]) {
+            sum += rank;
+            count += 1;
+        }
+        (count > 0).then(|| sum / count as f64)
     }
 
     /// The share of the rows that have the commonest true label.

@@ -46,7 +46,7 @@ fn every_metric_is_that_of_scikit_learn() {
             let result = evaluated(corpus, kind).unwrap();
             let actual = serde_json::to_value(&result).unwrap();
             assert_holds(&actual, &expected, &format!("{kind:?}"));
-            assert_eq!(result.intervals.len(), if kind == TaskKind::Ordered { 8 } else { 6 });
+            assert_eq!(result.intervals.len(), if kind == TaskKind::Ordered { 9 } else { 7 });
             for (key, [low, high]) in result.intervals {
                 assert!((low..=high).contains(&actual[key].as_f64().unwrap()), "{key}");
             }
@@ -71,6 +71,16 @@ fn a_rare_class_that_is_never_found_does_not_lift_the_macro_interval() {
     with_csv(&format!("gold,t_label,t_p_a,t_p_b\n{rows}"), |corpus| {
         assert!(evaluated(corpus, TaskKind::Several).unwrap().intervals["macro_f1"][1] < 0.5);
     });
+}
+
+#[test]
+fn rows_with_no_true_class_have_no_reciprocal_rank() {
+    for (more, expected) in [("", None), ("b,a,0.9,0.1\n", Some(0.5))] {
+        with_csv(&format!("gold,t_label,t_p_a,t_p_b\n[],a,0.9,0.1\n{more}"), |corpus| {
+            let result = evaluated(corpus, TaskKind::Several).unwrap();
+            assert_eq!((result.mrr, result.intervals.get("mrr")), (expected, None));
+        });
+    }
 }
 
 #[test]

@@ -25,12 +25,15 @@ fn metrics_match_a_worked_example() {
         ("mcc", 1.0 / 6.0),
         ("macro_f1", 7.0 / 12.0),
         ("auc", 5.0 / 6.0),
+        ("mrr", 0.8),
         ("ranking", 1.0),
     ] {
         assert!((result[metric].as_f64().unwrap() - expected).abs() < 1e-9, "{metric}: {result}");
     }
     assert_eq!((&result["confusion"], &result["skipped"]), (&json!([[1, 1], [1, 2]]), &json!(2)));
-    assert!(desk.ok("evaluate scored.csv --gold truth").out.contains("60.0%"));
+    let said = desk.ok("evaluate scored.csv --gold truth -o page.html").out;
+    assert!(said.contains("60.0%") && said.contains("mean reciprocal rank"), "{said}");
+    assert!(desk.read("page.html").contains("Mean reciprocal rank"));
 }
 
 #[test]

@@ -25,7 +25,7 @@ pub fn page(result: &Evaluation, source: &str) -> Result<String> {
     let mut page = Page::new(&title, &subtitle, &verdict(result));
     let measures = measures(result);
     let is_headline =
-        |key| !["absolute_error", "mcc", "ranking", "calibration_error"].contains(&key);
+        |key| !["absolute_error", "mcc", "mrr", "ranking", "calibration_error"].contains(&key);
     for measure in measures.iter().filter(|measure| is_headline(measure.key)) {
         page.figure(&capital(measure.name), &measure.value, &measure.interval);
     }

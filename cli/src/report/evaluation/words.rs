@@ -53,6 +53,9 @@ pub fn measures(result: &Evaluation) -> Vec<Measure> {
     let meaning =
         "How often a class's probability is higher on a row that has it; 0.5 is guessing.";
     add("auc", "AUC", result.auc, meaning);
+    let meaning =
+        "The mean of 1 if the likeliest class is true, else 1/2 if the second is, and so on.";
+    add("mrr", "mean reciprocal rank", result.mrr, meaning);
     let meaning = "How often a right label is surer than a wrong one; 0.5 is guessing.";
     add("ranking", "ranking", result.ranking, meaning);
     let meaning = "The mean gap between the confidence and the share of such rows that are right.";

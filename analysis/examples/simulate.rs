@@ -77,7 +77,10 @@ fn shifts(scorer: &str, files: &[&str], random: &mut Generator) -> Result<()> {
     let calibration: Calibration = serde_json::from_value(card["calibration"].clone())?;
     let priors: Option<Priors> = serde_json::from_value(card["priors"].clone())?;
     let of_run = Quantifier::new(Some(&calibration), &priors.unwrap_or_default());
-    println!("| Set | Errors known from | Share | {} |", Method::ALL.map(Method::name).join(" | "));
+    println!(
+        "| Set | Errors known from | Share | {} |",
+        Method::SIMPLE.map(Method::name).join(" | ")
+    );
     for (file, is_own) in
         [false, true].into_iter().flat_map(|it| files.iter().map(move |file| (file, it)))
     {
@@ -97,7 +100,7 @@ fn shifts(scorer: &str, files: &[&str], random: &mut Generator) -> Result<()> {
                 let of_own = Quantifier::of_held_back(vec![class(false)?, class(true)?]);
                 let drawn = resampled(rest, share);
                 let probabilities = matrix(drawn.iter())?;
-                for (error, method) in errors.iter_mut().zip(Method::ALL) {
+                for (error, method) in errors.iter_mut().zip(Method::SIMPLE) {
                     let quantifier = if is_own { &of_own } else { &of_run };
                     let shares =
                         quantifier.estimate(method, &probabilities).context("no estimate")?;

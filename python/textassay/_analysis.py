@@ -219,6 +219,8 @@ def quantify(
         every: Takes that column for dates, and groups them by this period.
         audit: A filled sheet from `sample`, or a list of them, for intervals that hold.
         gold: The sheet's column of labels; by default, `audit_label`.
+        method: `cc`, `pcc`, `acc`, `pacc`, `emq`, `hdy`, `ms` or `quanet`. By default, the best
+            that the model allows.
         model: The model that scored the rows, whose known errors correct the estimate. By
             default, the result's or that beside the file.
     """

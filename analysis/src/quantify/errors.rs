@@ -25,6 +25,8 @@ pub struct KnownErrors {
     /// Whether it is calibrated, but has no answers for random rows: its labelled ones were chosen, or an
     /// early version kept none.
     is_unmeasured: bool,
+    /// Whether it has priors from its teacher in place of held-back rows.
+    is_adapted: bool,
     /// If it was found and not named: its rows by class, which must be the file's.
     counts: Option<Vec<usize>>,
 }
@@ -41,13 +43,14 @@ impl KnownErrors {
             *prior = positions.iter().map(|&at| prior[at]).collect();
         }
         let calibrated_on = calibration.as_ref().map(|it| it.fitted_on.clone());
+        let has_no_rows = calibration.as_ref().is_some_and(|it| it.held_back.is_empty());
         let own = model.evidence.filter(|evidence| !evidence.is_public);
         Ok(Self {
             quantifier: Quantifier::new(calibration.as_ref(), &priors),
             is_public: model.is_from_public_sets(),
             trust: own.map(|it| trust_in_adjustment(it.accuracy, it.rows, positions.len())),
-            is_unmeasured: priors.is_empty()
-                && calibration.is_some_and(|it| it.held_back.is_empty()),
+            is_unmeasured: has_no_rows && priors.is_empty(),
+            is_adapted: has_no_rows && !priors.is_empty(),
             calibrated_on,
             counts: None,
         })
@@ -74,6 +77,22 @@ impl KnownErrors {
             }
         }
         Ok(Some(Self { counts: Some(counts), ..errors }))
+    }
+
+    /// Rows of public sets would teach it the errors made on other domains than the corpus.
+    pub fn train_quanet(&mut self) -> Result<()> {
+        ensure!(
+            !self.is_public,
+            "quanet learns from your own labels, and this model has seen none; make one with `textassay train`, \
+             and label the rows with `textassay predict`"
+        );
+        ensure!(
+            !self.is_adapted,
+            "quanet learns from the model's answers on held-back rows, and a model that has adapted to the corpus \
+             has none; score with `recipe=teacher`, or use `textassay train` and `textassay predict`"
+        );
+        self.quantifier.train_quanet();
+        Ok(())
     }
 
     /// Why they cannot speak for these rows, if they cannot.

@@ -47,7 +47,8 @@ pub struct QuantifyOptions {
     pub every: Option<Period>,
     /// How to read dates that do not show whether the day or the month comes first.
     pub dates: Option<DateOrder>,
-    /// Whose estimate to give; by default, the best that the model allows.
+    /// Whose estimate to give; by default, the best that the model allows. QuaNet is trained only if
+    /// it is named here.
     pub method: Option<Method>,
     /// Which scored columns are meant, and which model wrote them.
     pub scored: ScoredOptions,
@@ -135,7 +136,10 @@ fn run(corpus: &Corpus, options: &QuantifyOptions, job: &Job) -> Result<Quantifi
     });
 
     let is_usable = |model: &KnownErrors| !is_several && model.flaw(&whole).is_none();
-    let model = errors.clone().filter(is_usable).unwrap_or_default();
+    let mut model = errors.clone().filter(is_usable).unwrap_or_default();
+    if options.method == Some(Method::Quanet) {
+        model.train_quanet()?;
+    }
     let estimates = |part: &Part| -> BTreeMap<Method, ByClass<f64>> {
         let estimate = |method| {
             let shares = part.estimate(method, &model.quantifier)?;
@@ -144,7 +148,7 @@ fn run(corpus: &Corpus, options: &QuantifyOptions, job: &Job) -> Result<Quantifi
         Method::ALL.into_iter().filter_map(estimate).collect()
     };
     let overall = estimates(&whole);
-    let lack = (overall.len() < Method::ALL.len())
+    let lack = (overall.len() < Method::SIMPLE.len())
         .then(|| lack(&overall, errors.as_ref(), &whole, is_several));
     let method = options.method.unwrap_or_else(|| best(&overall, &model, is_several));
     ensure!(
@@ -254,7 +258,7 @@ fn lack<T>(
     whole: &Part,
     is_several: bool,
 ) -> String {
-    let missing = || Method::ALL.into_iter().filter(|method| !found.contains_key(method));
+    let missing = || Method::SIMPLE.into_iter().filter(|method| !found.contains_key(method));
     match errors {
         _ if is_several => "a correction takes every row to be of one class".to_owned(),
         None => "the run or the model that scored the rows is not known; name it with `model=`"

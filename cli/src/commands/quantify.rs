@@ -67,7 +67,7 @@ pub struct Quantify {
     /// Whose estimate to give [default: the best that the model allows]
     #[arg(long, conflicts_with = "audit", ignore_case = true, value_parser = PossibleValuesParser::new(Method::ALL.map(Method::name)).try_map(|name| serde_json::from_value::<Method>(name.to_lowercase().into())))]
     method: Option<Method>,
-    /// Show every method's estimate too
+    /// Show the other methods' estimates too
     #[arg(long)]
     verbose: bool,
     /// Print the answer as JSON

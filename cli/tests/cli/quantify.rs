@@ -68,9 +68,9 @@ fn without_a_run_it_counts_and_says_why_no_more() {
     desk.refuses("quantify scored.csv --method EMQ", &["emq", "--model"]);
 }
 
-#[test]
-fn a_run_corrects_for_the_model_s_errors_even_once_it_has_adapted() {
-    // A fifth of the rows say the opposite of their class, so counting finds 26% where 10% are.
+/// A model `teacher`, and `corpus.csv`. A fifth of the rows say the opposite of their class, so
+/// counting finds 26% where 10% are.
+fn noisy_desk() -> Desk {
     let noisy = |ids: std::ops::Range<u64>, positives: u64| {
         let line = |id: u64| {
             let class = u64::from(id % 10 < positives);
@@ -85,6 +85,41 @@ fn a_run_corrects_for_the_model_s_errors_even_once_it_has_adapted() {
     desk.write("reference.csv", noisy(0..10_000, 5));
     desk.write("corpus.csv", noisy(10_000..12_000, 1));
     desk.ok("train reference.csv --label gold --task sentiment --backbone linear --save teacher");
+    desk
+}
+
+#[test]
+fn quanet_is_trained_on_request_and_serves_every_group() {
+    let desk = noisy_desk();
+    desk.ok("predict corpus.csv --model teacher -o scored.csv");
+    let line = "quantify scored.csv --model teacher --method quanet";
+    let result = desk.json(&format!("{line} --by gold"));
+    assert_eq!(result["method"], "quanet");
+    assert_eq!(result["prevalence"], result["methods"]["quanet"]);
+    let groups = &result["groups"];
+    for (part, truth) in [(&result, 0.1), (&groups["0"], 0.0), (&groups["1"], 1.0)] {
+        assert!((number(&part["prevalence"]["positive"]) - truth).abs() < 0.06, "{part}");
+    }
+    assert_eq!(desk.json(line)["prevalence"], result["prevalence"]);
+    assert_eq!(desk.json("quantify scored.csv --model teacher")["methods"]["quanet"], Value::Null);
+}
+
+#[test]
+fn quanet_says_what_the_model_lacks() {
+    let desk = noisy_desk();
+    desk.ok("score corpus.csv --teacher teacher --recipe fast -o adapted.csv");
+    desk.refuses("quantify adapted.csv --method quanet", &["adapted", "--recipe teacher"]);
+    desk.write("moved.csv", desk.read("adapted.csv"));
+    desk.refuses("quantify moved.csv --method quanet", &["quanet", "--model"]);
+    let mut model: Value = serde_json::from_str(&desk.read("teacher/scorer.json")).unwrap();
+    model["evidence"]["is_public"] = json!(true);
+    desk.write("teacher/scorer.json", model.to_string());
+    desk.refuses("quantify moved.csv --model teacher --method quanet", &["your own labels"]);
+}
+
+#[test]
+fn a_run_corrects_for_the_model_s_errors_even_once_it_has_adapted() {
+    let desk = noisy_desk();
     let [plain, adapted] = ["teacher", "fast"].map(|recipe| {
         desk.ok(&format!("score corpus.csv --teacher teacher --recipe {recipe} -o {recipe}.csv"));
         desk.json(&format!("quantify {recipe}.csv"))

@@ -62,7 +62,7 @@ pub fn unmix(by_class: &[Vec<f64>], seen: &[f64]) -> Option<Vec<f64>> {
 }
 
 /// Gauss–Jordan elimination, which also finds out whether the system is sound.
-fn solve(by_class: &[Vec<f64>], seen: &[f64]) -> Option<Vec<f64>> {
+pub fn solve(by_class: &[Vec<f64>], seen: &[f64]) -> Option<Vec<f64>> {
     let size = seen.len();
     let equation = |at: usize| by_class.iter().map(|class| class[at]).chain([seen[at]]).collect();
     let mut rows: Vec<Vec<f64>> = (0..size).map(equation).collect();
@@ -83,7 +83,7 @@ fn solve(by_class: &[Vec<f64>], seen: &[f64]) -> Option<Vec<f64>> {
 }
 
 /// The nearest shares that are not negative and sum to 1.
-fn project(point: Vec<f64>) -> Vec<f64> {
+pub fn project(point: Vec<f64>) -> Vec<f64> {
     let mut sorted = point.clone();
     sorted.sort_by(|a, b| b.total_cmp(a));
     let shifts = sorted.iter().zip(1..).scan(0.0, |sum, (value, kept)| {

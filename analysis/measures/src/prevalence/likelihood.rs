@@ -11,9 +11,14 @@ const TINY: f64 = 1e-9;
 
 /// Expectation maximisation, for probabilities that hold where the classes have the shares `prior`.
 pub fn maximise(probabilities: &Matrix, prior: &[f64]) -> Vec<f64> {
+    maximise_within(probabilities, prior, MAX_ROUNDS)
+}
+
+/// The same, stopped after so many `rounds`.
+pub fn maximise_within(probabilities: &Matrix, prior: &[f64], rounds: usize) -> Vec<f64> {
     let prior: Vec<f64> = prior.iter().map(|share| share.max(TINY)).collect();
     let mut shares = prior.clone();
-    for _ in 0..MAX_ROUNDS {
+    for _ in 0..rounds {
         let next = reweighted(probabilities, &quotients(&shares, &prior));
         if is_settled(&std::mem::replace(&mut shares, next), &shares) {
             break;

@@ -9,6 +9,7 @@ mod audit;
 mod likelihood;
 mod matching;
 mod order;
+mod quanet;
 mod quantifier;
 
 pub use adjusted::trust_in_adjustment;

@@ -9,6 +9,7 @@ use super::adjusted::{count, mean, unmix};
 use super::likelihood::{maximise, prior_for};
 use super::matching::Scores;
 use super::normalised;
+use super::quanet::QuaNet;
 use crate::auc;
 
 /// Fewer held-back rows of a class say too little of the errors made on it.
@@ -35,16 +36,22 @@ pub enum Method {
     Hdy,
     /// Median sweep.
     Ms,
+    /// A recurrent network, which must be [trained](Quantifier::train_quanet) first.
+    Quanet,
 }
 
 impl Method {
-    /// Every method. The first two need to know nothing of the model.
-    pub const ALL: [Self; 7] =
+    /// Every method.
+    pub const ALL: [Self; 8] =
+        [Self::Cc, Self::Pcc, Self::Acc, Self::Pacc, Self::Emq, Self::Hdy, Self::Ms, Self::Quanet];
+
+    /// Those that need no training. The first two need to know nothing of the model.
+    pub const SIMPLE: [Self; 7] =
         [Self::Cc, Self::Pcc, Self::Acc, Self::Pacc, Self::Emq, Self::Hdy, Self::Ms];
 
     /// Its name in flags and in JSON.
     pub fn name(self) -> &'static str {
-        ["cc", "pcc", "acc", "pacc", "emq", "hdy", "ms"][self as usize]
+        ["cc", "pcc", "acc", "pacc", "emq", "hdy", "ms", "quanet"][self as usize]
     }
 }
 
@@ -60,6 +67,7 @@ pub struct Quantifier {
     may_be_guessing: bool,
     /// For the methods that come down to expectation maximisation.
     priors: BTreeMap<Method, Vec<f64>>,
+    quanet: Option<QuaNet>,
 }
 
 impl Quantifier {
@@ -88,7 +96,19 @@ impl Quantifier {
     pub fn of_held_back(by_class: Vec<Matrix>) -> Self {
         let prior = mean(by_class.iter().flat_map(Matrix::rows), by_class.len());
         let priors = BTreeMap::from([(Method::Emq, prior)]);
-        Self { may_be_guessing: may_be_guessing(&by_class), held_back: by_class, priors }
+        Self {
+            may_be_guessing: may_be_guessing(&by_class),
+            held_back: by_class,
+            priors,
+            quanet: None,
+        }
+    }
+
+    /// Trains [`Method::Quanet`] on the held-back rows, if there are enough. It takes a second or two.
+    pub fn train_quanet(&mut self) {
+        if !self.held_back.is_empty() && !self.may_be_guessing {
+            self.quanet = Some(QuaNet::train(&self.held_back, &self.priors[&Method::Emq]));
+        }
     }
 
     /// Whether it knows enough of the model to try `method`.
@@ -118,6 +138,7 @@ impl Quantifier {
             Method::Ms if !self.held_back.is_empty() => {
                 self.each(probabilities, Scores::median_sweep)
             }
+            Method::Quanet => Some(self.quanet.as_ref()?.estimate(probabilities)),
             _ => Some(maximise(probabilities, self.priors.get(&method)?)),
         }
     }
@@ -134,7 +155,11 @@ impl Quantifier {
             let prior = prior_for(student, &self.estimate(method, teacher)?);
             Some((method, prior.into_iter().map(|share| share as f32).collect()))
         };
-        Method::ALL.into_iter().filter(|&method| method > Method::Pcc).filter_map(prior).collect()
+        Method::SIMPLE
+            .into_iter()
+            .filter(|&method| method > Method::Pcc)
+            .filter_map(prior)
+            .collect()
     }
 
     /// Applies a method for two classes; with more, to each against the rest.

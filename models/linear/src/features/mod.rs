@@ -2,14 +2,19 @@
 //! format version.
 
 mod counter;
-mod lexicon;
 mod relevance;
 mod scaling;
 mod style;
+mod terms;
 mod vectors;
 mod vocabulary;
 mod word_class;
 mod words;
+
+/// The old name, which `vectors.rs` still uses.
+mod lexicon {
+    pub use super::terms::TermIndex as Lexicon;
+}
 
 use std::sync::OnceLock;
 
@@ -17,8 +22,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use textassay_core::{ErrorContext, Example, Matrix, Result, TokenCount};
 
-use self::lexicon::Lexicon;
 use self::style::Style;
+use self::terms::TermIndex;
 use self::vectors::Vectors;
 use self::vocabulary::{Spellings, Unit, Vocabulary};
 use self::word_class::WordClass;
@@ -83,7 +88,7 @@ impl Features {
 
     /// TF-IDF over runs of up to `ngrams` words.
     pub fn of_words(ngrams: usize, terms: Vec<String>, idf: Vec<f32>) -> Result<Self> {
-        let (unit, terms) = (Unit::Words(ngrams), Lexicon::new(terms)?);
+        let (unit, terms) = (Unit::Words(ngrams), TermIndex::new(terms)?);
         let vocabulary = Vocabulary { unit, terms, weights: idf, mean_length: None };
         Ok(Self { blocks: vec![Block::Terms(vocabulary)], ..Self::default() })
     }
@@ -107,19 +112,19 @@ impl Features {
     pub fn vector(&self, text: &str) -> (Vec<Entry>, TokenCount) {
         let words = Words::new(text, self.punctuation);
         let (mut vector, mut offset) = (Vec::new(), 0);
-        let lexicon = self.blocks.iter().find_map(Block::words);
-        let spell = |block: &Block| match (block, lexicon) {
+        let index = self.blocks.iter().find_map(Block::words);
+        let spell = |block: &Block| match (block, index) {
             (Block::Terms(vocabulary), Some(words)) => vocabulary.spellings(words),
             _ => Spellings::default(),
         };
         let spellings = self.spellings.get_or_init(|| self.blocks.iter().map(spell).collect());
-        let places = Vec::from_iter(words.iter().map(|word| lexicon?.position(word)));
+        let places = Vec::from_iter(words.iter().map(|word| index?.position(word)));
         for (block, spellings) in self.blocks.iter().zip(spellings) {
             join(&mut vector, block.vector(&words, &places, spellings), offset);
             offset += block.len();
         }
         // Characters and style serve any word, while an untrained model knows none.
-        let may_lack_words = lexicon.is_some() || self.blocks.is_empty();
+        let may_lack_words = index.is_some() || self.blocks.is_empty();
         let unknown = places.iter().filter(|place| may_lack_words && place.is_none()).count();
         (vector, TokenCount { all: places.len() as u32, unknown: unknown as u32, cut: 0 })
     }
@@ -186,7 +191,7 @@ impl Block {
     }
 
     /// The words that it knows, if it goes by a list of them.
-    fn words(&self) -> Option<&Lexicon> {
+    fn words(&self) -> Option<&TermIndex> {
         match self {
             Self::Terms(Vocabulary { unit: Unit::Words(_), terms, .. }) => Some(terms),
             Self::WordClass(embeddings) => Some(&embeddings.vocabulary.terms),

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use textassay_core::{Result, ensure};
 
-use super::lexicon::{Lexicon, Numbering};
 use super::scaling::Scaling;
+use super::terms::{Numbering, TermIndex};
 use super::words::{Words, is_word};
 use crate::sparse::{self, Entry};
 
@@ -34,7 +34,7 @@ const MEASURES: usize = LONGEST_WORD + SENTENCE_LENGTHS.len() + 1;
 #[derive(Serialize, Deserialize)]
 pub struct Style {
     /// Function words and punctuation marks.
-    markers: Lexicon,
+    markers: TermIndex,
     pub scaling: Scaling,
 }
 
@@ -54,7 +54,7 @@ impl Style {
         let (words, marks): (Vec<_>, _) = uses.into_iter().partition(|used| is_word(used.term));
         let markers = function_words(words).into_iter().chain(marks);
         let markers =
-            Lexicon::new(markers.filter(|used| used.rows >= min_rows).map(|u| u.term).collect())?;
+            TermIndex::new(markers.filter(|used| used.rows >= min_rows).map(|u| u.term).collect())?;
 
         let rates: Vec<_> = texts.par_iter().map(|text| rates(&markers, text)).collect();
         let scaling = Scaling::fit(rates.iter().map(Vec::as_slice), markers.len() + MEASURES);
@@ -126,7 +126,7 @@ fn function_words(mut words: Vec<Use>) -> Vec<Use> {
 
 /// In the order of [`Style::names`]. They are square roots, since the noise in a count is as its
 /// root.
-fn rates(markers: &Lexicon, text: &Words) -> Vec<f32> {
+fn rates(markers: &TermIndex, text: &Words) -> Vec<f32> {
     let mut counts = vec![0.0f32; markers.len() + MEASURES];
     let (by_marker, rest) = counts.split_at_mut(markers.len());
     let (by_length, rest) = rest.split_at_mut(LONGEST_WORD);

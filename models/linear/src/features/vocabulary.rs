@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use textassay_core::{Result, ensure};
 
 use super::counter::Counter;
-use super::lexicon::{Lexicon, Numbering};
 use super::relevance::{self, Measure};
+use super::terms::{Numbering, TermIndex};
 use super::words::for_each_char_ngram;
 use super::{Sample, Words};
 use crate::options::{LONGEST_NGRAM, LinearOptions, Selection, Weights};
@@ -25,14 +25,14 @@ pub enum Unit {
     Chars(usize),
 }
 
-/// For each term of another lexicon that is one word, the positions of its runs of characters.
+/// For each term of another index that is one word, the positions of its runs of characters.
 pub type Spellings = Vec<Box<[u32]>>;
 
 /// N-grams, each with its position and weight.
 #[derive(Serialize, Deserialize)]
 pub struct Vocabulary {
     pub unit: Unit,
-    pub terms: Lexicon,
+    pub terms: TermIndex,
     /// One for each term.
     pub weights: Vec<f32>,
     /// For BM25, the mean number of known terms in a text.
@@ -91,7 +91,7 @@ impl Vocabulary {
             let total: f64 = rows.iter().flatten().map(|&(_, count)| f64::from(count)).sum();
             (total.max(1.0) / all) as f32
         });
-        let terms = Lexicon::new(kept.iter().map(|&i| terms[i]).collect())?;
+        let terms = TermIndex::new(kept.iter().map(|&i| terms[i]).collect())?;
         let vocabulary = Self { unit, terms, weights, mean_length };
         rows.par_iter_mut().for_each(|row| vocabulary.weigh(row));
         Ok((vocabulary, rows))
@@ -136,8 +136,8 @@ impl Vocabulary {
         self.terms.position(term).into_iter().for_each(|at| counter.add(at));
     }
 
-    /// Those of the single words in a lexicon. Unless its terms are runs of characters, there are none.
-    pub fn spellings(&self, words: &Lexicon) -> Spellings {
+    /// Those of the single words in an index. Unless its terms are runs of characters, there are none.
+    pub fn spellings(&self, words: &TermIndex) -> Spellings {
         let Unit::Chars(longest) = self.unit else { return Spellings::default() };
         let spell = |word: &str| {
             let mut found = Vec::new();

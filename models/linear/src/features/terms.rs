@@ -9,7 +9,7 @@ use textassay_core::{Error, Result, ensure};
 /// Distinct terms in an order. It is saved as their list.
 #[derive(Default, Deserialize)]
 #[serde(try_from = "Vec<Box<str>>")]
-pub struct Lexicon {
+pub struct TermIndex {
     /// Most terms are short, and are found without following a pointer.
     short: HashMap<[u64; 2], u32, RandomState>,
     long: HashMap<Box<str>, u32, RandomState>,
@@ -30,19 +30,19 @@ fn packed(term: &str) -> Option<[u64; 2]> {
     (length < 16).then_some([head, tail | length << 56])
 }
 
-impl Lexicon {
+impl TermIndex {
     pub fn new<S: Into<Box<str>>>(terms: Vec<S>) -> Result<Self> {
-        let mut lexicon =
+        let mut index =
             Self { terms: terms.into_iter().map(Into::into).collect(), ..Self::default() };
-        lexicon.short.reserve(lexicon.terms.len());
-        for (term, position) in lexicon.terms.iter().zip(0..) {
+        index.short.reserve(index.terms.len());
+        for (term, position) in index.terms.iter().zip(0..) {
             let earlier = match packed(term) {
-                Some(key) => lexicon.short.insert(key, position),
-                None => lexicon.long.insert(term.clone(), position),
+                Some(key) => index.short.insert(key, position),
+                None => index.long.insert(term.clone(), position),
             };
             ensure!(earlier.is_none(), "a term is listed twice");
         }
-        Ok(lexicon)
+        Ok(index)
     }
 
     pub fn len(&self) -> usize {
@@ -60,7 +60,7 @@ impl Lexicon {
     }
 }
 
-impl TryFrom<Vec<Box<str>>> for Lexicon {
+impl TryFrom<Vec<Box<str>>> for TermIndex {
     type Error = Error;
 
     fn try_from(terms: Vec<Box<str>>) -> Result<Self> {
@@ -68,7 +68,7 @@ impl TryFrom<Vec<Box<str>>> for Lexicon {
     }
 }
 
-impl Serialize for Lexicon {
+impl Serialize for TermIndex {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.terms())
     }
@@ -104,8 +104,8 @@ mod tests {
                 (0..length).map(|at| "\0".repeat(at) + "a" + &"\0".repeat(length - at - 1)),
             );
         }
-        let lexicon = Lexicon::new(terms.clone()).unwrap();
-        assert!(terms.iter().zip(0..).all(|(term, at)| lexicon.position(term) == Some(at)));
-        assert_eq!((lexicon.position("aa"), Lexicon::new(vec!["a", "a"]).is_err()), (None, true));
+        let index = TermIndex::new(terms.clone()).unwrap();
+        assert!(terms.iter().zip(0..).all(|(term, at)| index.position(term) == Some(at)));
+        assert_eq!((index.position("aa"), TermIndex::new(vec!["a", "a"]).is_err()), (None, true));
     }
 }

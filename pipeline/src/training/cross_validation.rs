@@ -15,7 +15,7 @@ use crate::runtime::Quiet;
 use crate::training::checkpoints;
 use crate::training::fine_tune::{FineTuning, Reference};
 use crate::training::learner::{Learner, Training};
-use crate::training::split::{self, FoldCount};
+use crate::training::split::{self, FoldCount, SharedTexts};
 use crate::training::validation::{CrossValidation, Trial};
 use crate::training::watcher::Watcher;
 
@@ -52,12 +52,21 @@ pub struct Validator<'a> {
     job: &'a Job<'a>,
     /// The positions of each fold's rows, ascending.
     folds: Vec<Vec<usize>>,
+    /// If the rows are pairs that were divided by their texts.
+    shared: Option<SharedTexts>,
 }
 
 impl<'a> Validator<'a> {
     pub fn new(reference: &'a Reference, count: FoldCount, job: &'a Job) -> Self {
-        let folds = split::divide(&reference.rows, count, reference.task, reference.seed);
-        Self { reference, job, folds }
+        let Reference { rows, task, seed, .. } = reference;
+        if let Some(shared) = SharedTexts::find(rows, *seed) {
+            if let Some(folds) = shared.divide(rows, count) {
+                job.say("texts recur among the pairs, so each fold is tested on texts that it has not met");
+                return Self { reference, job, folds, shared: Some(shared) };
+            }
+            job.warn("texts recur among the pairs, and are too few to hold out; the cross-validated accuracy is for texts that the model has met, and may be far lower on new ones");
+        }
+        Self { reference, job, folds: split::divide(rows, count, task, *seed), shared: None }
     }
 
     /// Whether the folds hold enough rows to tune or calibrate on.
@@ -78,6 +87,10 @@ impl<'a> Validator<'a> {
         let all = HeldOut { gold: self.gold(logits.len()), logits, source };
         let held_out = self.has_enough().then_some(&all);
         let report = FineTuning::calibrating(&mut model, training, held_out, reference.shares());
+        if let (Some(shared), Some(evidence)) = (&self.shared, &mut model.config.evidence) {
+            // Pairs of the same few texts are not independent, so the range goes by the texts.
+            evidence.rows = evidence.rows.min(shared.count());
+        }
         let validation =
             CrossValidation::new(&model.config.decider(), &all.logits, &all.gold, count, c, tried);
         let mut out_of_fold = Matrix::zeros(reference.rows.len(), task.classes.len());
@@ -162,7 +175,7 @@ impl<'a> Validator<'a> {
         Ok((best.0.c, best.1))
     }
 
-    /// The logits for each of `folds`, from a model that learned all the other rows.
+    /// The logits for each of `folds`, from a model that learned the other rows.
     fn answer(
         &self,
         learner: &Learner,
@@ -173,8 +186,11 @@ impl<'a> Validator<'a> {
         let (folds, done) = (&self.folds[folds], AtomicU64::new(0));
         let is_light = learner.backbone.capabilities.cost == Cost::Light;
         let answer = |fold: &Vec<usize>| {
-            let others = (0..rows.len()).filter(|at| fold.binary_search(at).is_err());
-            let examples = reference.examples(others);
+            let others = match &self.shared {
+                Some(shared) => shared.apart_from(fold),
+                None => (0..rows.len()).filter(|at| fold.binary_search(at).is_err()).collect(),
+            };
+            let examples = reference.examples(others.into_iter());
             let unseen: Vec<Row> = fold.iter().map(|&at| rows[at].0.clone()).collect();
             let identity = || learner.identity(task, &examples, *seed, job);
             let train = || {

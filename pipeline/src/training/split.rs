@@ -1,8 +1,9 @@
 //! Which labelled rows are held out together.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::str::FromStr;
 
+use rayon::prelude::*;
 use textassay_core::{Error, ErrorKind, LabelSet, Result, Row, TaskKind, TaskSpec, anyhow, folds};
 
 use crate::markup;
@@ -13,6 +14,12 @@ const MAX_HELD_BACK: usize = 2000;
 
 /// With fewer, a tenth of them is too few to measure on.
 const MIN_FIRST_TEXTS: usize = 50;
+
+/// A column of shorter texts holds aspects or names, which a model is meant to meet again.
+const MIN_MEAN_BYTES: usize = 40;
+
+/// Pairs are divided among at least this many groups of texts, so that a fold learns from 3/5 of those.
+const MIN_TEXT_GROUPS: usize = 5;
 
 /// Rows with their true labels.
 pub type LabelledRows = Vec<(Row, LabelSet)>;
@@ -53,6 +60,85 @@ fn grouping(rows: &[(Row, LabelSet)], seed: u64) -> impl Fn(&Row) -> u64 + use<>
     move |row| if is_by_both { text_key(&row.clone().joined(), seed) } else { text_key(row, seed) }
 }
 
+/// Pairs in which texts recur, such as every two of some essays. A model that has met either text of
+/// a pair may remember it, so these are split by text and not by row.
+pub struct SharedTexts {
+    /// For each row, the keys of its two texts.
+    keys: Vec<[u64; 2]>,
+    distinct: BTreeSet<u64>,
+}
+
+impl SharedTexts {
+    /// `None` if keeping the rows of each first text together is enough.
+    pub fn find(rows: &[(Row, LabelSet)], seed: u64) -> Option<Self> {
+        let texts = rows.iter().map(|(row, _)| Some([row.text.as_str(), row.pair.as_deref()?]));
+        let texts: Vec<[&str; 2]> = texts.collect::<Option<_>>()?;
+        let bytes = |side: usize| texts.iter().map(|pair| pair[side].len()).sum::<usize>();
+        if bytes(0).min(bytes(1)) < MIN_MEAN_BYTES * rows.len() {
+            return None;
+        }
+        let keys_of = |pair: &[&str; 2]| pair.map(|text| text_key(&Row::new(text), seed));
+        let keys: Vec<[u64; 2]> = texts.par_iter().map(keys_of).collect();
+        let mut uses: HashMap<u64, usize> = HashMap::new();
+        keys.iter().flatten().for_each(|&key| *uses.entry(key).or_default() += 1);
+        let firsts = HashSet::<u64>::from_iter(keys.iter().map(|[first, _]| *first)).len();
+        let leaks = |[first, second]: &&[u64; 2]| {
+            uses[second] > 1 || uses[first] > 1 && firsts < MIN_FIRST_TEXTS
+        };
+        let is_common = 10 * keys.iter().filter(leaks).count() > rows.len();
+        is_common.then(|| Self { keys, distinct: uses.into_keys().collect() })
+    }
+
+    /// How many different texts there are.
+    pub fn count(&self) -> usize {
+        self.distinct.len()
+    }
+
+    /// The positions of the rows that have no text of the rows at `held_out`.
+    pub fn apart_from(&self, held_out: &[usize]) -> Vec<usize> {
+        let unseen = HashSet::<u64>::from_iter(held_out.iter().flat_map(|&at| self.keys[at]));
+        let is_apart = |&at: &usize| !self.keys[at].iter().any(|key| unseen.contains(key));
+        (0..self.keys.len()).filter(is_apart).collect()
+    }
+
+    /// Deals the texts into groups, and makes a fold of the pairs between each two of those. Every row is
+    /// in one, and there may be more folds than were asked for. `None` if one would leave a class unlearned.
+    pub fn divide(&self, rows: &[(Row, LabelSet)], folds: FoldCount) -> Option<Vec<Vec<usize>>> {
+        let groups = match folds {
+            FoldCount::Count(count) => (MIN_TEXT_GROUPS..self.count())
+                .find(|groups| groups * (groups - 1) / 2 >= count)
+                .unwrap_or(self.count()),
+            FoldCount::LeaveOneOut => self.count(),
+        };
+        let group_of: HashMap<&u64, usize> =
+            self.distinct.iter().zip((0..groups).cycle()).collect();
+        let mut folds: BTreeMap<[usize; 2], Vec<usize>> = BTreeMap::new();
+        for (at, [first, second]) in self.keys.iter().enumerate() {
+            let (a, b) = (group_of[first], group_of[second]);
+            let b = if a == b { (a + 1) % groups } else { b };
+            folds.entry([a.min(b), a.max(b)]).or_default().push(at);
+        }
+        let folds = Vec::from_iter(folds.into_values());
+        folds.iter().all(|fold| has_every_class(rows, &self.apart_from(fold))).then_some(folds)
+    }
+
+    /// The rows to learn from, and about `share` of them held back. Those that have one text from each
+    /// side are in neither.
+    fn hold_back(&self, rows: &[(Row, LabelSet)], share: f64) -> Option<[LabelledRows; 2]> {
+        let is_drawn = |&key: &u64| (key as f64) < share.sqrt() * u64::MAX as f64;
+        let held = Vec::from_iter((0..rows.len()).filter(|&at| self.keys[at].iter().all(is_drawn)));
+        let learned = self.apart_from(&held);
+        (held.len() >= MIN_HELD_BACK && has_every_class(rows, &learned))
+            .then(|| [learned, held].map(|part| part.iter().map(|&at| rows[at].clone()).collect()))
+    }
+}
+
+/// Whether there are rows at `positions`, and all of the classes are among them.
+fn has_every_class(rows: &[(Row, LabelSet)], positions: &[usize]) -> bool {
+    let present = HashSet::<&usize>::from_iter(positions.iter().flat_map(|&at| &rows[at].1));
+    !positions.is_empty() && rows.iter().flat_map(|row| &row.1).all(|it| present.contains(it))
+}
+
 /// The share of so many `rows` that is held back, where `share` is asked for.
 pub fn capped(share: f64, rows: usize) -> f64 {
     share.min(MAX_HELD_BACK as f64 / rows as f64)
@@ -62,6 +148,9 @@ pub fn capped(share: f64, rows: usize) -> f64 {
 /// no class is held back whole.
 pub fn hold_back(rows: LabelledRows, share: f64, seed: u64) -> (LabelledRows, LabelledRows) {
     let share = capped(share, rows.len());
+    if let Some(shared) = SharedTexts::find(&rows, seed) {
+        return shared.hold_back(&rows, share).map_or((rows, Vec::new()), Into::into);
+    }
     let key = grouping(&rows, seed);
     let drawn = |row: &Row| (key(row) as f64) < share * u64::MAX as f64;
     let learned: HashSet<usize> =
@@ -154,6 +243,48 @@ mod tests {
         assert!((140..260).contains(&held_back.len()), "{}", held_back.len());
         assert!(held_back.iter().all(|row| !learned.contains(row)));
         assert_eq!(learned.iter().map(|row| &row.1).collect::<HashSet<_>>().len(), 50);
+    }
+
+    /// Every two of `count` long texts.
+    fn all_pairs(count: usize) -> LabelledRows {
+        let text = |n: usize| format!("essay {n}, which runs on for long enough to be a text");
+        let pair = |(a, b)| (Row::new(text(a)).paired(text(b)), vec![usize::from(a % 2 == b % 2)]);
+        (0..count).flat_map(|a| (0..a).map(move |b| (a, b))).map(pair).collect()
+    }
+
+    fn texts<'a>(rows: impl Iterator<Item = &'a (Row, LabelSet)>) -> HashSet<&'a String> {
+        rows.flat_map(|(row, _)| row.pair.iter().chain([&row.text])).collect()
+    }
+
+    #[test]
+    fn every_pair_is_tested_once_by_a_model_that_met_neither_text() {
+        let rows = all_pairs(20);
+        let shared = SharedTexts::find(&rows, 1).unwrap();
+        let counts = [(FoldCount::Count(5), 10), (FoldCount::Count(12), 15)];
+        for (asked, count) in counts.into_iter().chain([(FoldCount::LeaveOneOut, 190)]) {
+            let folds = shared.divide(&rows, asked).unwrap();
+            assert_eq!(folds.len(), count);
+            assert_eq!(BTreeSet::from_iter(folds.concat()).len(), folds.concat().len());
+            assert_eq!(folds.concat().len(), rows.len());
+            for fold in &folds {
+                let learned = texts(shared.apart_from(fold).into_iter().map(|at| &rows[at]));
+                let tested = texts(fold.iter().map(|&at| &rows[at]));
+                assert!(learned.len() >= 12 && learned.is_disjoint(&tested));
+            }
+        }
+        let (learned, held_back) = hold_back(all_pairs(40), 0.1, 1);
+        assert!(held_back.len() >= MIN_HELD_BACK && learned.len() > held_back.len());
+        assert!(texts(learned.iter()).is_disjoint(&texts(held_back.iter())));
+    }
+
+    #[test]
+    fn aspects_may_recur_and_a_text_in_every_pair_cannot_be_held_out() {
+        let with = |pair: &str| -> LabelledRows {
+            all_pairs(20).into_iter().map(|(row, label)| (row.paired(pair), label)).collect()
+        };
+        assert!(SharedTexts::find(&with("the service"), 1).is_none());
+        let rows = with("the one letter that is known to be in the author's own hand");
+        assert_eq!(SharedTexts::find(&rows, 1).unwrap().divide(&rows, FoldCount::Count(5)), None);
     }
 
     #[test]

@@ -84,3 +84,48 @@ fn pairs_that_share_their_first_text_are_measured_scored_and_shown_by_both() {
     assert_eq!(scored["junk"], 0);
     assert!(desk.read("out.csv.run/report.html").matches("2024 | the ").count() > 3);
 }
+
+/// Every two of some notes. Each has function words drawn at random, and those that `habit` gives it.
+fn note_pairs(notes: std::ops::Range<u64>, habit: fn(u64) -> &'static str) -> String {
+    const WORDS: [&str; 12] =
+        ["the", "of", "to", "in", "it", "that", "as", "by", "for", "or", "at", "on"];
+    let note = |id: u64| {
+        let word = |at| WORDS[textassay::random::derive(id, "word", &[at]) as usize % WORDS.len()];
+        format!("{} {}", Vec::from_iter((0..30).map(word)).join(" "), habit(id))
+    };
+    let pairs = notes.clone().flat_map(|a| (notes.start..a).map(move |b| (a, b)));
+    let same = |a: u64, b: u64| if a % 2 == b % 2 { "yes" } else { "no" };
+    let line = |(a, b)| format!("{},{},{}\n", note(a), note(b), same(a, b));
+    std::iter::once("text,other,gold\n".to_owned()).chain(pairs.map(line)).collect()
+}
+
+const VERIFY: &str = "train pairs.csv --pair other --label gold --backbone style --save m";
+
+#[test]
+fn style_tells_whether_two_new_texts_have_one_author() {
+    let desk = Desk::new();
+    let habit = |id| ["upon which; whilst thus;", "with me! from you!"][id as usize % 2];
+    desk.write("pairs.csv", note_pairs(0..20, habit));
+    desk.write("new.csv", note_pairs(20..30, habit));
+    let found = &desk.json(VERIFY)["cross_validation"];
+    assert!(found["rows"] == 190 && found["accuracy"].as_f64() > Some(0.95), "{found}");
+    desk.ok("predict new.csv --text text --pair other --model m -o out.jsonl");
+    desk.ok("predict new.csv --text other --pair text --model m -o turned.jsonl");
+    assert!(desk.accuracy("out.jsonl") > 0.95);
+    assert_eq!(desk.numbers("out.jsonl", "task_p_yes"), desk.numbers("turned.jsonl", "task_p_yes"));
+    desk.refuses("predict new.csv --text text --model m", &["--pair"]);
+}
+
+#[test]
+fn remembering_the_texts_of_other_pairs_earns_no_accuracy() {
+    let desk = Desk::new();
+    // A pair's label says whether it has one of the first ten notes, which nothing in a new note tells.
+    let table = note_pairs(0..30, |_| "");
+    let firsts = (0..30).flat_map(|a| (0..a).map(|b| if b < 10 { "yes" } else { "no" }));
+    let relabel =
+        |(line, gold): (&str, _)| format!("{},{gold}\n", line.rsplit_once(',').unwrap().0);
+    let rows: String = table.lines().skip(1).zip(firsts).map(relabel).collect();
+    desk.write("pairs.csv", format!("text,other,gold\n{rows}"));
+    let found = &desk.json(&VERIFY.replace("style", "linear"))["cross_validation"];
+    assert!(found["rows"] == 435 && found["accuracy"].as_f64() < Some(0.75), "{found}");
+}

@@ -1,5 +1,6 @@
 //! The `style` backbone: `linear`, set up to tell authors apart.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,8 @@ use textassay_core::{
 use crate::{FeatureKind, HeadOptions, Learner, Linear, LinearOptions};
 
 /// A classifier that sees function words, punctuation and lengths, and nothing of the topic.
+///
+/// If it learns from pairs, it sees the difference between their two texts, in either order.
 pub struct Style(Linear);
 
 /// Those of [`LinearOptions`] that bear on style.
@@ -51,8 +54,16 @@ impl BackboneComponent for Style {
     }
 
     fn capabilities() -> Capabilities {
-        Capabilities { regresses: false, ..Linear::capabilities() }
+        Capabilities { regresses: false, reads_pairs: true, ..Linear::capabilities() }
     }
+}
+
+/// A row's fold goes by its first text, so a pair and its reverse must agree on which that is.
+fn in_order(mut row: Row) -> Row {
+    if let Some(pair) = row.pair.as_mut().filter(|pair| **pair < row.text) {
+        std::mem::swap(pair, &mut row.text);
+    }
+    row
 }
 
 impl Backbone for Style {
@@ -61,7 +72,13 @@ impl Backbone for Style {
     }
 
     fn read(&self, rows: &[Row]) -> Result<Reading> {
-        self.0.read(rows)
+        if rows.iter().all(|row| row.pair.is_none()) {
+            return self.0.read(rows);
+        }
+        // Earlier releases learned from a pair as one joined text, and their models still read it so.
+        let compares = self.0.models.iter().any(|model| model.features.compares_pairs);
+        let prepare = if compares { in_order } else { Row::joined };
+        self.0.read(&Vec::from_iter(rows.iter().cloned().map(prepare)))
     }
 
     fn learn(
@@ -70,7 +87,13 @@ impl Backbone for Style {
         loss: &dyn Loss,
         observer: &mut dyn Observer,
     ) -> Result<()> {
-        self.0.learn(examples, loss, observer)
+        let mut examples = Cow::Borrowed(examples);
+        if self.0.options.head.folds > 1 {
+            for example in examples.to_mut() {
+                example.row = in_order(std::mem::take(&mut example.row));
+            }
+        }
+        self.0.learn(&examples, loss, observer)
     }
 
     fn save(&self, folder: &Path) -> Result<()> {

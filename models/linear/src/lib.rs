@@ -1,5 +1,6 @@
-//! The `linear` backbone: a linear classifier over n-grams, style or word vectors; and `style`, its
-//! preset for authorship. Its [`Head`] serves any other backbone that turns texts into vectors.
+//! The `linear` backbone: a linear classifier over n-grams, style or word vectors; `style`, its preset
+//! for authorship; and `lexicon`, which scores a text by a word list. Their [`Head`] serves any other
+//! backbone that turns texts into vectors.
 //!
 //! ```
 //! use textassay_core::{Backbone, BackboneComponent, Context, Row, Start};
@@ -15,6 +16,7 @@ mod answers;
 mod authorship;
 mod features;
 mod head;
+mod lexicon;
 mod options;
 mod saving;
 mod sparse;
@@ -36,6 +38,7 @@ use textassay_core::{
 pub use crate::authorship::{Style, StyleOptions};
 use crate::features::Features;
 pub use crate::head::{Head, HeadOptions};
+pub use crate::lexicon::{Lexicon, LexiconOptions};
 pub use crate::options::{FeatureKind, Learner, LinearOptions, Selection, Weights};
 pub use crate::sparse::Entry;
 use crate::training::Data;
@@ -80,8 +83,15 @@ impl Classifier {
             true => Cow::Owned(answers::balanced(&examples, classes)?),
             false => examples,
         };
-        let (features, rows) = Features::fit(&examples, classes, options)?;
-        let vector = |row: &Row| features.vector(&row.text).0;
+        // Only `style` declares that it reads pairs. For `linear`, the two texts are joined.
+        let has_pairs = examples.iter().any(|example| example.row.pair.is_some());
+        let fit = if has_pairs && options.features == [FeatureKind::Style] {
+            Features::fit_pairs
+        } else {
+            Features::fit
+        };
+        let (features, rows) = fit(&examples, classes, options)?;
+        let vector = |row: &Row| features.vector(row).0;
         let data = Data::new(&examples, classes, features.len(), rows, vector)?;
         self.head.learn_with(options.learner, &options.head, &data, loss, observer)?;
         scale.into_iter().for_each(|scale| self.head.rescale(scale));
@@ -131,7 +141,7 @@ impl Backbone for Linear {
         let answers: Vec<&mut [f32]> = logits.rows_mut().collect();
         let read = |(row, answer): (&Row, _)| {
             let Classifier { features, head } = &self.models[first.fold_of(row, self.models.len())];
-            let (vector, count) = features.vector(&row.text);
+            let (vector, count) = features.vector(row);
             head.read(row, &vector, answer);
             count
         };

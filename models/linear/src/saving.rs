@@ -17,7 +17,8 @@ use crate::head::{Head, width};
 
 /// Format 2 puts texts that differ only in letter case or spacing in one fold.
 const HEAD_FORMAT: u32 = 2;
-const FEATURES_FORMAT: u32 = 1;
+/// Format 2 compares pairs. Other features are still saved in format 1, which earlier releases read.
+const FEATURES_FORMAT: u32 = 2;
 /// Two items: the format, and then the features of each model.
 const FEATURES: &str = "features.cbor";
 
@@ -101,7 +102,8 @@ fn head_name(model: usize) -> String {
 
 pub fn save(models: &[Classifier], folder: &Path) -> Result<()> {
     let mut bytes = Vec::new();
-    ciborium::into_writer(&FEATURES_FORMAT, &mut bytes)?;
+    let has_pairs = models.iter().any(|model| model.features.compares_pairs);
+    ciborium::into_writer(&if has_pairs { FEATURES_FORMAT } else { 1 }, &mut bytes)?;
     ciborium::into_writer(&Vec::from_iter(models.iter().map(|model| &model.features)), &mut bytes)?;
     write(folder, FEATURES, &bytes)?;
     (0..).zip(models).try_for_each(|(i, model)| model.head.save_as(folder, &head_name(i)))
@@ -136,14 +138,14 @@ fn features(folder: &Path) -> Result<Vec<Features>> {
 }
 
 fn terms(folder: &Path) -> Result<Features> {
-    let TermsFile { ngrams, terms } = description(folder, "terms", FEATURES_FORMAT)?;
+    let TermsFile { ngrams, terms } = description(folder, "terms", 1)?;
     let idf = numbers(folder, "terms", &[terms.len()])?;
     let is_sound = idf.iter().all(|&idf| idf >= 1.0);
     ensure!(is_sound, "{}: an inverse document frequency is under 1", damaged(folder));
     Features::of_words(ngrams, terms, idf).with_context(|| damaged(folder))
 }
 
-fn write(folder: &Path, file: &str, bytes: &[u8]) -> Result<()> {
+pub fn write(folder: &Path, file: &str, bytes: &[u8]) -> Result<()> {
     let path = folder.join(file);
     ensure!(
         bytes.len() as u64 <= limit(file),
@@ -162,7 +164,7 @@ fn check_format(folder: &Path, format: u32, known: u32) -> Result<()> {
     Ok(())
 }
 
-fn damaged(folder: &Path) -> String {
+pub fn damaged(folder: &Path) -> String {
     format!("the model in {} is damaged (copy or train it again)", folder.display())
 }
 

@@ -2,6 +2,7 @@
 //! format version.
 
 mod counter;
+mod pairs;
 mod relevance;
 mod scaling;
 mod style;
@@ -20,14 +21,14 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use textassay_core::{ErrorContext, Example, Matrix, Result, TokenCount};
+use textassay_core::{ErrorContext, Example, Matrix, Result, Row, TokenCount};
 
 use self::style::Style;
-use self::terms::TermIndex;
+pub use self::terms::{Numbering, TermIndex};
 use self::vectors::Vectors;
 use self::vocabulary::{Spellings, Unit, Vocabulary};
 use self::word_class::WordClass;
-use self::words::Words;
+pub use self::words::{Words, is_word};
 use crate::answers;
 use crate::options::{FeatureKind, LinearOptions};
 use crate::sparse::Entry;
@@ -37,6 +38,9 @@ use crate::sparse::Entry;
 pub struct Features {
     punctuation: bool,
     blocks: Vec<Block>,
+    /// Whether a row's vector is the difference of those of its two texts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub compares_pairs: bool,
     /// For each block, those of the known words. They are worked out for the first text.
     #[serde(skip)]
     spellings: OnceLock<Vec<Spellings>>,
@@ -108,8 +112,12 @@ impl Features {
         self.blocks.iter().map(Block::len).sum()
     }
 
-    /// A text's vector, and its count of words.
-    pub fn vector(&self, text: &str) -> (Vec<Entry>, TokenCount) {
+    /// A row's vector, and its count of words.
+    pub fn vector(&self, row: &Row) -> (Vec<Entry>, TokenCount) {
+        if self.compares_pairs { self.of_pair(row) } else { self.of_text(&row.text) }
+    }
+
+    fn of_text(&self, text: &str) -> (Vec<Entry>, TokenCount) {
         let words = Words::new(text, self.punctuation);
         let (mut vector, mut offset) = (Vec::new(), 0);
         let index = self.blocks.iter().find_map(Block::words);
@@ -136,7 +144,11 @@ impl Features {
             Block::Style(style) => style.names().into_iter().map(Some).collect(),
             Block::Vectors(_) | Block::WordClass(_) => vec![None; block.len()],
         };
-        self.blocks.iter().flat_map(names).collect()
+        let names = self.blocks.iter().flat_map(names);
+        if self.compares_pairs {
+            return names.map(|name| Some(format!("a difference in “{}”", name?))).collect();
+        }
+        names.collect()
     }
 }
 

@@ -18,6 +18,20 @@ pub struct Words(String);
 impl Words {
     /// With `punctuation`, marks are words too, and so are the ends of a text that is not blank.
     pub fn new(text: &str, punctuation: bool) -> Self {
+        Self::split(text, punctuation, punctuation.then_some(ENDS), |_| false)
+    }
+
+    /// The words and marks, with no ends. What stands between spaces is not split if it `is_whole`.
+    pub fn keeping(text: &str, is_whole: impl Fn(&str) -> bool) -> Self {
+        Self::split(text, true, None, is_whole)
+    }
+
+    fn split(
+        text: &str,
+        punctuation: bool,
+        ends: Option<[&str; 2]>,
+        is_whole: impl Fn(&str) -> bool,
+    ) -> Self {
         let mut words = String::with_capacity(text.len() + 16);
         words.push(' ');
         let mut text = text.to_lowercase();
@@ -26,13 +40,15 @@ impl Words {
             text = text.replace('’', "'").replace('\u{FE0F}', "");
         }
         let mut push = |word: &str| words.extend([word, " "]);
-        let ends = (punctuation && !text.trim().is_empty()).then_some(ENDS);
+        let ends = ends.filter(|_| !text.trim().is_empty());
         ends.inspect(|[start, _]| push(start));
         for piece in text.split_whitespace() {
             // Most pieces are one plain word and perhaps a mark, and segmenting is slow.
             let (word, rest) =
                 piece.split_at(piece.bytes().take_while(u8::is_ascii_alphanumeric).count());
-            if matches!(rest, "" | "." | "," | "!" | "?" | ";" | ":") {
+            if rest.is_empty() || is_whole(piece) {
+                push(piece);
+            } else if matches!(rest, "." | "," | "!" | "?" | ";" | ":") {
                 let parts = [word, if punctuation { rest } else { "" }];
                 parts.into_iter().filter(|part| !part.is_empty()).for_each(&mut push);
             } else {
@@ -53,6 +69,11 @@ impl Words {
             starts[0] = span.start;
             starts[..longest.min(seen)].iter().for_each(|&start| visit(&self.0[start..span.end]));
         }
+    }
+
+    /// All of them, each followed by a space.
+    pub fn as_str(&self) -> &str {
+        &self.0[1..]
     }
 
     /// The words and marks, without the ends.

@@ -3,6 +3,8 @@
 mod features;
 mod learners;
 mod learning;
+mod lexicon;
+mod pairs;
 mod saving;
 mod scaling;
 

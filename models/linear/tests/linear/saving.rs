@@ -86,7 +86,7 @@ fn damaged_or_newer_features_are_refused_or_harmless() {
         fs::write(&path, bytes)?;
         build(json!({}), &Start::Saved(folder.path().into()))?.read(&[Row::new(TEXTS[0].0)])
     };
-    assert_fails(read(&[2]), "upgrade");
+    assert_fails(read(&[3]), "upgrade");
     assert_fails(read(&[1, 0x80]), "features.cbor is empty");
     assert_fails(read(&sound[..sound.len() - 1]), "damaged");
     let refused = (0..sound.len()).filter(|&at| {

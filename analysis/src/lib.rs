@@ -1,6 +1,6 @@
 //! The jobs of textassay that answer questions about rows. [`filter`], [`evaluate`], [`sample`] and
 //! [`quantify`] read the columns that scoring wrote, [`profile`] describes any corpus, and [`clean`]
-//! finds the rows that are not fit to use.
+//! finds the rows that are not fit to use. The jobs on word vectors are in [`vectors`].
 //!
 //! ```
 //! use textassay_analysis::{FilterOptions, Keep, filter};
@@ -22,6 +22,7 @@ mod profile;
 mod quantify;
 mod sample;
 mod scored;
+pub mod vectors;
 
 pub use clean::{
     CleanOptions, CleanSummary, Cleaned, Confusion, FlaggedRow, Issue, IssueCount, LabelSummary,

@@ -1,6 +1,7 @@
 """Every job, against the command of the same name."""
 
 import inspect
+import operator
 import os
 import re
 import subprocess
@@ -13,7 +14,8 @@ import pytest
 import textassay as ta
 from places import EXAMPLES, TINY
 
-JOBS = "score predict train augment clean filter evaluate sample quantify profile"
+JOBS = """score predict train augment clean filter evaluate sample quantify profile
+vectors.train vectors.align vectors.near"""
 
 
 def without_times_and_names(summary):
@@ -42,17 +44,18 @@ def table(reviews):
 
 @pytest.mark.parametrize("job", JOBS.split())
 def test_every_flag_is_a_typed_argument(job):
-    words = [os.environ["TEXTASSAY"], job, "--help"]
+    words = [os.environ["TEXTASSAY"], *job.split("."), "--help"]
     flags = re.findall(
         r"^ +(?:-\w, )?--([\w-]+)", subprocess.getoutput(" ".join(words)), re.MULTILINE
     )
     flags = {flag.replace("-", "_") for flag in flags} - {"help", "json", "rows"}
-    function = getattr(ta, job)
+    function = operator.attrgetter(job)(ta)
     parameters = inspect.signature(function).parameters
     names = {name.rstrip("_") for name in parameters}
-    assert len(flags) > 8
+    assert len(flags) > (3 if job == "vectors.near" else 8)
     assert flags <= names
-    assert names - flags <= {"rows", "n", "model", "progress"}
+    positional = {"rows", "model", "source", "target", "file", "words"}
+    assert names - flags <= positional | {"n", "progress"}
     assert set(parameters) < set(function.__annotations__)
     assert set(re.findall(r"^ {8}(\w+):", function.__doc__, re.MULTILINE)) <= set(
         parameters
@@ -62,7 +65,7 @@ def test_every_flag_is_a_typed_argument(job):
 @pytest.mark.parametrize("job", JOBS.split())
 def test_every_argument_is_read(job, linear):
     """A value that fits no argument is refused by name, so none can be passed over."""
-    function = getattr(ta, job)
+    function = operator.attrgetter(job)(ta)
     needed = {
         "predict": {"model": TINY},
         "train": {"label": "gold"},
@@ -74,10 +77,21 @@ def test_every_argument_is_read(job, linear):
         "sample": {"n": 5},
         "quantify": {"by": "a", "audit": ["a"]},
         "profile": {"model": TINY},
+        "vectors.train": {"output": "a"},
+        "vectors.align": {
+            "source": "a",
+            "target": "b",
+            "dictionary": "c",
+            "output": "d",
+        },
+        "vectors.near": {"file": "a", "words": "b"},
     }.get(job, {})
-    for name in set(inspect.signature(function).parameters) - {"progress"}:
+    names = set(inspect.signature(function).parameters) - {"progress"}
+    if "rows" in names:
+        needed["rows"] = "a.csv"
+    for name in names:
         with pytest.raises(ta.UsageError, match=f"`{name}="):
-            function(**{"rows": "a.csv", **needed, name: object()})
+            function(**{**needed, name: object()})
 
 
 def test_score_and_the_jobs_on_its_rows(table, command):

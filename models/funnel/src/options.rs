@@ -16,12 +16,13 @@ pub(crate) const MOST_VIEWS: usize = 16;
 const ENCODER: &str = "encoder";
 const MULTILINGUAL_ENCODER: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 const LINEAR: &str = "linear";
+const VECTORS: &str = "vectors";
 const WORD_CLASS: &str = "word-class";
 
 /// How a [`Funnel`] learns.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FunnelOptions {
-    /// The first tier: registered backbones, `word-class`, or names that `view` describes.
+    /// The first tier: registered backbones, `word-class`, `vectors`, or names that `view` describes.
     pub views: Vec<String>,
     /// What the meta-classifier learns from.
     pub training: Training,
@@ -31,6 +32,8 @@ pub struct FunnelOptions {
     pub min_language_rows: usize,
     /// The folder or hub id that an `encoder` view starts from.
     pub sentence_encoder: String,
+    /// The file of aligned word vectors that a `vectors` view reads.
+    pub vectors: Option<String>,
     /// Handed to each view that has such an option.
     pub precision: Option<String>,
     /// The settings of each view, by name.
@@ -56,7 +59,7 @@ pub struct ViewOptions {
     pub backbone: Option<String>,
     /// The pretrained weights that it starts from, by folder or hub id.
     pub checkpoint: Option<String>,
-    /// Whether one model serves every language. If unset, it does when there is a checkpoint.
+    /// Whether one model serves every language. If unset, it does for `vectors` and with a checkpoint.
     pub shared: Option<bool>,
     /// The backbone's own options.
     #[serde(flatten)]
@@ -71,6 +74,7 @@ impl Default for FunnelOptions {
             k: 5,
             min_language_rows: 200,
             sentence_encoder: MULTILINGUAL_ENCODER.to_owned(),
+            vectors: None,
             precision: None,
             view: BTreeMap::new(),
         }
@@ -132,6 +136,10 @@ impl FunnelOptions {
         for name in self.view.keys() {
             ensure!(self.views.contains(name), "`view.{name}` is set, but is not among `views`");
         }
+        ensure!(
+            self.vectors.is_none() || self.views.iter().any(|name| name == VECTORS),
+            "the option `vectors` is set, but `vectors` is not among `views`"
+        );
         Ok(())
     }
 
@@ -156,11 +164,16 @@ impl FunnelOptions {
                 options.insert("features".into(), Value::from([WORD_CLASS]));
                 LINEAR.to_owned()
             }
+            VECTORS => {
+                options.insert("features".into(), Value::from([VECTORS]));
+                options.insert("vectors".into(), self.vectors.clone().into());
+                LINEAR.to_owned()
+            }
             _ => name.to_owned(),
         });
         let encoder = (backbone == ENCODER).then(|| self.sentence_encoder.clone());
         let checkpoint = checkpoint.or(encoder);
-        let shared = shared.unwrap_or(checkpoint.is_some());
+        let shared = shared.unwrap_or(checkpoint.is_some() || name == VECTORS);
         Design { name: name.to_owned(), backbone, options, shared, checkpoint }
     }
 

@@ -1,4 +1,5 @@
-//! Word vectors in text: GloVe's, word2vec's and fastText's files.
+//! Word vectors: their text files, training them ([`Tokens::train`]), rotating one language onto
+//! another ([`align`]), and finding neighbours ([`Index`]).
 //!
 //! ```
 //! let file = tempfile::NamedTempFile::new()?;
@@ -8,92 +9,50 @@
 //! # Ok::<(), textassay_core::Error>(())
 //! ```
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
+mod alignment;
+mod file;
+mod neighbours;
+#[cfg(test)]
+mod testing;
+mod training;
+
+use std::collections::HashMap;
 use std::path::Path;
 
-use rayon::prelude::*;
-use textassay_core::{ErrorContext, Result, ensure};
+use textassay_core::words::Word;
+use textassay_core::{Matrix, Result, composed, ensure};
 
-/// The lines that are parsed at once.
-const LINES: usize = 4096;
+pub use crate::alignment::{Alignment, Pair, align, merge};
+pub use crate::file::read;
+pub use crate::neighbours::{Index, Neighbour};
+pub use crate::training::{Method, Settings, Tokens};
 
-const FORMAT: &str = "a line must be a word and its numbers, as in a GloVe, word2vec or fastText \
-                      text file; unpack a compressed file, and convert a binary one";
-
-/// The first `limit` words of a file, and their vectors one after another.
-pub fn read(path: &Path, limit: usize) -> Result<(Vec<String>, Vec<f32>)> {
-    let read = || parse(BufReader::with_capacity(1 << 16, File::open(path)?), limit);
-    read().with_context(|| format!("cannot read the vectors in {}", path.display()))
+/// Words, the most frequent first, and a vector for each.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Vectors {
+    /// The words.
+    pub words: Vec<String>,
+    /// A row for each word.
+    pub values: Matrix,
 }
 
-fn parse(file: impl BufRead, limit: usize) -> Result<(Vec<String>, Vec<f32>)> {
-    // word2vec cuts long words in the middle of a character.
-    let text = |bytes| {
-        String::from_utf8(bytes)
-            .unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into())
-    };
-    let lines = (1..).zip(file.split(b'\n')).map(|(number, line)| Ok((number, text(line?))));
-    let is_blank =
-        |line: &Result<(usize, String)>| line.as_ref().is_ok_and(|l| l.1.trim().is_empty());
-    let mut lines = lines.filter(|line| !is_blank(line));
-    let first = lines.next().context("the file is empty")??;
-    let fields: Vec<_> = first.1.trim_start_matches('\u{feff}').split_ascii_whitespace().collect();
-    // word2vec and fastText start with the count of words and the width.
-    let stated = match fields[..] {
-        [count, width] => count.parse::<usize>().and(width.parse()).ok(),
-        _ => None,
-    };
-    let width = stated.unwrap_or(fields.len().saturating_sub(1));
-    ensure!(width > 0, "line {}: {FORMAT}", first.0);
-
-    let mut lines =
-        stated.is_none().then_some(Ok(first)).into_iter().chain(lines).take(limit).peekable();
-    let (mut words, mut values) = (Vec::new(), Vec::new());
-    while lines.peek().is_some() {
-        let batch: Vec<_> = lines.by_ref().take(LINES).collect::<Result<_>>()?;
-        let entries: Vec<_> = batch.par_iter().map(|(_, line)| entry(line, width)).collect();
-        for ((number, _), entry) in batch.iter().zip(entries) {
-            let fault = || format!("line {number} does not end in {width} numbers: {FORMAT}");
-            let (word, vector) = entry.with_context(fault)?;
-            words.push(word);
-            values.extend(vector);
-        }
-    }
-    Ok((words, values))
-}
-
-/// The numbers are taken from the end, since a few of GloVe's words hold spaces.
-fn entry(line: &str, width: usize) -> Option<(String, Vec<f32>)> {
-    let fields: Vec<_> = line.trim_start_matches('\u{feff}').split_ascii_whitespace().collect();
-    let (word, numbers) = fields.split_at(fields.len().checked_sub(width).filter(|&at| at > 0)?);
-    let number = |field: &&str| field.parse().ok().filter(|x: &f32| x.is_finite());
-    Some((word.join(" "), numbers.iter().map(number).collect::<Option<_>>()?))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_header_line_ends_and_spaces_in_words_are_understood() {
-        let glove = "\u{feff}cat 1 0\n. . . 0.5 -1e-1\n\n7 3 4\n";
-        let fast_text = "3 2\r\ncat 1 0 \r\n. . . 0.5 -1e-1 \r\n7 3 4";
-        for file in [glove, fast_text] {
-            let (words, values) = parse(file.as_bytes(), 9).unwrap();
-            assert_eq!(words, ["cat", ". . .", "7"]);
-            assert_eq!(values, [1.0, 0.0, 0.5, -0.1, 3.0, 4.0]);
-            assert_eq!(parse(file.as_bytes(), 1).unwrap().0, ["cat"]);
-        }
+impl Vectors {
+    /// The first `limit` words of a file, which must have at least one.
+    pub fn read(path: &Path, limit: usize) -> Result<Self> {
+        let (words, values) = read(path, limit)?;
+        ensure!(!words.is_empty(), "{} holds no word vectors", path.display());
+        Ok(Self { values: Matrix::new(values.len() / words.len(), values)?, words })
     }
 
-    #[test]
-    fn a_bad_line_is_named() {
-        for file in [&b"cat 1 0\ndog 1\n"[..], b"cat 1 0\ndog 1 NaN", b"1 2\ncat \x00\x00\x80\xbf"]
-        {
-            let message = parse(file, 9).unwrap_err().to_string();
-            assert!(message.starts_with("line 2 does not end in 2 numbers"), "{message}");
+    /// A function that gives a word's row: that of its exact spelling, or else of the most frequent
+    /// spelling that differs only in letter case.
+    pub fn finder(&self) -> impl Fn(&str) -> Option<usize> {
+        let key = |text: &str| Word { start: 0, text: &composed(text) }.key().into_owned();
+        let (mut exact, mut loose) = (HashMap::new(), HashMap::new());
+        for (row, word) in self.words.iter().enumerate() {
+            exact.entry(word.as_str()).or_insert(row);
+            loose.entry(key(word)).or_insert(row);
         }
-        assert!(parse(&b"\n"[..], 9).is_err() && parse(&b"cat\n"[..], 9).is_err());
+        move |word| exact.get(word).or_else(|| loose.get(&key(word))).copied()
     }
 }

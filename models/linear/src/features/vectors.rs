@@ -10,7 +10,15 @@ use textassay_core::{Result, ensure};
 use super::Words;
 use super::lexicon::Lexicon;
 use super::scaling::Scaling;
+use crate::Linear;
 use crate::sparse::{self, Entry};
+
+impl Linear {
+    /// The words of `text`, spelt as they are looked up in a file of word vectors.
+    pub fn words(text: &str) -> Words {
+        Words::new(text, false)
+    }
+}
 
 /// It holds the vectors themselves, so that a saved model does not need their file.
 #[derive(Serialize, Deserialize)]

@@ -36,7 +36,7 @@ pub use filter::{FilterOptions, Filtered, Keep, Share, filter};
 pub use profile::{Balance, ModelProfile, ProfileOptions, ProfileSummary, profile};
 pub use quantify::{
     Accuracy, ByClass, DateOrder, MIN_LABELLED, Method, Period, Position, Quantified,
-    QuantifyOptions, Ranking, Shares, quantify,
+    QuantifiedAspects, QuantifyOptions, Ranking, Shares, quantify, quantify_aspects,
 };
 pub use sample::{Group, Purpose, SampleOptions, Sampled, sample};
 pub use scored::{Answer, ScoredColumns, ScoredOptions};

@@ -69,6 +69,10 @@ impl KnownErrors {
         ensure!(known.all(|other| Some(other) == first), "the files were not scored by one model");
         let Some(Some(model)) = models.first() else { return Ok(None) };
         let (errors, mut counts) = (Self::of(model, classes)?, vec![0; classes.names().len()]);
+        // Its summary counts the labels of all the aspects together.
+        if !model.aspects.is_empty() {
+            return Ok(Some(errors));
+        }
         for file in files {
             for (class, rows) in
                 read_json::<Summary>(&RunFolder::beside(file).join(RunFolder::SUMMARY))?.labels

@@ -1,5 +1,6 @@
 //! How common each class is.
 
+mod aspects;
 mod audited;
 mod dates;
 mod errors;
@@ -17,6 +18,7 @@ use textassay_measures::prevalence::MIN_OF_A_CLASS;
 pub use textassay_measures::prevalence::{MIN_LABELLED, Method};
 use textassay_pipeline::{Job, Runtime};
 
+pub use self::aspects::{QuantifiedAspects, quantify_aspects};
 use self::audited::Auditor;
 pub use self::audited::{Accuracy, Ranking};
 pub use self::dates::{DateOrder, Period};

@@ -3,7 +3,7 @@
 mod labels;
 mod options;
 
-use textassay_core::{Classes, ErrorContext, Result, TaskKind, TaskSpec, bail, ensure};
+use textassay_core::{Classes, ErrorContext, NOT_MENTIONED, Result, TaskKind, TaskSpec, bail, ensure};
 use textassay_corpus::{Corpus, Record};
 
 pub use self::labels::classes_of;
@@ -245,6 +245,12 @@ fn prefixes(columns: &[String]) -> Vec<&str> {
         columns.iter().any(|name| name.starts_with(&start))
     };
     columns.iter().filter_map(|name| name.strip_suffix("_label")).filter(is_scored).collect()
+}
+
+/// Those of the prefixes that are of aspects, which a row need not mention.
+pub(crate) fn aspect_prefixes(columns: &[String]) -> Vec<&str> {
+    let is_aspect = |prefix: &&str| columns.contains(&format!("{prefix}_p_{NOT_MENTIONED}"));
+    prefixes(columns).into_iter().filter(is_aspect).collect()
 }
 
 fn probability(record: &Record, column: usize) -> Result<Option<f32>> {

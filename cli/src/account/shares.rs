@@ -2,11 +2,12 @@
 
 use std::iter::once;
 
-use textassay_analysis::{Method, Quantified, Ranking, Shares};
+use textassay_analysis::{Method, Quantified, QuantifiedAspects, Ranking, Shares};
 use textassay_core::names;
 
 use crate::account;
-use crate::report::shares::{cell, group_table, group_title, within};
+use crate::report::aspects::UNCHECKED;
+use crate::report::shares::{aspect_table, cell, group_table, group_title, within};
 use crate::table::{percent, table};
 
 /// With more classes, the groups get a table for each and not a column.
@@ -18,10 +19,7 @@ pub fn describe(result: &Quantified, verbose: bool) -> String {
         Some(method) => unaudited(result, method, verbose),
         None => audited(result),
     };
-    if !result.groups.is_empty() {
-        let width = if result.classes.len() <= MAX_ACROSS { MAX_ACROSS } else { 1 };
-        parts.extend(result.classes.chunks(width).map(|classes| groups(result, classes)));
-    }
+    parts.extend(groups(result));
     let order = |class: &String| Some(ranking(class, result.order.get(class)?));
     let order: Vec<String> = result.classes.iter().filter_map(order).collect();
     parts.extend((!order.is_empty()).then(|| order.join("\n")));
@@ -35,6 +33,19 @@ pub fn describe(result: &Quantified, verbose: bool) -> String {
         ));
     }
     parts.extend(account::count(result.blank, "blank, and not counted"));
+    parts.extend(result.warnings.iter().map(|warning| format!("warning: {warning}")));
+    parts.join("\n\n")
+}
+
+/// A table of all the aspects, and then each one's groups.
+pub fn describe_aspects(result: &QuantifiedAspects) -> String {
+    let ((heading, rows), first) = (aspect_table(result), &result.aspects[0].1);
+    let mut parts = vec![format!("{} rows.", first.whole.rows), headed(heading, rows.into_iter())];
+    for (aspect, shares) in &result.aspects {
+        parts.extend(groups(shares).map(|table| format!("{aspect}:\n{table}")));
+    }
+    parts.push(UNCHECKED.to_owned());
+    parts.extend(account::count(first.blank, "blank, and not counted"));
     parts.extend(result.warnings.iter().map(|warning| format!("warning: {warning}")));
     parts.join("\n\n")
 }
@@ -77,9 +88,12 @@ fn audited(result: &Quantified) -> Vec<String> {
     parts
 }
 
-fn groups(result: &Quantified, classes: &[String]) -> String {
-    let (heading, rows) = group_table(result, classes);
-    headed(heading, rows.into_iter())
+fn groups(result: &Quantified) -> impl Iterator<Item = String> {
+    let width = if result.classes.len() <= MAX_ACROSS { MAX_ACROSS } else { 1 };
+    result.classes.chunks(width).filter(|_| !result.groups.is_empty()).map(|classes| {
+        let (heading, rows) = group_table(result, classes);
+        headed(heading, rows.into_iter())
+    })
 }
 
 fn ranking(class: &str, Ranking { tiers, highest }: &Ranking) -> String {

@@ -4,15 +4,15 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use textassay_analysis::{DateOrder, Method, Period, QuantifyOptions, quantify};
+use textassay_analysis::{DateOrder, Method, Period, QuantifyOptions, quantify, quantify_aspects};
 use textassay_core::Result;
 use textassay_corpus::Rows;
 
 use crate::account;
-use crate::account::shares::describe;
+use crate::account::shares::{describe, describe_aspects};
 use crate::args::{ReadingFlags, ScoredFlags};
 use crate::report::PageFile;
-use crate::report::shares::page;
+use crate::report::shares::{aspects_page, page};
 
 const PERIODS: [(&str, Period); 4] = [
     ("day", Period::Day),
@@ -96,13 +96,16 @@ impl Quantify {
             method: self.method,
             scored,
         };
+        let by = options.by.as_deref().unwrap_or_default();
+        if let Some(result) = quantify_aspects(&corpus, &options, &runtime)? {
+            if let Some(report) = report {
+                report.write(&aspects_page(&result, &corpus.name(), by)?)?;
+            }
+            return account::print(self.json, &result, || describe_aspects(&result));
+        }
         let result = quantify(&corpus, &options, &runtime)?;
         if let Some(report) = report {
-            report.write(&page(
-                &result,
-                &corpus.name(),
-                options.by.as_deref().unwrap_or_default(),
-            )?)?;
+            report.write(&page(&result, &corpus.name(), by)?)?;
         }
         account::print(self.json, &result, || describe(&result, self.verbose))
     }

@@ -7,7 +7,7 @@ use super::kit::{Bar, Block, Page, Quote, thousands};
 use crate::table::percent;
 
 /// What is said of the accuracy of every such run.
-pub const UNCHECKED: &str = "These shares count labels, the wrong ones too. To measure an aspect's, label rows from `textassay sample --prefix ASPECT` and pass them to `textassay quantify --prefix ASPECT --audit`.";
+pub const UNCHECKED: &str = "The shares come from the model alone, and can be far off. To check one aspect, label a sheet from `textassay sample --prefix ASPECT` and pass it to `textassay quantify --prefix ASPECT --audit`.";
 
 fn share(summary: &Summary, aspect: &AspectSummary, class: &str) -> f64 {
     aspect.labels[class] as f64 / summary.tally.labelled().max(1) as f64

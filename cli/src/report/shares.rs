@@ -1,8 +1,9 @@
 //! The shares of `quantify`: their words, and their page.
 
-use textassay_analysis::{Position, Quantified, Shares};
+use textassay_analysis::{Position, Quantified, QuantifiedAspects, Shares};
 use textassay_core::Result;
 
+use super::aspects::UNCHECKED;
 use super::kit::{Axis, Block, Page, Plot, thousands};
 use crate::table::percent;
 
@@ -62,7 +63,37 @@ pub fn page(result: &Quantified, corpus: &str, by: &str) -> Result<String> {
     let overall =
         result.classes.iter().map(|class| vec![class.clone(), cell(&result.whole, class)]);
     page.card("All rows", "", Block::table(&["Class", "Share"], overall));
-    page.section("Groups");
+    add_groups(&mut page, "Groups", result, by);
+    page.render()
+}
+
+/// A heading, and a row of shares for each aspect.
+pub fn aspect_table(result: &QuantifiedAspects) -> (Vec<&str>, Vec<Vec<String>>) {
+    let classes = &result.aspects[0].1.classes;
+    let row = |(aspect, shares): &(String, Quantified)| {
+        let cells = classes.iter().map(|class| cell(&shares.whole, class));
+        [aspect.clone()].into_iter().chain(cells).collect()
+    };
+    let heading = [""].into_iter().chain(classes.iter().map(String::as_str));
+    (heading.collect(), result.aspects.iter().map(row).collect())
+}
+
+/// The [`page`] of several aspects.
+pub fn aspects_page(result: &QuantifiedAspects, corpus: &str, by: &str) -> Result<String> {
+    let rows = thousands(result.aspects[0].1.whole.rows);
+    let verdict = format!("These are each aspect's shares of {rows} rows. {UNCHECKED}");
+    let mut page = Page::new("Shares by aspect", corpus, &verdict);
+    page.warn(&result.warnings);
+    let (heading, rows) = aspect_table(result);
+    page.wide("All rows", "", Block::table(&heading, rows));
+    for (aspect, shares) in &result.aspects {
+        add_groups(&mut page, aspect, shares, by);
+    }
+    page.render()
+}
+
+fn add_groups(page: &mut Page, heading: &str, result: &Quantified, by: &str) {
+    page.section(heading);
     for classes in result.classes.chunks(LINES) {
         if result.sequence.len() > 1 {
             let caption = "A group of few rows moves a line by chance.";
@@ -71,7 +102,6 @@ pub fn page(result: &Quantified, corpus: &str, by: &str) -> Result<String> {
         let (heading, rows) = group_table(result, classes);
         page.wide("Shares in each group", "", Block::table(&heading, rows));
     }
-    page.render()
 }
 
 fn trend(result: &Quantified, classes: &[String], by: &str) -> Plot {

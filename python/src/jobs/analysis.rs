@@ -143,8 +143,13 @@ pub fn quantify(given: &Arguments) -> Job {
     on_rows(given, given.worker()?, move |corpus, runtime| {
         options.audit = audit.each(runtime)?;
         let file = page_file(asked, &corpus, &options.audit)?;
-        let found = textassay::quantify(&corpus, &options, runtime)?;
         let by = options.by.as_deref().unwrap_or_default();
+        if let Some(found) = textassay::quantify_aspects(&corpus, &options, runtime)? {
+            let done = Done::new(&found, vec![account::shares::describe_aspects(&found)])?;
+            let page = report::shares::aspects_page(&found, &corpus.name(), by)?;
+            return done.with_page(&page, file);
+        }
+        let found = textassay::quantify(&corpus, &options, runtime)?;
         let done = Done::new(&found, vec![account::shares::describe(&found, verbose)])?;
         done.with_page(&report::shares::page(&found, &corpus.name(), by)?, file)
     })

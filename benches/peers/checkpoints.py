@@ -277,7 +277,7 @@ def bf16(bench: Bench) -> None:
 
 
 def tuning(bench: Bench) -> None:
-    """DistilBERT at the default settings, with no rows held back."""
+    """DistilBERT at the default settings, with no rows held out."""
     gug, mrpc = bench.load("gug"), (bench.load("mrpc-train"), bench.load("mrpc-test"))
     show("Set", "Seed", "textassay", "Seconds", "transformers", "Seconds")
     for name, (learned, test) in {

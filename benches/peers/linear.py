@@ -2,7 +2,7 @@
 
     python benches/peers/linear.py TEXTASSAY TRAIN.jsonl TEST.jsonl
 
-Rows have `text` and `gold`, which is a list for a several-of-n task. Needs scikit-learn. Both sides
+Rows have `text` and `gold`, which is a list for a multi-label task. Needs scikit-learn. Both sides
 fit once on all rows, with no tuning. textassay is timed as a whole command, so it also starts, saves
 the model and writes its report, and calibrates an SVM or naive Bayes. scikit-learn is timed from
 reading the file to the end of the fit, without Python's imports. The micro F1 on the test rows, with

@@ -145,7 +145,7 @@ pub enum Target {
     Class(usize),
     /// A probability for each class. For regression there is one class, and this is its number.
     Distribution(Vec<f32>),
-    /// For a several-of-n task: a probability for each class, each on its own.
+    /// For a multi-label task: a probability for each class, each on its own.
     Several(Vec<f32>),
     /// Whatever the backbone itself says of this other row at that moment, taken without gradient.
     Anchor(Row),

@@ -28,6 +28,6 @@ impl Calibration {
     }
 }
 
-/// One held-back row: its true class, and the logits before the temperature.
+/// One held-out row: its true class, and the logits before the temperature.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HeldBack(pub usize, pub Vec<f32>);

@@ -22,7 +22,7 @@ pub enum Label {
     /// A probability for each class. For regression there is one class, and this is its number.
     Distribution(Vec<f32>),
     /// A probability for each class, each on its own: the logits are independent log odds. A loss
-    /// that does not serve several-of-n tasks returns an error for it.
+    /// that does not serve multi-label tasks returns an error for it.
     Several(Vec<f32>),
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Classes, ErrorKind, Preserves, Target, Task, TaskKind, TeacherSource};
 
-/// The classes of one row, by position and ascending: exactly one, unless the task is several-of-n.
+/// The classes of one row, by position and ascending: exactly one, unless the task is multi-label.
 pub type LabelSet = Vec<usize>;
 
 /// The usual name of the class for rows that fit no other.
@@ -92,7 +92,7 @@ impl TaskSpec {
                 );
                 ensure!(
                     self.kind == TaskKind::One,
-                    "only a one-of-n task has a class for the rows that fit no other"
+                    "only a single-label task has a class for the rows that fit no other"
                 );
             }
             let good = self.good_class.as_ref().map(|good| classes.require(good));

@@ -83,7 +83,7 @@ pub struct Disagreement {
     pub compared: usize,
     /// Those whose label is no longer the teacher's.
     pub rows: usize,
-    /// The ten commonest changes: the teacher's label, the final one, and the rows.
+    /// The ten most common changes: the teacher's label, the final one, and the rows.
     pub changes: Vec<(String, String, usize)>,
     /// The changed rows whose final label is surest.
     pub examples: Vec<Excerpt>,

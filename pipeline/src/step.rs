@@ -55,7 +55,7 @@ pub enum Source {
     FewShot(Learner),
     /// It adapts to the corpus's rows, and learns from the user's labelled ones if there are any.
     Corpus(Learner),
-    /// It learns from the task's reference set, or else the user's, less the share that is held back.
+    /// It learns from the task's reference set, or else the user's, less the share that is held out.
     Labelled { learner: Learner, set: Option<ReferenceSet>, held_back: f64 },
     /// It learns from the answers so far on the sample. `augment` is for the rows that take no label.
     Student { learner: Learner, augment: Option<Augment> },
@@ -156,7 +156,7 @@ pub enum Weighing {
     /// They take the place of those.
     Alone,
     Fixed(f32),
-    /// What does best on held-back rows that both were calibrated on, or else what a trial earns.
+    /// What does best on held-out rows that both were calibrated on, or else what a trial earns.
     Tried,
     /// It outweighs a teacher that had only the classes' names. At this temperature, if one is
     /// known, its mean confidence is about the accuracy of the two.

@@ -41,7 +41,7 @@ pub struct Profile {
     pub vocabulary: u64,
     /// The words in a row; `None` if every row is blank.
     pub length: Option<Lengths>,
-    /// The rows by language, commonest first.
+    /// The rows by language, most common first.
     pub languages: Vec<Count>,
     /// The rows whose language could not be told.
     pub undetermined: u64,

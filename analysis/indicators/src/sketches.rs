@@ -27,7 +27,7 @@ impl<K: Hash + Ord, const CAPACITY: usize> Frequent<K, CAPACITY> {
         }
     }
 
-    /// The commonest items first, and equally common ones in their own order.
+    /// The most common items first, and equally common ones in their own order.
     pub fn top(self, most: usize) -> Vec<(K, u64)> {
         top(self.0, most)
     }

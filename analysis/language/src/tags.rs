@@ -17,7 +17,7 @@ pub fn code(name: &str) -> Option<String> {
 
 /// The language that a tag names, if detection knows it too.
 pub fn stated(tag: &str) -> Option<Lang> {
-    // A tag names a group of languages where detection knows its commonest member.
+    // A tag names a group of languages where detection knows its most common member.
     match code(tag.trim().split(' ').next()?)?.as_str() {
         "fas" => Some(Lang::Pes),
         "nor" => Some(Lang::Nob),

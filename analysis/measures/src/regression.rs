@@ -17,7 +17,7 @@ pub struct Fit {
     pub mean_absolute_error: f64,
     /// The root of the mean squared error.
     pub root_mean_squared_error: f64,
-    /// The mean absolute error of always giving the median true value.
+    /// The mean absolute error of always predicting the median true value.
     pub baseline_error: f64,
     /// 95% intervals for the first four, by name. One that the rows cannot give is missing.
     pub intervals: BTreeMap<String, [f64; 2]>,

@@ -29,7 +29,7 @@ const ROWS_FOR_OUTLIERS: usize = 100;
 pub struct Inspector<'a> {
     scorer: Scorer,
     rules: &'a [RuleSet],
-    /// The corpus's own, the commonest first.
+    /// The corpus's own, the most common first.
     pub languages: Vec<String>,
     least_typical: f32,
 }

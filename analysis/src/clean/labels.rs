@@ -29,7 +29,7 @@ pub struct LabelSummary {
     pub agreement: f64,
     /// The duplicates whose label is not that of the row that they repeat.
     pub conflicts: usize,
-    /// The commonest changes that are suggested.
+    /// The most common changes that are suggested.
     pub confused: Vec<Confusion>,
 }
 
@@ -91,9 +91,9 @@ impl Labels {
             rows,
         };
         let agreeing = rows.iter().filter(|(_, given, it)| it.predicted == *given).count();
-        let commonest = counts.into_iter().max().unwrap_or(0);
+        let most common = counts.into_iter().max().unwrap_or(0);
         // A tenth of what guessing gets wrong is more than chance gives a model.
-        if agreeing <= commonest + (rows.len() - commonest) / 10 {
+        if agreeing <= most common + (rows.len() - most common) / 10 {
             job.warn("the models predict these labels hardly better than by guessing, so they cannot tell which are wrong");
         }
         LabelSummary {

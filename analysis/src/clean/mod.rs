@@ -50,9 +50,9 @@ pub struct CleanOptions {
     pub backbone: Vec<String>,
     /// The sentence encoder, for the labels and for `similar`.
     pub encoder: Option<String>,
-    /// The most tokens that Flan-T5 reads to check them.
+    /// The token budget of Flan-T5 to check them.
     pub max_tokens: u64,
-    /// The source of all randomness.
+    /// The random seed.
     pub seed: u64,
     /// Where the rows that are kept go.
     pub output: Destination,

@@ -11,7 +11,7 @@ pub struct Counts {
     pub micro: ClassScores,
     pub macro_average: ClassScores,
     pub classes: Vec<(ClassCounts, ClassScores)>,
-    /// Unless the task is several-of-n.
+    /// Unless the task is multi-label.
     pub confusion: Option<Confusion>,
     /// Plain and macro-averaged, if the classes are ordered.
     pub absolute_errors: Option<[f64; 2]>,

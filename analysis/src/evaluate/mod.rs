@@ -111,7 +111,7 @@ fn run(corpus: &Corpus, options: &EvaluateOptions, job: &Job) -> Result<Evaluati
         mean_confidence: confidence.iter().copied().map(f64::from).sum::<f64>() / rows.len() as f64,
         absolute_error: counts.absolute_errors.map(|[plain, _]| plain),
         macro_absolute_error: counts.absolute_errors.map(|[_, by_class]| by_class),
-        baseline: rows.commonest_share(),
+        baseline: rows.most common_share(),
         intervals: known(exact.into_iter().chain(resampled)),
         task: scored.prefix().to_owned(),
         kind,
@@ -176,7 +176,7 @@ fn warn(result: &Evaluation, unlabelled: usize, job: &Job) {
         );
     } else if !is_several && result.accuracy <= result.baseline && result.baseline < 1.0 {
         job.warn(format!(
-            "always naming the commonest class would be right on {:.1}% of these rows, which the model does not beat",
+            "always predicting the most common class would be right on {:.1}% of these rows, which the model does not beat",
             100.0 * result.baseline
         ));
     }

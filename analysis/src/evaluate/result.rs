@@ -12,18 +12,18 @@ pub type Intervals = BTreeMap<&'static str, [f64; 2]>;
 /// Metrics over the rows that have both a label and a true label.
 #[derive(Clone, Debug, Serialize)]
 pub struct Evaluation {
-    /// The share of labels that are right; for several-of-n, right in every class.
+    /// The share of labels that are right; for multi-label, right in every class.
     pub accuracy: f64,
-    /// The Matthews correlation; for several-of-n, of all decisions on a row and a class.
+    /// The Matthews correlation; for multi-label, of all decisions on a row and a class.
     pub mcc: f64,
-    /// The mean F1 of the classes that occur; for several-of-n, of all.
+    /// The mean F1 of the classes that occur; for multi-label, of all.
     pub macro_f1: f64,
     /// The F1 of the classes' pooled counts.
     pub micro_f1: f64,
     /// The mean of the classes' AUCs; `None` if no class has rows both with and without it.
     pub auc: Option<f64>,
     /// The mean reciprocal rank of the true class, with the classes sorted by probability. For
-    /// several-of-n it is that of the first true class, and `None` if no row has one.
+    /// multi-label it is that of the first true class, and `None` if no row has one.
     pub mrr: Option<f64>,
     /// The AUC of the confidence for telling right labels from wrong; `None` if there are not both.
     pub ranking: Option<f64>,
@@ -37,7 +37,7 @@ pub struct Evaluation {
     pub absolute_error: Option<f64>,
     /// The same, with every true class counting alike.
     pub macro_absolute_error: Option<f64>,
-    /// The accuracy of always giving the commonest true label.
+    /// The accuracy of always predicting the most common true label.
     pub baseline: f64,
     /// For the measures above.
     pub intervals: Intervals,
@@ -62,7 +62,7 @@ pub struct Evaluation {
     /// The means of the classes' scores.
     #[serde(rename = "macro")]
     pub macro_average: ClassScores,
-    /// Rows by true class, then by label. `None` for several-of-n, and above 1,000 classes.
+    /// Rows by true class, then by label. `None` for multi-label, and above 1,000 classes.
     pub confusion: Option<Vec<Vec<usize>>>,
     /// The points of the reliability diagram.
     pub reliability: Vec<ReliabilityBin>,

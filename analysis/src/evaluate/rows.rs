@@ -135,8 +135,8 @@ impl GoldRows {
         (count > 0).then(|| sum / count as f64)
     }
 
-    /// The share of the rows that have the commonest true label.
-    pub fn commonest_share(&self) -> f64 {
+    /// The share of the rows that have the most common true label.
+    pub fn most common_share(&self) -> f64 {
         let mut sorted: Vec<_> = self.truth.iter().collect();
         sorted.sort_unstable();
         let most = sorted.chunk_by(|a, b| a == b).map(<[_]>::len).max().unwrap_or(0);

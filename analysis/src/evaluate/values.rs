@@ -86,7 +86,7 @@ fn run(corpus: &Corpus, options: &EvaluateOptions, job: &Job) -> Result<ValueEva
     let fit = Fit::of(&given, &truth);
     if fit.mean_absolute_error >= fit.baseline_error && fit.baseline_error > 0.0 {
         job.warn(format!(
-            "always giving the median would be off by {:.3} on average, which the model does not beat; if its numbers are on another scale, go by the correlations",
+            "always predicting the median would be off by {:.3} on average, which the model does not beat; if its numbers are on another scale, use the correlations",
             fit.baseline_error
         ));
     }

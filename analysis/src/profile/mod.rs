@@ -29,7 +29,7 @@ pub struct ProfileOptions<'a> {
     pub reference: Option<Corpus>,
     /// About how many sentences to check the grammar of.
     pub grammar: u64,
-    /// The source of that sample.
+    /// The random seed of that sample.
     pub seed: u64,
     /// Where every row goes with its own figures; by default, nowhere.
     pub output: Option<Destination>,

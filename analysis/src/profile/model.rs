@@ -28,10 +28,10 @@ pub struct ModelProfile {
     pub calibrated_on: Option<String>,
     /// The share of tokens that are outside its vocabulary.
     pub unknown: Option<f64>,
-    /// The share of rows that it is sure of, over that share among the labelled rows held back
+    /// The share of rows that it is sure of, over that share among the labelled rows held out
     /// from its training; at most 1. `None` if it was not measured on any.
     pub fit: Option<f64>,
-    /// The confidence from which it counts as sure: as many held-back rows reached it as were
+    /// The confidence from which it counts as sure: as many held-out rows reached it as were
     /// labelled rightly.
     pub sure_from: Option<f32>,
     /// The rows that were longer than its window.

@@ -25,7 +25,7 @@ pub struct KnownErrors {
     /// Whether it is calibrated, but has no answers for random rows: its labelled ones were chosen, or an
     /// early version kept none.
     is_unmeasured: bool,
-    /// Whether it has priors from its teacher in place of held-back rows.
+    /// Whether it has priors from its teacher in place of held-out rows.
     is_adapted: bool,
     /// If it was found and not named: its rows by class, which must be the file's.
     counts: Option<Vec<usize>>,
@@ -92,7 +92,7 @@ impl KnownErrors {
         );
         ensure!(
             !self.is_adapted,
-            "quanet learns from the model's answers on held-back rows, and a model that has adapted to the corpus \
+            "quanet learns from the model's answers on held-out rows, and a model that has adapted to the corpus \
              has none; score with `recipe=teacher`, or use `textassay train` and `textassay predict`"
         );
         self.quantifier.train_quanet();

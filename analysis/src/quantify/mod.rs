@@ -49,7 +49,7 @@ pub struct QuantifyOptions {
     pub every: Option<Period>,
     /// How to read dates that do not show whether the day or the month comes first.
     pub dates: Option<DateOrder>,
-    /// Whose estimate to give; by default, the best that the model allows. QuaNet is trained only if
+    /// The quantification method; by default, the best that the model allows. QuaNet is trained only if
     /// it is named here.
     pub method: Option<Method>,
     /// Which scored columns are meant, and which model wrote them.

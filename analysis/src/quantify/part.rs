@@ -81,7 +81,7 @@ impl Part {
         self.cells.values().map(|cell| cell.skipped).sum()
     }
 
-    /// The shares by one method. The two plain ones take in every row, and hold for several-of-n.
+    /// The shares by one method. The two plain ones take in every row, and hold for multi-label.
     pub fn estimate(&self, method: Method, quantifier: &Quantifier) -> Option<Vec<f64>> {
         let sum = |class: usize| match method {
             Method::Cc => self.counts[class] as f64,

@@ -29,7 +29,7 @@ pub struct ScoredColumns {
 /// What a model said of one row.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
-    /// The classes in its label, in rising order: exactly one, unless the task is several-of-n.
+    /// The classes in its label, in rising order: exactly one, unless the task is multi-label.
     pub labels: Vec<usize>,
     /// The probability that the label is right.
     pub confidence: f32,
@@ -105,8 +105,8 @@ impl ScoredColumns {
         self.kind = Some(kind);
     }
 
-    /// Settles the kind of task. If none was stated it reads `corpus`: the task is several-of-n if
-    /// some row shows that it must be, and else one-of-n. An order cannot be told from the rows.
+    /// Settles the kind of task. If none was stated it reads `corpus`: the task is multi-label if
+    /// some row shows that it must be, and else single-label. An order cannot be told from the rows.
     pub fn settle_kind(&mut self, corpus: &Corpus) -> Result<TaskKind> {
         if let Some(kind) = self.kind {
             return Ok(kind);
@@ -144,7 +144,7 @@ impl ScoredColumns {
         probability(record, self.score.with_context(missing)?)
     }
 
-    /// A row's answer; `None` if its text was blank. Unless the kind is known to be several-of-n,
+    /// A row's answer; `None` if its text was blank. Unless the kind is known to be multi-label,
     /// the label must be one class.
     pub fn answer(&self, record: &Record) -> Result<Option<Answer>> {
         let Some(probabilities) = self.probabilities(record)? else { return Ok(None) };

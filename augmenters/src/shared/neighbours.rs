@@ -23,7 +23,7 @@ pub struct NeighbourOptions {
     words: WordOptions<20>,
     /// A GloVe, word2vec or fastText text file.
     vectors: Option<PathBuf>,
-    /// How many words are read from that file, which lists the commonest first.
+    /// How many words are read from that file, which lists the most common first.
     vocabulary: usize,
     /// The encoder whose embeddings are used if there is no such file.
     model: String,

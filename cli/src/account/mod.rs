@@ -251,7 +251,7 @@ pub fn contribution(contribution: &Contribution) -> String {
     }
     if weight == 0.0 {
         return format!(
-            "It agrees with its teacher on {agreement}, and was set aside, so it changed 0 labels."
+            "It agrees with its teacher on {agreement}, and was not used, so it changed 0 labels."
         );
     }
     let weight = if weight < 0.1 { "under 0.1".to_owned() } else { format!("{weight:.1}") };
@@ -263,7 +263,7 @@ pub fn contribution(contribution: &Contribution) -> String {
 
 pub fn fine_tuning(role: &str, report: &FineTuning) -> String {
     let held_back = |accuracy| {
-        format!(" It is right on {} of {} held-back rows.", percent(accuracy), report.held_back)
+        format!(" It is right on {} of {} held-out rows.", percent(accuracy), report.held_back)
     };
     let fit = |fit| {
         format!(

@@ -52,7 +52,7 @@ pub fn filtered(result: &Filtered) -> Vec<String> {
     }
     lines.extend(account::count(
         result.tied,
-        "at that very score too, and left out for coming later",
+        "tied at that score, and left out for coming later",
     ));
     lines.extend(account::count(result.blank, "blank, and neither counted nor kept"));
     lines
@@ -63,7 +63,7 @@ pub fn sampled(result: &Sampled, by: Option<&str>) -> Vec<String> {
     let (classes, is_audit) = (names::list(&result.classes), result.purpose == Purpose::Audit);
     let (verb, order) = if is_audit { ("Drew", "") } else { ("Chose", ", the most useful first") };
     let mut lines = vec![format!("{verb} {} of {} rows{order}.", result.drawn, result.rows)];
-    lines.extend(account::count(result.labelled, "labelled already, and passed over"));
+    lines.extend(account::count(result.labelled, "already labelled, and skipped"));
     if let Some(by) = by {
         let heading = [by, "rows", "drawn"].map(str::to_owned).to_vec();
         let groups = result.groups.iter().map(|(name, group)| {

@@ -25,7 +25,7 @@ pub fn describe(summary: &TrainSummary) -> Vec<String> {
         lines.extend(cross_validation(validation, &summary.classes));
     }
     if !fine_tuning.spans.is_empty() {
-        lines.push(format!("Exact matches in {} held-back texts:", fine_tuning.held_back));
+        lines.push(format!("Exact matches in {} held-out texts:", fine_tuning.held_back));
         let rows = [SPAN_HEADINGS.map(String::from).into()].into_iter();
         lines
             .push(table(&Vec::from_iter(rows.chain(fine_tuning.spans.iter().map(span_row))), true));

@@ -131,7 +131,7 @@ pub struct Settings {
 /// The arithmetic that transformers read with.
 #[derive(Args)]
 pub struct Precision {
-    /// The arithmetic that a transformer reads with
+    /// The numeric precision of a transformer's inference
     #[arg(long, value_parser = ["auto", "f32", "int8"], help_heading = "Machine")]
     pub precision: Option<String>,
 }

@@ -23,7 +23,7 @@ pub struct ReadingFlags {
     /// Whether the first row names the columns [default: detected]
     #[arg(long, value_parser = PossibleValuesParser::new(["yes", "no"]).map(|answer| answer == "yes"))]
     header: Option<bool>,
-    /// Lines to pass over at the top
+    /// Lines to skip at the top
     #[arg(long, value_name = "N")]
     skip: Option<usize>,
     /// A workbook's sheet, by name or position from 0; several are one corpus [default: the only one with cells]

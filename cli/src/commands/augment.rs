@@ -26,7 +26,7 @@ pub struct Augment {
     /// Words that are never edited
     #[arg(long, value_name = "WORD", value_delimiter = ',')]
     protect: Option<Vec<String>>,
-    /// The source of all randomness
+    /// The random seed
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     #[command(flatten)]

@@ -44,7 +44,7 @@ pub struct Clean {
     /// The sentence encoder, for --label and --similar [default: by the rows' languages]
     #[arg(long, value_name = "MODEL")]
     encoder: Option<String>,
-    /// The source of all randomness
+    /// The random seed
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// A column of labels to check
@@ -55,7 +55,7 @@ pub struct Clean {
     /// The models that check the labels; `linear` needs no download [default: linear, encoder and, for English, Flan-T5]
     #[arg(long, value_name = "MODEL,…", value_delimiter = ',')]
     backbone: Vec<String>,
-    /// The most tokens that Flan-T5 reads
+    /// The token budget of Flan-T5
     #[arg(long, value_name = "N", default_value_t = CleanOptions::default().max_tokens)]
     max_tokens: u64,
     #[command(flatten)]

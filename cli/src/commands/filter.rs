@@ -13,7 +13,7 @@ use crate::args::{ReadingFlags, Writing, bare_runtime};
 #[command(group(ArgGroup::new("keep").required(true)))]
 #[command(mut_arg("prefix", |it| it.help("Which scored columns to read, if there are several sets")))]
 pub struct Filter {
-    /// What `score` or `predict` wrote, or - for standard input. One cut is made across all files
+    /// What `score` or `predict` wrote, or - for standard input. One threshold applies to all files
     #[arg(required = true)]
     scored: Vec<PathBuf>,
     /// Keep this share of the rows, such as 30%

@@ -39,7 +39,7 @@ pub struct Profile {
     /// About how many sentences to check the grammar of, or `all`
     #[arg(long, value_name = "N", default_value_t = ProfileOptions::default().grammar, value_parser = sentences)]
     grammar: u64,
-    /// The source of that sample
+    /// The random seed of that sample
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     #[command(flatten)]

@@ -64,7 +64,7 @@ pub struct Quantify {
     /// Write the shares, and their trend, as a web page
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
-    /// Whose estimate to give [default: the best that the model allows]
+    /// The quantification method [default: the best that the model allows]
     #[arg(long, conflicts_with = "audit", ignore_case = true, value_parser = PossibleValuesParser::new(Method::ALL.map(Method::name)).try_map(|name| serde_json::from_value::<Method>(name.to_lowercase().into())))]
     method: Option<Method>,
     /// Show the other methods' estimates too

@@ -29,7 +29,7 @@ pub struct Sample {
     /// The columns to show [default: all but the scored ones]
     #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
     text: Vec<String>,
-    /// The source of all randomness
+    /// The random seed
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// For training: the run that knows which rows have a label [default: the one beside the file]

@@ -52,13 +52,13 @@ pub struct Score {
     /// What any model trained in this run starts from; with no --recipe, a student is added if none would use it
     #[arg(long, value_name = "MODEL")]
     backbone: Option<String>,
-    /// The augmenters for the rows that the teacher is unsure of; with no --recipe, a student is added to use them
+    /// The augmenters for the rows that the teacher is uncertain about; with no --recipe, a student is added to use them
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     augment: Option<Vec<String>>,
-    /// What the student minimises
+    /// The student's loss
     #[arg(long, value_name = "NAME")]
     loss: Option<String>,
-    /// The source of all randomness [default: 0]
+    /// The random seed [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     #[command(flatten)]

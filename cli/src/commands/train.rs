@@ -35,16 +35,16 @@ pub struct Train {
     #[arg(long, value_name = "MODEL")]
     backbone: Option<String>,
     /// Cross-validate on K folds, or with `loo` on each text in turn, and then learn from every row
-    /// [default: 5 for `linear` and `style`; other backbones have a tenth of the rows held back]
+    /// [default: 5 for `linear` and `style`; other backbones have a tenth of the rows held out]
     #[arg(long, value_name = "K")]
     folds: Option<FoldCount>,
     /// Tell this class from all the others together, such as one author from the rest
     #[arg(long, value_name = "CLASS")]
     against_rest: Option<String>,
-    /// What it minimises [default: cross-entropy]
+    /// The loss [default: cross-entropy]
     #[arg(long, value_name = "NAME")]
     loss: Option<String>,
-    /// The source of all randomness [default: 0]
+    /// The random seed [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     #[command(flatten)]

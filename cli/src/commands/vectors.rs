@@ -44,7 +44,7 @@ struct Train {
     /// fasttext is skip-gram with character n-grams; cbow is the fastest
     #[arg(long, default_value = "skip-gram", value_parser = PossibleValuesParser::new(["skip-gram", "cbow", "fasttext"]).try_map(|name| serde_json::from_value::<Method>(name.into())))]
     method: Method,
-    /// The numbers in a vector
+    /// The dimension of the vectors
     #[arg(long, value_name = "N", default_value_t = Settings::default().dimensions)]
     dimensions: usize,
     /// The most words on either side that count as a word's context
@@ -53,7 +53,7 @@ struct Train {
     /// The negative samples for each prediction
     #[arg(long, value_name = "N", default_value_t = Settings::default().negative)]
     negative: usize,
-    /// The passes over the corpus
+    /// The number of passes over the corpus
     #[arg(long, value_name = "N", default_value_t = Settings::default().epochs)]
     epochs: usize,
     /// A word must occur this often to be trained
@@ -68,7 +68,7 @@ struct Train {
     /// With fasttext, give the words under --min-count a vector too, from their n-grams
     #[arg(long)]
     rare_words: bool,
-    /// The source of all randomness
+    /// The random seed
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     #[command(flatten)]

@@ -13,7 +13,7 @@ fn described(issue: Issue) -> (&'static str, &'static str) {
         Issue::Garbled => ("Garbled", "Mojibake, random characters, or mostly markup."),
         Issue::Repetitive => ("Repetitive", "Most of the text repeats itself."),
         Issue::Leak => ("Leaks", "They repeat a row of a file that was given with `--against`."),
-        Issue::Duplicate => ("Duplicates", "They repeat an earlier row, which stays."),
+        Issue::Duplicate => ("Duplicates", "They repeat an earlier row, which is kept."),
         Issue::Rule => ("Broken rules", "They fail a set of rules that was named with `--rules`."),
         Issue::Label => {
             ("Doubtful labels", "Another class is likelier. The most doubtful are shown.")
@@ -107,7 +107,7 @@ pub fn page(summary: &CleanSummary) -> Result<String> {
     if let Some(labels) = labels {
         page.section("The labels");
         let checked = format!(
-            "The labels were checked by {}. From the text alone, those give {} of the rows the label that they have.",
+            "The labels were checked by {}. From the text alone, they predict the given label for {} of the rows.",
             labels.models.join(", "),
             percent(labels.agreement)
         );

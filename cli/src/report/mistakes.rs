@@ -36,7 +36,7 @@ pub fn add_mistakes(
                 )
             };
             let bars = Block::bars(wrong.iter().take(MAX_CONFUSION).map(bar));
-            page.card("The commonest mistakes", "Rows by true class and label.", bars);
+            page.card("The most common mistakes", "Rows by true class and label.", bars);
         }
         None => {
             let mut weakest: Vec<_> = names.iter().zip(f1).collect();

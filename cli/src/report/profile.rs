@@ -33,7 +33,7 @@ fn share(part: u64, of: u64) -> f64 {
     part as f64 / of.max(1) as f64
 }
 
-/// The classes, commonest first, and then the rows that have none.
+/// The classes, most common first, and then the rows that have none.
 fn classes(balance: &Balance) -> Vec<Count> {
     let count = |(name, &count): (&String, &u64)| Count { name: name.clone(), count };
     let mut classes: Vec<Count> = balance.classes.iter().map(count).collect();
@@ -90,8 +90,8 @@ impl ProfileReport<'_> {
         let calibration = (model.as_ref().and_then(|model| model.calibrated_on.as_ref()))
             .map_or("mean, uncalibrated".to_owned(), |rows| format!("mean, fitted on {rows}"));
         let fit = match of_model(|model| model.fit) {
-            Some(_) => "rows that it is sure of, over the same on held-back rows",
-            None => "the model has no held-back rows to compare with",
+            Some(_) => "its share of confident rows, relative to held-out rows",
+            None => "the model has no held-out rows to compare with",
         };
         let nine = [
             ("Abbreviations", fine(own.abbreviations), "of the words of English rows"),

@@ -32,7 +32,7 @@ pub fn run_page(summary: &Summary) -> Result<String> {
     page.wide("Labels by class", "", shares(summary));
     page.wide("What this assumes", "", Block::text(assumptions(summary)));
 
-    page.section("How sure the model is");
+    page.section("How confident the model is");
     let caption = match findings.histogram.class {
         Some(_) => "Rows near either end are clear cases. Those in the middle could go either way.",
         None => "Rows further to the right are clearer cases.",
@@ -43,7 +43,7 @@ pub fn run_page(summary: &Summary) -> Result<String> {
         let plot = marks.fold(histogram(&selection.histogram), |plot, (class, at)| {
             plot.mark(&format!("{class}: {}", percent(f64::from(*at))), f64::from(*at))
         });
-        let caption = "The teacher's view of the sampled rows. A row at least as sure as its class's line took the teacher's label.";
+        let caption = "The teacher's confidence on the sampled rows. A row at or above its class's threshold took the teacher's label.";
         page.card("The rows that the student learned from", caption, plot);
     }
 
@@ -66,8 +66,8 @@ pub fn run_page(summary: &Summary) -> Result<String> {
     page.render()
 }
 
-/// Each class with its rows and their share, the commonest first.
-fn commonest_first(summary: &Summary) -> Vec<(&str, usize, f64)> {
+/// Each class with its rows and their share, the most common first.
+fn most common_first(summary: &Summary) -> Vec<(&str, usize, f64)> {
     let share = |rows: usize| rows as f64 / summary.tally.labelled().max(1) as f64;
     let counts = summary.classes.iter().map(|class| (class.as_str(), summary.tally.labels[class]));
     let mut classes: Vec<_> = counts.map(|(class, rows)| (class, rows, share(rows))).collect();
@@ -79,7 +79,7 @@ fn verdict(summary: &Summary) -> String {
     if summary.tally.labelled() == 0 {
         return "Every row is blank, so none has a label.".to_owned();
     }
-    let given: Vec<_> = commonest_first(summary).into_iter().filter(|it| it.1 > 0).collect();
+    let given: Vec<_> = most common_first(summary).into_iter().filter(|it| it.1 > 0).collect();
     let found = match &given[..] {
         [] => "No row is given any of the classes".to_owned(),
         [(class, _, share), rest @ ..] => {
@@ -119,7 +119,7 @@ fn figures(page: &mut Page, summary: &Summary) {
 }
 
 fn shares(summary: &Summary) -> Block {
-    let mut classes = commonest_first(summary);
+    let mut classes = most common_first(summary);
     let rest = classes.split_off(classes.len().min(MAX_BARS));
     if summary.kind == TaskKind::Ordered {
         classes.sort_by_key(|(name, ..)| summary.classes.iter().position(|class| class == name));
@@ -180,7 +180,7 @@ fn quotes(excerpts: &[Excerpt]) -> Block {
             it.teacher_label.as_ref().map(|name| format!(" · the teacher said {}", label(name)));
         let sure = percent(f64::from(it.confidence));
         let note = format!(
-            "Row {} · {}, {sure} sure{}",
+            "Row {} · {}, confidence {sure}{}",
             thousands(it.row),
             label(&it.label),
             earlier.unwrap_or_default()
@@ -207,10 +207,10 @@ fn excerpts(page: &mut Page, findings: &Findings) {
                 quotes(&findings.worst),
             );
         }
-        None => page.card("The surest", "These have the highest scores.", quotes(&findings.best)),
+        None => page.card("Most confident", "These have the highest scores.", quotes(&findings.best)),
     }
     page.card(
-        "The least sure",
+        "Least confident",
         "These labels are the likeliest to be wrong.",
         quotes(&findings.least_sure),
     );
@@ -243,7 +243,7 @@ fn changes(
     }
     page.wide(
         "The boldest changes",
-        "The changed labels that the model is now surest of.",
+        "The changed labels that the model is now most confident of.",
         quotes(examples),
     );
 }

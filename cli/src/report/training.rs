@@ -31,7 +31,7 @@ pub fn training_page(summary: &TrainSummary) -> Result<String> {
     };
     let wholly = if summary.kind == TaskKind::Several { "in every class " } else { "" };
     let against = (report.held_back_baseline).map(|baseline| {
-        format!(", against {} for always giving the commonest label", percent(baseline))
+        format!(", against {} for always predicting the most common label", percent(baseline))
     });
     let verdict = match accuracy {
         Some(accuracy) => format!(
@@ -50,7 +50,7 @@ pub fn training_page(summary: &TrainSummary) -> Result<String> {
             whole.of,
             percent(whole.precision)
         ),
-        None => "No rows were held back, so how often the model is right is not known.".to_owned(),
+        None => "No rows were held out, so how often the model is right is not known.".to_owned(),
     };
     let mut page =
         Page::new(&titled("How well the model learned", &summary.task), &subtitle, &verdict);
@@ -117,7 +117,7 @@ pub fn add_losses(page: &mut Page, trained: &[(String, &Training)]) {
         let point = |(at, &value)| [at as f64 / (loss.len() - 1) as f64, f64::from(value)];
         plot = plot.line(name, loss.iter().enumerate().map(point));
     }
-    page.card("The loss", "How far the model was from its examples. Lower is closer.", plot);
+    page.card("The loss", "The training loss. Lower is a closer fit.", plot);
 }
 
 pub fn add_features(page: &mut Page, classes: &[ClassFeatures]) {
@@ -125,7 +125,7 @@ pub fn add_features(page: &mut Page, classes: &[ClassFeatures]) {
         (it.class.clone(), it.features.iter().map(|feature| feature.name.clone()).collect())
     };
     let aim = if classes.len() == 1 { "a high value" } else { "each class" };
-    let mut caption = format!("What speaks most for {aim}, the strongest first.");
+    let mut caption = format!("The strongest evidence for {aim}, in order.");
     if classes.len() > MAX_CLASSES {
         caption += &format!(" These are the first {MAX_CLASSES} classes.");
     }

@@ -34,12 +34,12 @@ pub fn measures(fit: &Fit) -> [[String; 3]; 4] {
     })
 }
 
-/// A sentence on some `rows`, such as "120 held-back rows".
+/// A sentence on some `rows`, such as "120 held-out rows".
 pub fn verdict(fit: &Fit, rows: &str) -> String {
     let correlation =
         fit.pearson.map(|it| format!(" Its correlation with the true values is {}.", decimal(it)));
     format!(
-        "On {rows} it is off by {} on average, against {} for always giving the median.{}",
+        "On {rows} it is off by {} on average, against {} for always predicting the median.{}",
         decimal(fit.mean_absolute_error),
         decimal(fit.baseline_error),
         correlation.unwrap_or_default()
@@ -51,7 +51,7 @@ pub fn notes(result: &ValueEvaluation) -> String {
     let skipped =
         (result.skipped > 0).then(|| format!("\nRows left out: {}.", thousands(result.skipped)));
     format!(
-        "Always giving the median would be off by {} on average.{}",
+        "Always predicting the median would be off by {} on average.{}",
         decimal(result.fit.baseline_error),
         skipped.unwrap_or_default()
     )
@@ -68,12 +68,12 @@ pub fn add_figures(page: &mut Page, fit: &Fit) {
 pub fn page(result: &ValueEvaluation, name: &str) -> Result<String> {
     let verdict = verdict(&result.fit, &format!("{} rows", thousands(result.rows)));
     let mut page =
-        Page::new(&titled("How near the model's numbers are", &result.task), name, &verdict);
+        Page::new(&titled("How close the predictions are", &result.task), name, &verdict);
     add_figures(&mut page, &result.fit);
     page.warn(&result.warnings);
     let plot = Plot::new(Axis::number("The model's number"), Axis::number("The true value"));
     let caption =
         "The means of each tenth of the rows, from the model's lowest numbers to its highest.";
-    page.card("True values by the model's", caption, plot.line("", result.tenths.iter().copied()));
+    page.card("True against predicted values", caption, plot.line("", result.tenths.iter().copied()));
     page.render()
 }

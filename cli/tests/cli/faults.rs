@@ -157,7 +157,7 @@ fn a_pass_loses_only_the_step_that_it_was_in() {
     let log = desk.ok(ONE_PASS).err;
     let reads =
         log.lines().filter_map(|line| line.strip_prefix("gate: read ")?.parse::<usize>().ok());
-    assert!(log.contains(&format!("going on after row {read}\n")), "{log}");
+    assert!(log.contains(&format!("resuming after row {read}\n")), "{log}");
     assert_eq!(reads.sum::<usize>(), 1000 - read);
     assert_eq!(desk.read("out.csv"), desk.ok(&PREDICT.replace("-o out.csv", "")).out);
 }
@@ -288,7 +288,7 @@ fn a_killed_predict_goes_on_unless_its_rows_or_its_model_have_changed() {
     corpus(0);
     desk.ok(line);
     killed();
-    assert!(finished().contains("going on after row"));
+    assert!(finished().contains("resuming after row"));
     killed();
     corpus(1);
     assert!(finished().contains("starts again"));

@@ -1,4 +1,4 @@
-//! Several-of-n and ordered tasks, from training to evaluation.
+//! Multi-label and ordered tasks, from training to evaluation.
 
 use serde_json::{Value, json};
 

@@ -146,7 +146,7 @@ fn every_run_shows_its_shares_probabilities_and_times() {
             "Labels by class",
             "What this assumes",
             "The final probabilities",
-            "The least sure",
+            "Least confident",
             "Each stage",
         ] {
             assert!(page.contains(&format!("<h3>{title}</h3>")), "{corpus}: {title}");

@@ -36,7 +36,7 @@ fn a_pass_that_was_cut_short_goes_on() {
     let pass = desk.path("out.csv.run/stages").join(&desk.names("out.csv.run/stages")[0]);
     let length = fs::metadata(&pass).unwrap().len();
     fs::File::options().write(true).open(pass).unwrap().set_len(length / 2 + 3).unwrap();
-    assert!(desk.ok(TEACHER).err.contains("going on after row 1500"));
+    assert!(desk.ok(TEACHER).err.contains("resuming after row 1500"));
     assert_eq!(desk.read("out.csv"), whole);
 }
 

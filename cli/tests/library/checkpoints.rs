@@ -102,7 +102,7 @@ fn fine_tuning_goes_on_from_any_step_to_the_same_bytes() -> Result<()> {
         for at in 2..=12 {
             bench.stop(at, job);
             let (resumed, said, left) = bench.finish(job)?;
-            assert!(said.contains(&format!("going on after step {} of 12", at - 1)), "{said}");
+            assert!(said.contains(&format!("resuming after step {} of 12", at - 1)), "{said}");
             assert_eq!(left, reports - (at - 1));
             assert!(resumed == whole, "{frozen}, stopped in step {at}");
         }
@@ -129,7 +129,7 @@ fn a_checkpoint_of_other_rows_settings_or_weights_is_not_used() -> Result<()> {
         bench.stop(5, |runtime| outcome(60, &usual, runtime));
         write_tiny_checkpoint(bench.encoder.path(), None, weights)?;
         let (first, said, _) = bench.finish(|runtime| outcome(rows, &options, runtime))?;
-        assert!(!said.contains("going on"), "{said}");
+        assert!(!said.contains("resuming"), "{said}");
         assert!(first == outcome(rows, &options, &bench.runtime)?);
     }
     Ok(())
@@ -160,7 +160,7 @@ fn a_frozen_encoder_keeps_the_vectors_that_it_has() -> Result<()> {
     let whole = bench.finish(job)?.0;
     bench.stop(3, job);
     let (resumed, said, _) = bench.finish(job)?;
-    assert!(resumed == whole && said.contains("going on after step 2 of 4"), "{said}");
+    assert!(resumed == whole && said.contains("resuming after step 2 of 4"), "{said}");
     Ok(())
 }
 
@@ -190,7 +190,7 @@ fn a_run_goes_on_in_its_student_and_keeps_no_checkpoint_at_the_end() -> Result<(
     let (whole, _, reports) = bench.finish(|runtime| job("whole.csv", runtime))?;
     bench.stop(reports - 5, |runtime| job("broken.csv", runtime));
     let (resumed, said, _) = bench.finish(|runtime| job("broken.csv", runtime))?;
-    assert!(resumed == whole && said.contains("going on after step"), "{said}");
+    assert!(resumed == whole && said.contains("resuming after step"), "{said}");
     Ok(())
 }
 
@@ -240,6 +240,6 @@ fn cross_validating_a_frozen_encoder_goes_on_from_its_vectors_and_long_texts_mak
     bench.stop(6, job);
     let (resumed, said, _) = bench.finish(job)?;
     assert!(resumed == whole && said.contains("a fold is kept"), "{said}");
-    assert!(said.contains("going on after step 4 of 5"), "{said}");
+    assert!(said.contains("resuming after step 4 of 5"), "{said}");
     Ok(())
 }

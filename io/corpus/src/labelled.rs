@@ -171,7 +171,7 @@ impl Labelled {
         field.lifted(record).cell(field.column).into_owned()
     }
 
-    /// A regression if the labels are measurements, several-of-n if they are lists, and else one of n.
+    /// A regression if the labels are measurements, multi-label if they are lists, and else one of n.
     /// Names joined by a separator could be either, so where the parts are labels too, the user must say.
     pub fn kind(&self) -> Result<TaskKind> {
         let (mut plain, mut joined) = (HashSet::new(), BTreeMap::new());

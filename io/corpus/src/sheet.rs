@@ -5,7 +5,7 @@ pub const LABEL_COLUMN: &str = "audit_label";
 /// The sheet's column that ties each row to the corpus.
 pub const ID_COLUMN: &str = "audit_id";
 
-/// What a person writes for a several-of-n row that has no class, since an empty cell is a row
+/// What a person writes for a multi-label row that has no class, since an empty cell is a row
 /// that was not labelled.
 pub const NO_CLASS: &str = "none";
 

@@ -18,7 +18,7 @@ pub fn weighted(examples: &[Example], classes: usize) -> Matrix {
     answers
 }
 
-/// Whether the examples are of a several-of-n task. Refuses those that nothing can learn from.
+/// Whether the examples are of a multi-label task. Refuses those that nothing can learn from.
 pub fn are_several(examples: &[Example]) -> Result<bool> {
     ensure!(
         examples.iter().all(|example| example.weight.is_finite() && example.weight >= 0.0),

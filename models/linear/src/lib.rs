@@ -77,7 +77,7 @@ impl Classifier {
         ensure!(
             scale.is_none()
                 || options.learner == options::Learner::Logistic && !options.is_supervised(),
-            "numbers have no classes for its `learner`, `balance`, `select`, `weights` or `features` to go by; leave those at their defaults"
+            "numbers have no classes for its `learner`, `balance`, `select`, `weights` or `features` to use; leave those at their defaults"
         );
         let examples = match options.balance {
             true => Cow::Owned(answers::balanced(&examples, classes)?),

@@ -63,7 +63,7 @@ impl Default for EntailmentOptions {
 }
 
 /// The backbone. Until it has learned, a class's logit is the log odds that its statement holds, which
-/// serves one-of-n and several-of-n alike.
+/// serves single-label and multi-label alike.
 pub type Entailment = Frozen<Statements>;
 
 register!(Backbone, Entailment);

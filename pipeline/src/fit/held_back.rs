@@ -14,7 +14,7 @@ use crate::model::Model;
 use crate::step::Step;
 use crate::training::examples::Sample;
 
-/// About the fewest and the most rows that are held back.
+/// About the fewest and the most rows that are held out.
 const ROWS: [f64; 2] = [50.0, 1000.0];
 
 /// A student that agrees with its teacher less often is no fair stand-in.
@@ -34,9 +34,9 @@ pub struct StudentCheck {
 }
 
 /// The rows that a student which would be `taught` these learns from, and those of its random `sample`
-/// that are held back. `None` if none are, or there are too few for both.
+/// that are held out. `None` if none are, or there are too few for both.
 ///
-/// Rows are held back by position. A frequent text must still be learned, and new rows repeat it too.
+/// Rows are held out by position. A frequent text must still be learned, and new rows repeat it too.
 pub fn split(
     step: &Step,
     [taught, sample]: [&Sample; 2],

@@ -47,7 +47,7 @@ impl Pass {
             return Ok(pass);
         }
         if saved > 0 {
-            job.say(&format!("{activity}: going on after row {saved}"));
+            job.say(&format!("{activity}: resuming after row {saved}"));
         }
         let (mut predictor, mut pace) = (model.predictor(), Pace::on(job.context.device));
         let mut read_chunk = |Chunk { start, rows, .. }, report: &dyn Fn(usize) -> Result<()>| {

@@ -22,7 +22,7 @@ use crate::step::{Gate, Step, Weighing};
 const TRIED_WEIGHT: f32 = 0.5;
 const TRIED: Range<f64> = 0.3..0.5;
 
-/// The weights among which held-back rows choose.
+/// The weights among which held-out rows choose.
 const WEIGHTS: [f32; 8] = [0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0];
 
 /// How much more a leading model counts than the teacher, each at the same spread.
@@ -58,7 +58,7 @@ pub struct Contribution {
     pub weight: f32,
     /// The rows whose label it changed.
     pub changed: usize,
-    /// How it did on rows that were held back from it, if any were.
+    /// How it did on rows that were held out from it, if any were.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held_back: Option<StudentCheck>,
 }
@@ -116,7 +116,7 @@ pub fn settle(
     if weight == 0.0 {
         let (role, name) = (&step.role, step.source.name());
         job.warn(format!(
-            "the {role} ({name}) does not follow the teacher on these classes, and was set aside"
+            "the {role} ({name}) does not follow the teacher on these classes, and was not used"
         ));
     }
     (weight > 0.0).then_some(Terms { rule: Weighing::Fixed(weight), confidence })
@@ -198,7 +198,7 @@ pub fn is_sound(
             fault(&rule.margins(so_far), &rule.carried_over(so_far, &logits).margins(&logits))
         {
             job.warn(format!(
-                "the {} ({}) {fault}, and was set aside",
+                "the {} ({}) {fault}, and was not used",
                 step.role,
                 step.source.name()
             ));
@@ -223,7 +223,7 @@ fn fault(taught: &Matrix, logits: &Matrix) -> Option<String> {
         ))
     } else {
         (drift > MAX_DRIFT).then(|| {
-            format!("drifted: it overturned {:.0}% of the teacher's surest labels", 100.0 * drift)
+            format!("drifted: it overturned {:.0}% of the teacher's most confident labels", 100.0 * drift)
         })
     }
 }

@@ -34,7 +34,7 @@ pub struct AugmentOptions {
     pub rate: Option<f64>,
     /// Words that are never edited.
     pub protect: Option<Vec<String>>,
-    /// The source of all randomness.
+    /// The random seed.
     pub seed: u64,
     /// Other options: `NAME` for every augmenter that has one, `AUGMENTER.NAME` for one alone.
     pub set: Vec<Setting>,

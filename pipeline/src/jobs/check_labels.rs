@@ -32,7 +32,7 @@ pub struct LabelOptions {
     pub encoder: Option<String>,
     /// The most tokens that a model such as Flan-T5 reads.
     pub max_tokens: u64,
-    /// The source of all randomness.
+    /// The random seed.
     pub seed: u64,
 }
 

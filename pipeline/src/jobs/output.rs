@@ -14,7 +14,7 @@ use crate::model::config::ModelConfig;
 use crate::model::predictor::Prediction;
 use crate::model::tally::Tally;
 
-/// An estimated accuracy this far under the held-back one marks a corpus as unfamiliar.
+/// An estimated accuracy this far under the held-out one marks a corpus as unfamiliar.
 const UNFAMILIAR: f64 = 0.08;
 
 /// Languages are detected in about so many rows, since that takes longer than a linear model does.

@@ -71,7 +71,7 @@ impl<'a> Resumable<'a> {
             it.saved = it.pass()?.rows()?;
             job.say(&match it.saved {
                 0 => "predicting: the saved answers are of other rows or another model, so it starts again".to_owned(),
-                rows => format!("predicting: going on after row {}", start + rows / aspects.len().max(1)),
+                rows => format!("predicting: resuming after row {}", start + rows / aspects.len().max(1)),
             });
         }
         Ok(it)

@@ -22,7 +22,7 @@ pub struct Summary {
     pub task: String,
     /// Its classes.
     pub classes: Vec<String>,
-    /// Its kind. Unless that is several-of-n, every row is taken to be of one of the classes.
+    /// Its kind. Unless that is multi-label, every row is taken to be of one of the classes.
     pub kind: TaskKind,
     /// The recipe, for a `score`.
     pub recipe: Option<String>,

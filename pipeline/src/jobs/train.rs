@@ -41,13 +41,13 @@ pub struct TrainOptions {
     /// What the model starts from.
     pub backbone: Option<String>,
     /// The folds to cross-validate on. Without any, a light backbone gets five, and any other has
-    /// some rows held back.
+    /// some rows held out.
     pub folds: Option<FoldCount>,
     /// A class to tell from all the others, which then count as one.
     pub against_rest: Option<String>,
     /// What the model minimises.
     pub loss: Option<String>,
-    /// The source of all randomness.
+    /// The random seed.
     pub seed: Option<u64>,
     /// The arithmetic that transformers read with: `auto`, `f32` or `int8`.
     pub precision: Option<String>,

@@ -15,20 +15,20 @@ use crate::model::thresholds;
 /// Fewer labelled rows say nothing of a temperature or an accuracy.
 pub const MIN_HELD_BACK: usize = 20;
 
-/// The most held-back logits that a model keeps, so that its file stays small.
+/// The most held-out logits that a model keeps, so that its file stays small.
 const KEPT_LOGITS: usize = 100_000;
 
 /// A model's logits for labelled rows that it did not learn from.
 pub struct HeldOut {
     pub logits: Matrix,
-    /// Unless the task is several-of-n, an empty one is a label that is none of the classes.
+    /// Unless the task is multi-label, an empty one is a label that is none of the classes.
     pub gold: Vec<LabelSet>,
     /// Completes the sentence "calibrated on …".
     pub source: String,
 }
 
 impl HeldOut {
-    /// The share of the rows that have the commonest label: the accuracy of guessing.
+    /// The share of the rows that have the most common label: the accuracy of guessing.
     pub fn baseline(&self) -> f64 {
         let mut counts: HashMap<&LabelSet, usize> = HashMap::new();
         self.gold.iter().for_each(|label| *counts.entry(label).or_default() += 1);
@@ -169,7 +169,7 @@ enum Credit {
     Replaces,
 }
 
-/// The evidence for a blend, which has no held-back rows and whose confidences spread otherwise than
+/// The evidence for a blend, which has no held-out rows and whose confidences spread otherwise than
 /// its teacher's. Given both's decisions on some rows, the threshold is moved so that the estimate
 /// there is the teacher's, plus what is gained or lost on the labels that change.
 fn carried_over(

@@ -45,7 +45,7 @@ pub struct ModelConfig {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub aspects: Vec<String>,
     pub(crate) members: Vec<Member>,
-    /// Of the members' mixed logits. A model that was adapted to a corpus has no held-back rows,
+    /// Of the members' mixed logits. A model that was adapted to a corpus has no held-out rows,
     /// unless it was then calibrated on the user's labels.
     pub calibration: Option<Calibration>,
     /// For such a model, what carries its teacher's estimates of the classes' shares over to it.
@@ -304,7 +304,7 @@ impl ModelConfig {
         Decider { kind: self.task.kind, temperature, tuning: self.tuning.clone() }
     }
 
-    /// Takes the evidence from the calibration's own held-back rows, if it has any.
+    /// Takes the evidence from the calibration's own held-out rows, if it has any.
     pub(crate) fn weigh_held_back(&mut self) {
         let (rule, is_public) = (self.decider(), self.is_from_public_sets());
         let rows = self.calibration.iter().flat_map(|calibration| &calibration.held_back);

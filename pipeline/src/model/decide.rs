@@ -16,7 +16,7 @@ pub struct Decision {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Tuning {
-    /// For several-of-n: the probability from which a class is claimed; by default a half.
+    /// For multi-label: the probability from which a class is claimed; by default a half.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub thresholds: Vec<f32>,
     /// For ordered classes: what an error on a row of each costs; by default the same.
@@ -112,8 +112,8 @@ impl Decider {
     }
 }
 
-/// The logits as rows that each have one right answer. A several-of-n row becomes a question of
-/// no or yes for each class, so that what is fitted or measured for one-of-n serves it too.
+/// The logits as rows that each have one right answer. A multi-label row becomes a question of
+/// no or yes for each class, so that what is fitted or measured for single-label serves it too.
 pub fn questions(kind: TaskKind, logits: &Matrix) -> Matrix {
     if kind != TaskKind::Several {
         return logits.clone();

@@ -10,7 +10,7 @@ use crate::model::decide::Decision;
 /// The chance variation, at 95%, of the sets on which [`MARGIN_ACROSS_DOMAINS`] was measured.
 const NOISE_IN_MARGIN: f64 = 0.06;
 
-/// What held-back rows show of a model.
+/// What held-out rows show of a model.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Evidence {
     /// The share of them that it labels rightly.
@@ -23,7 +23,7 @@ pub struct Evidence {
     /// Whether they are from public sets, and not from the user's own labels.
     #[serde(default)]
     pub is_public: bool,
-    /// Whether they were held back in turn, by cross-validation.
+    /// Whether they were held out by cross-validation.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_from_folds: bool,
 }
@@ -53,7 +53,7 @@ impl Evidence {
         }
     }
 
-    /// For a model with no held-back rows, whose mean confidence has matched its accuracy on public
+    /// For a model with no held-out rows, whose mean confidence has matched its accuracy on public
     /// sets. These are its decisions on some rows of the corpus.
     pub(crate) fn of_confidence(decisions: &[Decision]) -> Self {
         let confidence: Vec<f32> = decisions.iter().map(|row| row.confidence).collect();
@@ -95,7 +95,7 @@ impl Evidence {
             let rows = if self.is_from_folds { self.rows / 2 } else { self.rows }.min(answers.rows);
             let right = (estimate * rows as f64).round() as usize;
             let [low, high] = wilson(right, rows).unwrap_or([0.0, 1.0]);
-            // The less the rows are like those held back, the less the estimate can be trusted.
+            // The less the rows are like those held out, the less the estimate can be trusted.
             let doubt = (self.accuracy - estimate) / 2.0;
             (estimate, [low - doubt, high + doubt])
         };

@@ -17,7 +17,7 @@ const REMEMBERED: usize = 1 << 17;
 /// What a model says of one row. For a blank row it is empty, and its numbers are 0.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prediction {
-    /// The row's classes: exactly one, unless the task is several-of-n.
+    /// The row's classes: exactly one, unless the task is multi-label.
     pub labels: Vec<String>,
     /// The probability that the label is right.
     pub confidence: f32,
@@ -45,7 +45,7 @@ impl Prediction {
         if kind == TaskKind::Several { Holds::List } else { Holds::Text }
     }
 
-    /// The label as a cell of a table: a list, if the task is several-of-n.
+    /// The label as a cell of a table: a list, if the task is multi-label.
     pub fn label_cell(&self, kind: TaskKind) -> Value {
         match kind {
             TaskKind::Several => Value::List(self.labels.clone()),

@@ -72,7 +72,7 @@ pub struct Tally {
     pub tokens: u64,
     /// Those outside the model's vocabulary.
     pub unknown_tokens: u64,
-    /// Rows by class. In a several-of-n task, a row counts for each of its classes.
+    /// Rows by class. In a multi-label task, a row counts for each of its classes.
     pub labels: BTreeMap<String, usize>,
     /// For a regression: its numbers.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,7 +80,7 @@ pub struct Tally {
     /// The mean over the rows that have a label.
     pub mean_confidence: Option<f64>,
     /// The share of labels that are right, estimated from how sure the model is here and was on
-    /// held-back rows. `None` if it is uncalibrated, or the rows are too few.
+    /// held-out rows. `None` if it is uncalibrated, or the rows are too few.
     pub estimated_accuracy: Option<f64>,
     /// The least and the most that this share is likely to be.
     pub accuracy_range: Option<[f64; 2]>,

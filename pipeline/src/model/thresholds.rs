@@ -1,8 +1,8 @@
-//! The thresholds of a several-of-n task, tuned on held-back rows.
+//! The thresholds of a multi-label task, tuned on held-out rows.
 
 use textassay_core::LabelSet;
 
-/// A class with fewer held-back rows keeps the threshold that suits all classes together.
+/// A class with fewer held-out rows keeps the threshold that suits all classes together.
 const MIN_ROWS: usize = 10;
 
 /// Rows that were rightly claimed, and the claimed and the true rows together.

@@ -157,7 +157,7 @@ pub struct Blend {
     /// Whether the weight shrinks for a student that follows its teacher poorly.
     pub evidence: bool,
     /// The share of the student's lead that counts where it backs the teacher's label.
-    /// Unless set, a tenth for one-of-n tasks and all of it for the other kinds.
+    /// Unless set, a tenth for single-label tasks and all of it for the other kinds.
     pub agreement: Option<f32>,
     /// For a cascade: the share of rows, those that the student is least sure of, that the teacher reads.
     pub unsure: Option<f64>,

@@ -23,7 +23,7 @@ const USUAL_VARIANCE: f32 = 0.6;
 /// The rows on which that is measured.
 const ENOUGH_FOR_VARIANCE: usize = 500;
 
-/// A head on a few labels is less sure than it should be, and a [`Draft`] is not calibrated.
+/// A head on a few labels is less confident than it should be, and a [`Draft`] is not calibrated.
 const DRAFT_TEMPERATURE: f32 = 0.5;
 
 /// A model that has just been trained.

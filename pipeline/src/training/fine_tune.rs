@@ -32,7 +32,7 @@ pub struct FineTuning {
     pub held_back: usize,
     /// The share of those that it labels rightly.
     pub held_back_accuracy: Option<f64>,
-    /// The share of those that have the commonest label: the accuracy of guessing.
+    /// The share of those that have the most common label: the accuracy of guessing.
     pub held_back_baseline: Option<f64>,
     /// For a regression, in place of those two: how near its numbers are on those rows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -66,24 +66,24 @@ impl FineTuning {
     pub(crate) fn warn_if_weak(&self, job: &Job) {
         if let Some(fit) = &self.fit {
             if fit.mean_absolute_error >= fit.baseline_error {
-                job.warn("on the held-back rows the model is no nearer than always giving the median; it needs more rows, more epochs or another `backbone=`");
+                job.warn("on the held-out rows the model is no better than always predicting the median; it needs more rows, more epochs or another `backbone=`");
             }
             return;
         }
         if let Some(whole) = self.spans.last() {
             if whole.f1 < WEAK_F1 {
-                job.warn("the model finds few of the held-back spans; it needs more rows, more epochs or another `backbone=`");
+                job.warn("the model finds few of the held-out spans; it needs more rows, more epochs or another `backbone=`");
             }
             return;
         }
         match self.held_back_accuracy.zip(self.held_back_baseline) {
             Some((accuracy, baseline)) if accuracy <= baseline => job.warn(format!(
-                "the model is right on {:.0}% of the held-back reference rows, no better than always naming the commonest label; \
+                "the model is right on {:.0}% of the held-out reference rows, no better than always predicting the most common label; \
                  it needs more rows, more epochs or another `backbone=`",
                 100.0 * accuracy
             )),
             Some(_) => {}
-            None => job.warn("too few labelled rows were held back, so the model's accuracy is unknown and its confidence uncalibrated"),
+            None => job.warn("too few labelled rows were held out, so the model's accuracy is unknown and its confidence uncalibrated"),
         }
     }
 }
@@ -164,7 +164,7 @@ impl<'a> Reference<'a> {
         let (rows, held_back) = split::hold_back(self.rows, share, self.seed);
         let learned = Self { rows, ..self };
         let (mut model, training) = learned.learn(learner, job)?;
-        let source = format!("{} held-back rows of {}", held_back.len(), learned.name);
+        let source = format!("{} held-out rows of {}", held_back.len(), learned.name);
         let held_out = (!held_back.is_empty())
             .then(|| examine(&model, &held_back, source, "calibrating", job))
             .transpose()?;

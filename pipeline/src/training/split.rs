@@ -122,7 +122,7 @@ impl SharedTexts {
         folds.iter().all(|fold| has_every_class(rows, &self.apart_from(fold))).then_some(folds)
     }
 
-    /// The rows to learn from, and about `share` of them held back. Those that have one text from each
+    /// The rows to learn from, and about `share` of them held out. Those that have one text from each
     /// side are in neither.
     fn hold_back(&self, rows: &[(Row, LabelSet)], share: f64) -> Option<[LabelledRows; 2]> {
         let is_drawn = |&key: &u64| (key as f64) < share.sqrt() * u64::MAX as f64;
@@ -139,13 +139,13 @@ fn has_every_class(rows: &[(Row, LabelSet)], positions: &[usize]) -> bool {
     !positions.is_empty() && rows.iter().flat_map(|row| &row.1).all(|it| present.contains(it))
 }
 
-/// The share of so many `rows` that is held back, where `share` is asked for.
+/// The share of so many `rows` that is held out, where `share` is asked for.
 pub fn capped(share: f64, rows: usize) -> f64 {
     share.min(MAX_HELD_BACK as f64 / rows as f64)
 }
 
-/// The rows to learn from, and about `share` of them held back. Equal texts fall on one side, and
-/// no class is held back whole.
+/// The rows to learn from, and about `share` of them held out. Equal texts fall on one side, and
+/// no class is held out whole.
 pub fn hold_back(rows: LabelledRows, share: f64, seed: u64) -> (LabelledRows, LabelledRows) {
     let share = capped(share, rows.len());
     if let Some(shared) = SharedTexts::find(&rows, seed) {

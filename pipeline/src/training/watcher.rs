@@ -68,7 +68,7 @@ impl Observer for Watcher<'_> {
         self.checkpoint = Checkpoint::of(self.job, identity)?;
         let Some(checkpoint) = &self.checkpoint else { return Ok(()) };
         if let Some(history @ History { steps, total, .. }) = checkpoint.read(read)? {
-            self.job.say(&format!("training: going on after step {steps} of {total}"));
+            self.job.say(&format!("training: resuming after step {steps} of {total}"));
             (self.history, self.restored) = (history, steps);
         }
         Ok(())

@@ -11,7 +11,7 @@ use crate::{Map, Set};
 
 const STOP_WORDS: [&str; 8] = ["the", "be", "to", "of", "and", "that", "have", "with"];
 
-/// For runs of so many words, the most of a text that the commonest may fill.
+/// For runs of so many words, the most of a text that the most common may fill.
 const COMMONEST: [(usize, f64); 3] = [(2, 0.2), (3, 0.18), (4, 0.16)];
 /// The same for all the runs that have come before.
 const REPEATED: [(usize, f64); 6] =
@@ -88,7 +88,7 @@ pub fn repetition(text: &str, words: &[&str]) -> Option<String> {
             (*count, Reverse(*first))
         };
         let (count, Reverse(at)) = starts(size).map(count).max()?;
-        let wording = format!("of it is its commonest run of {size} words");
+        let wording = format!("of it is its most common run of {size} words");
         if let broken @ Some(_) =
             over(count * (letters(at, size) + size - 1), length, limit, &wording)
         {

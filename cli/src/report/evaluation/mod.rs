@@ -72,7 +72,7 @@ fn verdict(result: &Evaluation) -> String {
             percent(result.micro.precision)
         ),
         _ => format!(
-            "{accuracy} of the labels are right ({range}), against {baseline} for always naming the commonest class."
+            "{accuracy} of the labels are right ({range}), against {baseline} for always predicting the most common class."
         ),
     };
     let missed = result
@@ -92,7 +92,7 @@ fn verdict(result: &Evaluation) -> String {
         "The confidence is right on average, but too high on some rows and too low on others."
             .to_owned()
     } else {
-        let way = if excess > 0.0 { "surer" } else { "less sure" };
+        let way = if excess > 0.0 { "more confident" } else { "less confident" };
         format!(
             "The model is {way} than it should be: it expects {mean} of the rows to be right, and {accuracy} are."
         )
@@ -104,14 +104,14 @@ fn curves(page: &mut Page, result: &Evaluation) {
     let mut drawn: Vec<_> =
         result.classes.iter().filter(|name| result.roc.contains_key(*name)).collect();
     let mut caption =
-        "Each cut on a class's probability is a point. Nearer the top left is better.".to_owned();
+        "Each point is a threshold on a class's probability. Closer to the top left is better.".to_owned();
     if drawn.len() > MAX_CURVES {
         drawn.sort_by_key(|name| Reverse(result.by_class[*name].scores.support));
         drawn.truncate(MAX_CURVES);
-        caption += &format!(" These are the {MAX_CURVES} commonest classes.");
+        caption += &format!(" These are the {MAX_CURVES} most common classes.");
     }
     let plot = Plot::new(
-        Axis::share("Other rows wrongly taken in"),
+        Axis::share("False positive rate"),
         Axis::share("Rows of the class found"),
     );
     let plot = drawn.iter().fold(plot, |plot, &name| plot.line(name, result.roc[name].clone()));
@@ -126,10 +126,10 @@ fn confidence(page: &mut Page, result: &Evaluation) {
         result.reliability.first().map_or(0.0, |bin| (bin.confidence * 10.0).floor() / 10.0);
     page.card(
         "Confidence against accuracy",
-        "Each dot is the rows of about one confidence. Below the line, the model is too sure.",
+        "Each dot is a bin of rows with similar confidence. Below the line, the model is overconfident.",
         Plot::new(Axis::share("Confidence").zoomed(), Axis::share("Labels that are right"))
             .dots("rows, with a 95% interval", dots)
-            .guide("as sure as it is right", [lowest; 2], [1.0; 2]),
+            .guide("perfect calibration", [lowest; 2], [1.0; 2]),
     );
     let half = result.kept.iter().find(|kept| kept.share >= 0.5).filter(|kept| kept.share < 1.0);
     let caption = half.map(|half| {
@@ -142,10 +142,10 @@ fn confidence(page: &mut Page, result: &Evaluation) {
     let dots =
         result.kept.iter().filter_map(|kept| Some(([kept.share, kept.accuracy], kept.interval?)));
     page.card(
-        "Keeping only the surest rows",
+        "Keeping only the most confident rows",
         &caption.unwrap_or_default(),
         Plot::new(
-            Axis::share("Rows kept, the surest first"),
+            Axis::share("Rows kept, most confident first"),
             Axis::share("Labels that are right").zoomed(),
         )
         .dots("rows kept, with a 95% interval", dots)

@@ -102,9 +102,9 @@ impl ProfileReport<'_> {
             let grades = shares(&profile.reading_ease, profile.english);
             page.card("Rows by reading ease", "In Flesch's grades.", grades);
         }
-        let caption = "Rare words, and names in small letters, may be among them.";
+        let caption = "Rare words, and names in lower case, may be among them.";
         page.card("Misspelt words", caption, counts(&profile.top_misspelt));
-        let caption = "Acronyms, and words that are cut short.";
+        let caption = "Acronyms, and abbreviations.";
         page.card("Abbreviations", caption, counts(&profile.top_abbreviations));
         let quote = |Fault { rule, sentences, example }: &Fault| {
             Quote::new(example, &format!("{rule}: {}", several(*sentences, "sentence")))
@@ -120,7 +120,7 @@ impl ProfileReport<'_> {
 
 fn add_model(model: &ModelProfile, page: &mut Page) {
     page.section(&format!("The model for {}", model.task));
-    let caption = "Counted labels, which lean away from the true shares; `quantify` corrects them.";
+    let caption = "Counts of labels, which can differ from the true shares; `quantify` corrects them.";
     page.card("Its labels", caption, balance(&model.balance));
     let edge = |at: usize| at as f64 / model.confidences.len() as f64;
     let bins = model.confidences.iter().enumerate();

@@ -17,7 +17,7 @@ use crate::sparse::{self, Entry};
 const ENGLISH: &str = include_str!("function_words.txt");
 /// A list fits a corpus if it holds this share of its running words.
 const COVERAGE: f64 = 0.2;
-/// Where no list fits, this many of the commonest words stand in for one.
+/// Where no list fits, this many of the most common words stand in for one.
 const COMMONEST: usize = 100;
 
 const LONGEST_WORD: usize = 14;

@@ -35,7 +35,7 @@ impl Vectors {
         let (spellings, values) = textassay_vectors::read(file, limit)?;
         ensure!(!spellings.is_empty(), "{} holds no word vectors", file.display());
         let width = values.len() / spellings.len();
-        // Texts are read in lower case, and a file lists the commonest spelling first.
+        // Texts are read in lower case, and a file lists the most common spelling first.
         let (mut seen, mut words, mut table) = (HashSet::new(), Vec::new(), Vec::new());
         for (spelling, vector) in spellings.iter().zip(values.chunks_exact(width)) {
             if seen.insert(spelling.to_lowercase()) {

@@ -39,7 +39,7 @@ pub struct Settings {
     pub learning_rate: f32,
     /// For fastText: whether words under `min_count` get a vector too, from their n-grams.
     pub rare_words: bool,
-    /// The source of all randomness.
+    /// The random seed.
     pub seed: u64,
 }
 

@@ -49,7 +49,7 @@ pub struct ScoreOptions {
     pub augment: Option<Vec<String>>,
     /// What the student minimises.
     pub loss: Option<String>,
-    /// The source of all randomness.
+    /// The random seed.
     pub seed: Option<u64>,
     /// The arithmetic that transformers read with: `auto`, `f32` or `int8`.
     pub precision: Option<String>,

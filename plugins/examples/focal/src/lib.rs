@@ -38,7 +38,7 @@ impl Loss for Focal {
                 let target = match label {
                     Label::Class(right) => f32::from(class == *right),
                     Label::Distribution(probabilities) => probabilities[class],
-                    Label::Several(_) => bail!("it does not serve several-of-n tasks"),
+                    Label::Several(_) => bail!("it does not serve multi-label tasks"),
                 };
                 let doubt = (-log.exp_m1()).max(1e-12);
                 let share = weight * target * doubt.powf(self.gamma);

@@ -1,5 +1,5 @@
 //! QuaNet (Esuli, Moreo and Sebastiani 2018): a network that learns to correct the simple estimates,
-//! from samples of the held-back rows at every prevalence.
+//! from samples of the held-out rows at every prevalence.
 //!
 //! It differs from the paper in three ways. It reads no document embeddings, since scored rows have
 //! none. The sorted rows are averaged in a fixed number of slices, so any number of rows takes the same
@@ -36,7 +36,7 @@ pub struct QuaNet {
 }
 
 impl QuaNet {
-    /// Trains on the probabilities of each class's held-back rows, for a model with this `prior`. The
+    /// Trains on the probabilities of each class's held-out rows, for a model with this `prior`. The
     /// same rows always give the same network.
     pub fn train(held_back: &[Matrix], prior: &[f64]) -> Self {
         let classes = held_back.len();
@@ -63,7 +63,7 @@ impl QuaNet {
     }
 }
 
-/// What the model makes of each class's held-back rows.
+/// What the model makes of each class's held-out rows.
 #[derive(Clone, Debug)]
 struct Rates {
     /// For each true class, the share of its rows that got each label.
@@ -117,7 +117,7 @@ fn slices(rows: &Matrix, class: usize) -> Matrix {
     Matrix::of_rows(2, (0..SLICES).map(slice))
 }
 
-/// Held-back rows at random shares, and those shares.
+/// Held-out rows at random shares, and those shares.
 fn draw_sample(held_back: &[Matrix], random: &mut Generator) -> (Matrix, Vec<f64>) {
     let size = random.random_range(SAMPLE_ROWS[0].ln()..SAMPLE_ROWS[1].ln()).exp();
     // Exponential weights make all shares equally likely. The power favours the lopsided ones, since

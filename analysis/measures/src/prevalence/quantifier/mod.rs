@@ -12,7 +12,7 @@ use super::normalised;
 use super::quanet::QuaNet;
 use crate::auc;
 
-/// Fewer held-back rows of a class say too little of the errors made on it.
+/// Fewer held-out rows of a class say too little of the errors made on it.
 pub const MIN_OF_A_CLASS: usize = 10;
 
 /// The standard errors by which a model must beat guessing before its errors are adjusted for.
@@ -26,7 +26,7 @@ pub enum Method {
     Cc,
     /// The mean probability.
     Pcc,
-    /// The count, adjusted by the errors on held-back rows.
+    /// The count, adjusted by the errors on held-out rows.
     Acc,
     /// The mean probability, adjusted likewise.
     Pacc,
@@ -55,13 +55,13 @@ impl Method {
     }
 }
 
-/// What an adapted model knows in place of held-back rows: see [`Quantifier::hand_on`].
+/// What an adapted model knows in place of held-out rows: see [`Quantifier::hand_on`].
 pub type Priors = BTreeMap<Method, Vec<f32>>;
 
 /// What is known of a model's errors. The default knows nothing, and can only count.
 #[derive(Clone, Debug, Default)]
 pub struct Quantifier {
-    /// The probabilities of each class's held-back rows; none unless every class has enough.
+    /// The probabilities of each class's held-out rows; none unless every class has enough.
     held_back: Vec<Matrix>,
     /// Whether chance could explain how well it ranks those.
     may_be_guessing: bool,
@@ -104,7 +104,7 @@ impl Quantifier {
         }
     }
 
-    /// Trains [`Method::Quanet`] on the held-back rows, if there are enough. It takes a second or two.
+    /// Trains [`Method::Quanet`] on the held-out rows, if there are enough. It takes a second or two.
     pub fn train_quanet(&mut self) {
         if !self.held_back.is_empty() && !self.may_be_guessing {
             self.quanet = Some(QuaNet::train(&self.held_back, &self.priors[&Method::Emq]));
@@ -146,7 +146,7 @@ impl Quantifier {
     /// The priors for a model that was adapted from this one, given both's probabilities for the
     /// same rows of a corpus.
     ///
-    /// A student has no held-back rows, and leans towards the classes that are common in its
+    /// A student has no held-out rows, and leans towards the classes that are common in its
     /// corpus, so its teacher's error rates do not hold for it. The teacher's own estimates do. For
     /// each method this finds the prior with which expectation maximisation on the student repeats
     /// that estimate, and so carries it to any other set of rows.

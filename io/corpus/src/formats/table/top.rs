@@ -177,7 +177,7 @@ impl Top {
         self.rows.iter().filter(|row| row.cells.len() == width).count()
     }
 
-    /// The commonest number of cells; of two as common, the one seen later.
+    /// The most common number of cells; of two as common, the one seen later.
     pub fn usual_width(&self) -> usize {
         let widths = self.rows.iter().map(|row| row.cells.len());
         widths.max_by_key(|&width| self.count_of_width(width)).unwrap_or(0)

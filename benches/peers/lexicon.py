@@ -1,8 +1,7 @@
 """Measures the `lexicon` backbone beside vaderSentiment, and same-author verification.
 
-    python benches/peers/lexicon.py DATA TEXTASSAY
-
-Needs vaderSentiment, scikit-learn and zstandard.
+`cargo xtask eval-lexicon DIR` runs it. docs/lexicon.md and docs/authorship.md have
+the results.
 """
 
 import itertools

@@ -55,6 +55,12 @@ enum Job {
     EvalLabels(python::Script),
     /// Measure aspect sentiment and `extract`
     EvalAspects(python::Script),
+    /// Measure the lexicon beside vaderSentiment, and same-author verification
+    EvalLexicon(python::Script),
+    /// Measure word vectors beside gensim, and their alignment beside SciPy
+    EvalVectors(python::Script),
+    /// Measure QuaNet beside the other quantifiers
+    EvalQuantifiers(python::Script),
     /// Time the Python package beside the command line and transformers
     BenchPython(python::Script),
     /// Measure how time and memory grow with the rows
@@ -115,6 +121,9 @@ fn work(job: Job) -> Result<ExitCode> {
         Job::EvalModels(script) => script.run("checkpoints.py")?,
         Job::EvalLabels(script) => script.run("labels.py")?,
         Job::EvalAspects(script) => script.run("aspects.py")?,
+        Job::EvalLexicon(script) => script.run("lexicon.py")?,
+        Job::EvalVectors(script) => script.run("vectors.py")?,
+        Job::EvalQuantifiers(script) => script.run("quantifiers.py")?,
         Job::BenchPython(script) => script.run("package.py")?,
         Job::Scale(scale) => scale.run()?,
         Job::CheckInstall(check) => check.run()?,

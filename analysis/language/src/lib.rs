@@ -101,8 +101,8 @@ impl Languages {
         }
         let codes = Vec::from_iter(stretches.iter().filter_map(code_if_not_english));
         let count = |code: &&str| codes.iter().filter(|other| *other == code).count();
-        let most common = codes.iter().copied().max_by_key(count);
-        if let Some(code) = most common.filter(|_| 2 * codes.len() > stretches.len()) {
+        let most_common = codes.iter().copied().max_by_key(count);
+        if let Some(code) = most_common.filter(|_| 2 * codes.len() > stretches.len()) {
             *found.counts.entry(code).or_default() += rows.len() - told;
         }
         found

@@ -91,9 +91,9 @@ impl Labels {
             rows,
         };
         let agreeing = rows.iter().filter(|(_, given, it)| it.predicted == *given).count();
-        let most common = counts.into_iter().max().unwrap_or(0);
+        let most_common = counts.into_iter().max().unwrap_or(0);
         // A tenth of what guessing gets wrong is more than chance gives a model.
-        if agreeing <= most common + (rows.len() - most common) / 10 {
+        if agreeing <= most_common + (rows.len() - most_common) / 10 {
             job.warn("the models predict these labels hardly better than by guessing, so they cannot tell which are wrong");
         }
         LabelSummary {

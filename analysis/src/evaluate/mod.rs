@@ -111,7 +111,7 @@ fn run(corpus: &Corpus, options: &EvaluateOptions, job: &Job) -> Result<Evaluati
         mean_confidence: confidence.iter().copied().map(f64::from).sum::<f64>() / rows.len() as f64,
         absolute_error: counts.absolute_errors.map(|[plain, _]| plain),
         macro_absolute_error: counts.absolute_errors.map(|[_, by_class]| by_class),
-        baseline: rows.most common_share(),
+        baseline: rows.most_common_share(),
         intervals: known(exact.into_iter().chain(resampled)),
         task: scored.prefix().to_owned(),
         kind,

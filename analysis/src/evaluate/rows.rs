@@ -136,7 +136,7 @@ impl GoldRows {
     }
 
     /// The share of the rows that have the most common true label.
-    pub fn most common_share(&self) -> f64 {
+    pub fn most_common_share(&self) -> f64 {
         let mut sorted: Vec<_> = self.truth.iter().collect();
         sorted.sort_unstable();
         let most = sorted.chunk_by(|a, b| a == b).map(<[_]>::len).max().unwrap_or(0);

@@ -67,7 +67,7 @@ pub fn run_page(summary: &Summary) -> Result<String> {
 }
 
 /// Each class with its rows and their share, the most common first.
-fn most common_first(summary: &Summary) -> Vec<(&str, usize, f64)> {
+fn most_common_first(summary: &Summary) -> Vec<(&str, usize, f64)> {
     let share = |rows: usize| rows as f64 / summary.tally.labelled().max(1) as f64;
     let counts = summary.classes.iter().map(|class| (class.as_str(), summary.tally.labels[class]));
     let mut classes: Vec<_> = counts.map(|(class, rows)| (class, rows, share(rows))).collect();
@@ -79,7 +79,7 @@ fn verdict(summary: &Summary) -> String {
     if summary.tally.labelled() == 0 {
         return "Every row is blank, so none has a label.".to_owned();
     }
-    let given: Vec<_> = most common_first(summary).into_iter().filter(|it| it.1 > 0).collect();
+    let given: Vec<_> = most_common_first(summary).into_iter().filter(|it| it.1 > 0).collect();
     let found = match &given[..] {
         [] => "No row is given any of the classes".to_owned(),
         [(class, _, share), rest @ ..] => {
@@ -119,7 +119,7 @@ fn figures(page: &mut Page, summary: &Summary) {
 }
 
 fn shares(summary: &Summary) -> Block {
-    let mut classes = most common_first(summary);
+    let mut classes = most_common_first(summary);
     let rest = classes.split_off(classes.len().min(MAX_BARS));
     if summary.kind == TaskKind::Ordered {
         classes.sort_by_key(|(name, ..)| summary.classes.iter().position(|class| class == name));

@@ -41,8 +41,9 @@ mod table;
 pub use process::{main, run_command};
 pub use textassay_analysis::{
     self as analysis, CleanOptions, Cleaned, EvaluateOptions, FilterOptions, Issue, Keep,
-    ProfileOptions, Purpose, QuantifyOptions, RuleSet, SampleOptions, ScoredOptions, clean,
-    evaluate, evaluate_values, filter, profile, quantify, quantify_aspects, sample, QuantifiedAspects,
+    ProfileOptions, Purpose, QuantifiedAspects, QuantifyOptions, RuleSet, SampleOptions,
+    ScoredOptions, clean, evaluate, evaluate_values, filter, profile, quantify, quantify_aspects,
+    sample,
 };
 pub use textassay_core::*;
 pub use textassay_corpus::{

@@ -90,7 +90,7 @@ pub use row::Row;
 pub use tagging::{TaggedExample, TaggedSpan, WordReading};
 pub use task::{ReferenceSet, Task, TaskKind, TeacherSource};
 pub use task_spec::{LabelSet, NOT_MENTIONED, OTHER, TaskSpec};
-pub use unicode::{composed, is_emoji, is_letter, mojibake};
+pub use unicode::{composed, is_emoji, is_letter, mojibake, pieces};
 pub use values::ValueScale;
 
 #[doc(hidden)]

@@ -63,3 +63,31 @@ pub fn mojibake(text: &str) -> usize {
     };
     text.char_indices().filter(begins_one).count()
 }
+
+/// `text` in pieces of at most so many `bytes`, each with its start. They end before white space where
+/// there is any.
+pub fn pieces(text: &str, bytes: usize) -> impl Iterator<Item = (usize, &str)> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let rest = &text[start..];
+        let mut piece = &rest[..rest.floor_char_boundary(bytes.max(4))];
+        if piece.len() < rest.len() {
+            let space = piece.rfind(char::is_whitespace).filter(|&at| at > 0);
+            piece = &piece[..space.unwrap_or(piece.len())];
+        }
+        start += piece.len();
+        (!piece.is_empty()).then_some((start - piece.len(), piece))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn pieces_cover_a_text_and_split_no_word_that_fits_one() {
+        let text = "crème brûlée ".repeat(25) + &"é".repeat(100);
+        let pieces = Vec::from_iter(super::pieces(&text, 100));
+        assert_eq!(String::from_iter(pieces.iter().map(|it| it.1)), text);
+        assert!(pieces.iter().all(|(at, piece)| text[*at..].starts_with(piece)));
+        assert!(pieces[1..4].iter().all(|(_, piece)| piece.starts_with(' ')));
+    }
+}

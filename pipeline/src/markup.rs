@@ -11,7 +11,7 @@ static BREAK: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)</?(br|p) ?/?>").expect("a valid pattern"));
 
 /// The most bytes of a text that any model is given.
-const LONGEST: usize = 1 << 20;
+pub const LONGEST: usize = 1 << 20;
 
 pub(crate) fn shorten(text: &str) -> Cow<'_, str> {
     ends(text, LONGEST)
@@ -33,6 +33,11 @@ pub(crate) fn without_markup(row: &Row) -> Row {
     each_text(row, |text| {
         html_escape::decode_html_entities(&BREAK.replace_all(&shorten(text), " ")).into()
     })
+}
+
+/// `text` with a space for each byte of such a tag, so that no offset changes.
+pub(crate) fn blank_breaks(text: &str) -> Cow<'_, str> {
+    BREAK.replace_all(text, |tag: &regex::Captures| " ".repeat(tag[0].len()))
 }
 
 /// The row with its text and its pair changed alike.

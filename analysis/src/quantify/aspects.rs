@@ -42,7 +42,10 @@ pub fn quantify_aspects(
             let new = Vec::from_iter(shares.warnings.iter().filter(|it| !warnings.contains(it)));
             warnings.extend(new.into_iter().cloned());
             // One table shows them all.
-            if aspects.first().is_some_and(|(_, first): &(_, Quantified)| first.classes != shares.classes) {
+            if aspects
+                .first()
+                .is_some_and(|(_, first): &(_, Quantified)| first.classes != shares.classes)
+            {
                 return Ok(None);
             }
             aspects.push((prefix.to_owned(), shares));

@@ -3,7 +3,9 @@
 mod labels;
 mod options;
 
-use textassay_core::{Classes, ErrorContext, NOT_MENTIONED, Result, TaskKind, TaskSpec, bail, ensure};
+use textassay_core::{
+    Classes, ErrorContext, NOT_MENTIONED, Result, TaskKind, TaskSpec, bail, ensure,
+};
 use textassay_corpus::{Corpus, Record};
 
 pub use self::labels::classes_of;

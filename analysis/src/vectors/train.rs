@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use serde::Serialize;
-use textassay_core::{ErrorKind, OrKind, Result, Row};
+use textassay_core::{ErrorKind, OrKind, Result, Row, pieces};
 use textassay_corpus::{Corpus, Rows, TextColumns, Texts};
 use textassay_linear::Linear;
 use textassay_pipeline::{Job, Runtime, markup};
@@ -79,8 +79,10 @@ fn run(corpus: Corpus, options: &TrainOptions, job: &Job) -> Result<TrainSummary
     let mut tokens = Tokens::new()?;
     job.for_each_chunk("counting words", &texts, |chunk| {
         // The linear backbone must find every word of a text under the spelling that it gets here.
-        let split = |row: &Row| Linear::words(&markup::render(row).text);
-        let texts: Vec<_> = chunk.rows.par_iter().map(split).collect();
+        let split = |piece: &str| Linear::words(&markup::render(&Row::new(piece)).text);
+        // Rendering cuts a huge text, and a corpus may be a single line.
+        let all = chunk.rows.iter().flat_map(|row| pieces(&row.text, markup::LONGEST));
+        let texts: Vec<_> = Vec::from_iter(all).par_iter().map(|it| split(it.1)).collect();
         texts.iter().try_for_each(|words| tokens.add(words.iter()))
     })?;
     let (total, mut last_notice) = (tokens.total(), Instant::now());

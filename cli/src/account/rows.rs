@@ -50,10 +50,7 @@ pub fn filtered(result: &Filtered) -> Vec<String> {
                 counts.join(", ")
             ));
     }
-    lines.extend(account::count(
-        result.tied,
-        "tied at that score, and left out for coming later",
-    ));
+    lines.extend(account::count(result.tied, "tied at that score, and left out for coming later"));
     lines.extend(account::count(result.blank, "blank, and neither counted nor kept"));
     lines
 }

@@ -103,8 +103,10 @@ fn ranking(class: &str, Ranking { tiers, highest }: &Ranking) -> String {
     let close = if highest.len() > 1 { "too close to call between " } else { "" };
     let mut text = format!("Most {class}: {close}{}.", list(highest));
     if tiers.len() > 1 {
-        text +=
-            &format!("\n  Significant order: {}.", tiers.iter().map(list).collect::<Vec<_>>().join(" > "));
+        text += &format!(
+            "\n  Significant order: {}.",
+            tiers.iter().map(list).collect::<Vec<_>>().join(" > ")
+        );
     }
     text
 }

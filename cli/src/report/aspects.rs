@@ -65,7 +65,11 @@ pub fn page(summary: &Summary) -> Result<String> {
             let quote = |AspectExample { row, text, confidence }: &AspectExample| {
                 Quote::new(
                     text,
-                    &format!("Row {} · confidence {}", thousands(*row), percent(f64::from(*confidence))),
+                    &format!(
+                        "Row {} · confidence {}",
+                        thousands(*row),
+                        percent(f64::from(*confidence))
+                    ),
                 )
             };
             let examples = aspect.examples.get(*class).into_iter().flatten();

@@ -207,7 +207,9 @@ fn excerpts(page: &mut Page, findings: &Findings) {
                 quotes(&findings.worst),
             );
         }
-        None => page.card("Most confident", "These have the highest scores.", quotes(&findings.best)),
+        None => {
+            page.card("Most confident", "These have the highest scores.", quotes(&findings.best))
+        }
     }
     page.card(
         "Least confident",

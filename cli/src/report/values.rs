@@ -74,6 +74,10 @@ pub fn page(result: &ValueEvaluation, name: &str) -> Result<String> {
     let plot = Plot::new(Axis::number("The model's number"), Axis::number("The true value"));
     let caption =
         "The means of each tenth of the rows, from the model's lowest numbers to its highest.";
-    page.card("True against predicted values", caption, plot.line("", result.tenths.iter().copied()));
+    page.card(
+        "True against predicted values",
+        caption,
+        plot.line("", result.tenths.iter().copied()),
+    );
     page.render()
 }

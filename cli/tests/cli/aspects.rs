@@ -87,6 +87,16 @@ fn any_model_of_pairs_answers_a_list_of_aspects_as_it_answers_each() {
 }
 
 #[test]
+fn junk_scores_0_for_every_aspect() {
+    let desk = desk_with_model();
+    desk.write("new.csv", "text\nit was good\nn/a\n");
+    let summary = desk.json("predict new.csv --model model --aspects food,room -o out.jsonl");
+    assert_eq!(summary["junk"], 1);
+    let row = desk.rows("out.jsonl").pop().unwrap();
+    assert_eq!([&row["food_score"], &row["room_score"]], [0.0, 0.0]);
+}
+
+#[test]
 fn aspects_that_cannot_be_asked_are_refused() {
     let desk = desk_with_model();
     desk.ok("train pairs.csv --text text --label gold --backbone linear --save single");

@@ -157,7 +157,10 @@ fn the_class_for_other_rows_catches_them_whatever_it_is_called() {
     assert_eq!(lone["classes"], json!(["film", "rest"]));
     desk.refuses("score reviews.csv --other rest", &["--other is for classes of your own"]);
     desk.refuses("score reviews.csv --classes film,other --other rest", &["`rest` and `other`"]);
-    desk.refuses("score reviews.csv --classes low,high --kind ordered --other rest", &["single-label"]);
+    desk.refuses(
+        "score reviews.csv --classes low,high --kind ordered --other rest",
+        &["single-label"],
+    );
 }
 
 #[test]

@@ -71,3 +71,35 @@ fn a_missing_or_malformed_list_is_refused() {
     desk.write("list.csv", LIST.replace("-2", "minus two"));
     desk.refuses(&score, &["list.csv, line 5", "minus two"]);
 }
+
+#[test]
+fn a_negated_keyword_still_names_its_topic() {
+    let desk = desk();
+    desk.write("list.csv", "refund,billing\npassword,login\ncannot,login\n");
+    desk.write("rows.csv", "text\nI did not get my refund.\nI cannot get in.\nHello there.\n");
+    desk.ok(&format!(
+        "{SCORE} --recipe teacher --classes billing,login,other --prefix t -o out.jsonl"
+    ));
+    let labels = Vec::from_iter(desk.rows("out.jsonl").iter().map(|row| row["t_label"].clone()));
+    assert_eq!(labels, ["billing", "login", "other"]);
+}
+
+#[test]
+fn of_two_classes_a_text_without_listed_words_gets_the_more_common() {
+    let (desk, score) = (desk(), format!("{SCORE} --recipe teacher -o out.jsonl"));
+    for (word, class) in [("good", "positive"), ("bad", "negative")] {
+        desk.write("rows.csv", format!("text\nIt came on Monday.\nIt was {word}.\n"));
+        desk.ok(&score);
+        assert_eq!(desk.rows("out.jsonl")[0]["sentiment_label"], class);
+    }
+    let foreign = String::from_iter((0..30).map(|day| format!("Tag {day} war gut.\n")));
+    desk.write("rows.csv", format!("text\n{foreign}"));
+    desk.refuses(&score, &["no word of the list"]);
+}
+
+#[test]
+fn the_output_does_not_replace_the_list() {
+    let desk = desk();
+    desk.refuses(&format!("{SCORE} --recipe teacher -o list.csv"), &["also an input"]);
+    assert_eq!(desk.read("list.csv"), LIST);
+}

@@ -54,7 +54,7 @@ fn opinions_are_learned_and_found_in_texts_of_any_length() {
     assert!(number(&summary["spans"][2]["f1"]) > 0.8, "{summary}");
     assert!(desk.read("model/report.html").contains("triplets"));
 
-    let long = "The food was great but the staff was rude . Ünïcödé 🦑 ! ".repeat(300);
+    let long = "The food was great but the staff was rude .<br />Ünïcödé 🦑 ! ".repeat(300);
     let texts = [&long, "", "we like it"].map(|text| format!("{}\n", json!({"text": text})));
     desk.write("new.jsonl", texts.concat());
     let summary = desk.json("extract new.jsonl --model model -o found.jsonl");
@@ -69,6 +69,10 @@ fn opinions_are_learned_and_found_in_texts_of_any_length() {
     }
     assert_eq!(right, 600);
     assert!(rows.iter().any(|row| row["text"] == "" && row["span_text"].is_null()));
+
+    desk.write("accent.txt", "the foode\u{301} was good but the staff\u{301} was bad .\n");
+    desk.ok("extract accent.txt --model model -o accent.jsonl");
+    assert!(desk.rows("accent.jsonl").iter().any(|row| row["span_text"] == "staff\u{301}"));
 
     desk.ok("extract new.jsonl --model model --threads 1 -o again.jsonl");
     assert_eq!(desk.read("again.jsonl"), desk.read("found.jsonl"));
@@ -115,6 +119,7 @@ fn a_model_or_an_option_of_the_wrong_kind_is_refused() {
     desk.refuses("extract marked.jsonl --model texts", &["predict", "--span"]);
     let plain = "train marked.jsonl --label gold --save other --span start,end";
     desk.refuses(&format!("{plain} --backbone linear"), &["transformer"]);
+    desk.refuses("extract marked.jsonl --model model --text text --text gold", &["one column"]);
     desk.refuses(&format!("{TRAIN} tiny --folds 3"), &["--folds"]);
     desk.refuses(&format!("train marked.jsonl --label gold --save other {OPINION}"), &["--span"]);
     desk.refuses("train marked.jsonl --label gold --save other --span start", &["two columns"]);

@@ -161,3 +161,11 @@ fn a_bad_dictionary_or_file_of_vectors_is_refused_with_its_line() {
     desk.refuses("vectors align es.vec en.vec -o en.vec", &["also an input"]);
     desk.refuses("vectors near es.vec pero", &["no vector for `pero`", "did you mean `perro`"]);
 }
+
+#[test]
+fn every_word_of_a_corpus_on_one_line_is_read() {
+    let desk = Desk::new();
+    desk.write("line.txt", "alpha beta gamma delta ".repeat(60_000));
+    let summary = desk.json("vectors train line.txt --epochs 1 --dimensions 2 -o line.vec");
+    assert_eq!(summary["tokens"], 240_000);
+}

@@ -56,15 +56,34 @@ pub fn of_tree(folder: &Path) -> Result<String> {
     of_value(&digests)
 }
 
+/// The files and folders that a component's options name, also in tables within them.
+pub fn paths_in(options: &Options) -> Vec<&Path> {
+    let paths = options.values().flat_map(|value| match value {
+        Value::Object(table) => paths_in(table),
+        other => Vec::from_iter(other.as_str().map(Path::new)),
+    });
+    paths.filter(|path| path.is_file() || path.is_dir()).collect()
+}
+
 /// Of a component's options, and of whatever files they name.
 pub fn of_options(options: &Options) -> Result<String> {
-    let paths = options.values().filter_map(Value::as_str).map(Path::new);
-    let files = paths.filter(|path| path.is_file() || path.is_dir()).map(of_path);
+    let files = paths_in(options).into_iter().map(of_path);
     of_value(&(options, files.collect::<Result<Vec<_>>>()?))
 }
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_file_that_an_inner_option_names_counts() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let options = serde_json::json!({"view": {"lexicon": {"file": file.path()}}});
+        let digest = |words| {
+            std::fs::write(file.path(), words).unwrap();
+            super::of_options(options.as_object().unwrap()).unwrap()
+        };
+        assert_ne!(digest("good"), digest("bad"));
+    }
+
     #[test]
     fn a_change_in_an_inner_folder_changes_the_digest_of_a_tree() {
         let folder = tempfile::tempdir().unwrap();

@@ -76,6 +76,14 @@ impl Head {
         head
     }
 
+    /// Makes `amount` the intercept of one class, and 0 that of the others.
+    pub(crate) fn favour(&mut self, class: usize, amount: f32) {
+        let start = self.weights[0].len() - self.width();
+        for (at, intercept) in self.weights[0][start..].iter_mut().enumerate() {
+            *intercept = if at == class { amount } else { 0.0 };
+        }
+    }
+
     /// Has a head of one class give what `scale` makes of its outputs.
     pub(crate) fn rescale(&mut self, scale: ValueScale) {
         for weights in &mut self.weights {

@@ -166,7 +166,9 @@ impl Embedder for AspectJudge {
             (verdicts, tokens) = self.judge(texts, &statements)?;
             mentions = verdicts.rows().map(|it| (it[0] - MENTION.0) / MENTION.1).collect();
         }
-        let judged = Vec::from_iter((0..texts.len()).filter(|&at| !self.asks_mention || mentions[at] > UNMENTIONED));
+        let judged = Vec::from_iter(
+            (0..texts.len()).filter(|&at| !self.asks_mention || mentions[at] > UNMENTIONED),
+        );
         let statements = judged.iter().flat_map(|&at| polarities(aspect(at)).map(|it| (at, it)));
         let (verdicts, counts) = self.judge(texts, &Vec::from_iter(statements))?;
 

@@ -86,14 +86,21 @@ impl BackboneComponent for Transformer {
             blueprint.classify_tokens().with_context(name)?;
         }
         let plan = Plan::new(options.precision, &device, &blueprint)?;
-        let usual = match start {
-            Start::Untrained { .. } => Some(TRAINING_WINDOW),
-            Start::Checkpoint(_) => None,
-            Start::Saved(_) => optional_json(&files, TOKENIZER_SETTINGS)?["model_max_length"]
-                .as_u64()
-                .map(|it| it as usize),
+        let saved = || -> Result<_> {
+            let size = optional_json(&files, TOKENIZER_SETTINGS)?["model_max_length"].as_u64();
+            Ok(size.map(|it| blueprint.window().min(it as usize)))
         };
-        let size = options.window.or(usual.map(|size| size.min(blueprint.window())));
+        let size = match start {
+            Start::Untrained { .. } => {
+                options.window.or(Some(TRAINING_WINDOW.min(blueprint.window())))
+            }
+            // A token classifier is saved with the window that it learned, and reads a text in many.
+            _ if blueprint.config.is_per_token()? => {
+                options.window.into_iter().chain(saved()?).min()
+            }
+            Start::Checkpoint(_) => options.window,
+            Start::Saved(_) => options.window.or(saved()?),
+        };
         let tokenizer = load_tokenizer(&files)?;
         let answers = is_reranker.then(|| reranker::answers(&tokenizer, &blueprint)).transpose()?;
         let window = match is_reranker {

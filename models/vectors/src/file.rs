@@ -2,7 +2,7 @@
 
 use std::fmt::Write as _;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -13,6 +13,10 @@ use crate::Vectors;
 /// The lines that are parsed or formatted at once.
 const LINES: usize = 4096;
 
+/// The most numbers in a vector, and the most bytes in a line.
+const WIDEST: usize = 4096;
+const LONGEST: usize = 32 * WIDEST;
+
 const FORMAT: &str = "a line must be a word and its numbers, as in a GloVe, word2vec or fastText \
                       text file; unpack a compressed file, and convert a binary one";
 
@@ -22,13 +26,19 @@ pub fn read(path: &Path, limit: usize) -> Result<(Vec<String>, Vec<f32>)> {
     read().with_context(|| format!("cannot read the vectors in {}", path.display()))
 }
 
-fn parse(file: impl BufRead, limit: usize) -> Result<(Vec<String>, Vec<f32>)> {
+fn parse(mut file: impl BufRead, limit: usize) -> Result<(Vec<String>, Vec<f32>)> {
     // word2vec cuts long words in the middle of a character.
     let text = |bytes| {
         String::from_utf8(bytes)
             .unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into())
     };
-    let lines = (1..).zip(file.split(b'\n')).map(|(number, line)| Ok((number, text(line?))));
+    let mut read_line = |number: usize| -> Result<Option<(usize, String)>> {
+        let mut line = Vec::new();
+        let length = (&mut file).take(LONGEST as u64).read_until(b'\n', &mut line)?;
+        ensure!(length < LONGEST, "line {number} is too long: {FORMAT}");
+        Ok((length > 0).then(|| (number, text(line))))
+    };
+    let lines = (1..).map_while(|number| read_line(number).transpose());
     let is_blank =
         |line: &Result<(usize, String)>| line.as_ref().is_ok_and(|l| l.1.trim().is_empty());
     let mut lines = lines.filter(|line| !is_blank(line));
@@ -41,6 +51,7 @@ fn parse(file: impl BufRead, limit: usize) -> Result<(Vec<String>, Vec<f32>)> {
     };
     let width = stated.unwrap_or(fields.len().saturating_sub(1));
     ensure!(width > 0, "line {}: {FORMAT}", first.0);
+    ensure!(width <= WIDEST, "line {}: a vector has at most {WIDEST} numbers", first.0);
 
     let mut lines =
         stated.is_none().then_some(Ok(first)).into_iter().chain(lines).take(limit).peekable();
@@ -127,6 +138,8 @@ mod tests {
             let message = parse(file, 9).unwrap_err().to_string();
             assert!(message.starts_with("line 2 does not end in 2 numbers"), "{message}");
         }
+        assert!(parse(BufReader::new(std::io::repeat(b'a')), 9).is_err());
+        assert!(parse(format!("cat{}", " 1".repeat(WIDEST + 1)).as_bytes(), 9).is_err());
         assert!(parse(&b"\n"[..], 9).is_err() && parse(&b"cat\n"[..], 9).is_err());
     }
 }

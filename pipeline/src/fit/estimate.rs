@@ -25,17 +25,38 @@ pub fn announce_teacher(
     tokens: u64,
     inputs: &Inputs,
 ) -> Result<()> {
-    let rows = inputs.texts.sample(inputs.texts.draw(READ, inputs.seed))?.1;
-    let Some((first, rows)) = rows.split_first() else { return Ok(()) };
-    // The first row also converts the weights.
-    teacher.predict(std::slice::from_ref(first))?;
-    let started = Instant::now();
-    let read: u64 = teacher.predict(rows)?.iter().map(|row| cost.of(row.tokens.read())).sum();
-    let seconds = started.elapsed().as_secs_f64() * tokens as f64 / read.max(1) as f64;
+    let (seconds, lengths) = time_reading(teacher, inputs)?;
+    let read: u64 = lengths.into_iter().map(|length| cost.of(length)).sum();
+    let seconds = seconds * tokens as f64 / read.max(1) as f64;
     if read > 0 && seconds >= NOTICE_SECONDS {
         inputs.job.say(&format!("the teacher will read for about {} in all", roughly(seconds)));
     }
     Ok(())
+}
+
+/// Says how long a student with a frozen model takes over the whole corpus, if that is long.
+pub fn announce_reading(untrained: &Model, learner: &Learner, inputs: &Inputs) -> Result<()> {
+    if learner.backbone.capabilities.cost != Cost::Moderate {
+        return Ok(());
+    }
+    let (seconds, lengths) = time_reading(untrained, inputs)?;
+    let seconds = seconds * inputs.texts.corpus.len() as f64 / lengths.len().max(1) as f64;
+    if seconds >= NOTICE_SECONDS {
+        let (name, time) = (learner.name(), roughly(seconds));
+        inputs.job.say(&format!("the student ({name}) takes about {time} to read every row"));
+    }
+    Ok(())
+}
+
+/// The seconds that some random rows take, and the tokens read of each.
+fn time_reading(model: &Model, inputs: &Inputs) -> Result<(f64, Vec<u64>)> {
+    let rows = inputs.texts.sample(inputs.texts.draw(READ, inputs.seed))?.1;
+    let Some((first, rows)) = rows.split_first() else { return Ok((0.0, Vec::new())) };
+    // The first row also converts the weights.
+    model.predict(std::slice::from_ref(first))?;
+    let started = Instant::now();
+    let lengths = model.predict(rows)?.iter().map(|row| row.tokens.read()).collect();
+    Ok((started.elapsed().as_secs_f64(), lengths))
 }
 
 /// Says how long the `untrained` model of `learner` will take to train, if that is long.

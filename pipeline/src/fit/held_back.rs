@@ -66,20 +66,19 @@ pub fn split(
     Ok((!held.rows.is_empty() && !learned.rows.is_empty()).then_some([learned, held]))
 }
 
+/// The speed of a `model` on the `held` rows. It must not have read them, since it may remember their vectors.
+pub fn rows_per_second(model: &Model, held: &Sample, inputs: &Inputs) -> Result<f64> {
+    let started = Instant::now();
+    trial::read("timing", model, &held.rows, inputs)?;
+    Ok(held.rows.len() as f64 / started.elapsed().as_secs_f64())
+}
+
 impl StudentCheck {
-    /// Of a `model` that has this `agreement` on the rows that were `held` back.
-    pub(crate) fn new(
-        model: &Model,
-        held: &Sample,
-        agreement: f64,
-        inputs: &Inputs,
-    ) -> Result<Self> {
-        let (rows, started) = (held.rows.len(), Instant::now());
-        trial::read("timing", model, &held.rows, inputs)?;
-        let rows_per_second = rows as f64 / started.elapsed().as_secs_f64();
+    /// Of a model that has this `agreement` on so many held-out `rows`.
+    pub(crate) fn new(rows: usize, agreement: f64, rows_per_second: f64) -> Self {
         let same = (agreement * rows as f64).round() as usize;
         let agreement_range = wilson(same, rows).unwrap_or([0.0, 1.0]);
-        Ok(Self { rows, agreement, agreement_range, rows_per_second })
+        Self { rows, agreement, agreement_range, rows_per_second }
     }
 
     /// For a student that is left alone.

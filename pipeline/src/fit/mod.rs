@@ -94,6 +94,8 @@ fn run(
         let contribution = by_labels::join(step, candidate, (&sample, rows), ensemble, inputs)?;
         return Ok(Some((provenance, contribution)));
     }
+    let speed =
+        is_held_back.then(|| held_back::rows_per_second(&model, &sample, inputs)).transpose()?;
     let is_tried = matches!(rows, Coverage::Below(_)) || weigh::needs_trial(step, &model, ensemble);
     let trial = is_tried.then(|| Trial::read(&model, ensemble, inputs)).transpose()?;
     let Some(terms) = weigh::settle(step, &model, trial.as_ref(), ensemble, inputs.job) else {
@@ -107,8 +109,8 @@ fn run(
     if let Some(pool) = pool {
         mix = mix.alone_from(pool.last_cutoff(&pass)?);
     }
-    if is_held_back {
-        let check = StudentCheck::new(&model, &sample, contribution.agreement, inputs)?;
+    if let Some(speed) = speed {
+        let check = StudentCheck::new(sample.rows.len(), contribution.agreement, speed);
         if step.is_distilled() {
             check.warn_if_weak(inputs.job);
         }

@@ -86,6 +86,9 @@ pub fn open(step: &Step, inputs: &Inputs) -> Result<Option<Candidate>> {
         (&step.source, &step.sample)
     {
         let untrained = learner.untrained(&step.role, task, 0, job)?;
+        if matches!(step.reads, Gate::Budgeted(_)) {
+            estimate::announce_reading(&untrained, learner, inputs)?;
+        }
         estimate::announce(untrained, learner, select, augment.as_ref(), inputs)?;
     }
     job.lap("teacher");

@@ -223,7 +223,10 @@ fn fault(taught: &Matrix, logits: &Matrix) -> Option<String> {
         ))
     } else {
         (drift > MAX_DRIFT).then(|| {
-            format!("drifted: it overturned {:.0}% of the teacher's most confident labels", 100.0 * drift)
+            format!(
+                "drifted: it overturned {:.0}% of the teacher's most confident labels",
+                100.0 * drift
+            )
         })
     }
 }

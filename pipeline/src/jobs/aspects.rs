@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use textassay_core::{Classes, ErrorKind, OrKind, Result, Row, TaskSpec, ensure};
+use textassay_tasks::defaults::ASPECT_BACKBONE;
 
+use crate::job::Job;
+use crate::model::Model;
 use crate::model::predictor::Prediction;
 
 /// Each aspect adds columns, and a reading of the corpus.
@@ -31,6 +34,15 @@ pub fn checked(aspects: &[String], has_pair: bool) -> Result<Vec<String>> {
         Ok(())
     };
     check().or_kind(ErrorKind::Usage).map(|()| aspects)
+}
+
+/// A checkpoint does not say whether it has learned from pairs.
+pub fn warn_unless_of_pairs(model: &Model, job: &Job) {
+    if model.config.takes_pair.is_none()
+        && !model.config.members.iter().any(|it| it.backbone == ASPECT_BACKBONE)
+    {
+        job.warn("unless the model was trained on pairs of a text and an aspect, every aspect gets the label of the whole text");
+    }
 }
 
 /// Each row once for each aspect, which is its pair. With no aspects, the rows are as they were.

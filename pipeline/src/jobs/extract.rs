@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Instant;
 
 use serde::Serialize;
-use textassay_core::Result;
+use textassay_core::{ErrorKind, Result, anyhow};
 use textassay_corpus::{
     Added, ChunkSize, Corpus, Destination, Holds, Outcome, Output, Rows, TextColumns, Texts, Value,
 };
@@ -17,7 +17,7 @@ use crate::model::extract::Extracted;
 /// The options of [`extract`]. Each is the flag of the same name.
 #[derive(Clone, Debug, Default)]
 pub struct ExtractOptions {
-    /// The columns of the text, as in [`TextColumns`].
+    /// The one column of the text, as in [`TextColumns`].
     pub text: Vec<String>,
     /// Where the rows go.
     pub output: Destination,
@@ -71,7 +71,17 @@ pub fn extract(
     options: &ExtractOptions,
 ) -> Result<Outcome<ExtractSummary>> {
     model.check_extracts()?;
+    check_one_text(&options.text)?;
     Job::run(&rows, &model.runtime, |corpus, job| run(corpus, model, options, job))
+}
+
+/// Refuses several columns, since offsets into their joined text would fit none of them.
+pub(crate) fn check_one_text(columns: &[String]) -> Result<()> {
+    if columns.len() > 1 {
+        return Err(ErrorKind::Usage
+            .tag(anyhow!("a span's offsets are within one column; give `text=` once")));
+    }
+    Ok(())
 }
 
 fn run(

@@ -96,7 +96,14 @@ impl<'a> Writer<'a> {
         let mut cells = Vec::new();
         for (position, record) in (chunk.start..).zip(&chunk.records) {
             cells.clear();
-            for (aspect, (row, prediction)) in answers.by_ref().take(each).enumerate() {
+            for (aspect, (row, mut prediction)) in answers.by_ref().take(each).enumerate() {
+                // An aspect is no part of the text, so its real words do not count.
+                if !self.aspects.is_empty()
+                    && !prediction.is_blank()
+                    && textassay_core::is_junk(&row.text)
+                {
+                    (prediction.is_junk, prediction.score) = (true, 0.0);
+                }
                 if aspect == 0 {
                     self.tally.add(&prediction);
                 }

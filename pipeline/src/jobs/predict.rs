@@ -120,6 +120,9 @@ pub fn run(
     let wanted = options.shard.map_or(0..rows, |shard| shard.rows(rows));
     model.task().check_whole_texts()?;
     model.config.check_pair(texts.has_pair() || !aspects.is_empty())?;
+    if !aspects.is_empty() {
+        aspects::warn_unless_of_pairs(model, job);
+    }
     let mut writer = options.writer(texts, Some(wanted.len()), model)?;
     let mut answers = Resumable::new(model, (texts, aspects), wanted.start, &options.output, job)?;
     let restored = answers.saved / aspects.len().max(1);

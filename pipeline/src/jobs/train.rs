@@ -162,6 +162,7 @@ impl TrainOptions {
             None if self.opinion.is_none() => return Ok(None),
             None => "`opinion=` needs `span=`, for what the opinion is about",
             Some(span) if is_plain => {
+                super::extract::check_one_text(&self.columns.text)?;
                 let texts = labelled.marked_texts(span, self.opinion.as_ref());
                 let set = texts.and_then(|texts| SpanSet::new(texts, self.opinion.is_some()));
                 return set.map(Some).or_kind(ErrorKind::Input);

@@ -3,6 +3,7 @@
 use textassay_core::{ErrorKind, Result, Row, TaskKind, WordReading, anyhow};
 use textassay_corpus::Span;
 
+use crate::markup;
 use crate::model::Model;
 use crate::model::opinions::{self, Query, TARGET};
 use crate::model::tags::{self, Run, Tag};
@@ -20,10 +21,11 @@ pub struct Extracted {
 }
 
 impl Model {
-    /// The spans of each text, in order. They depend on that text alone, which is read as it stands.
+    /// The spans of each text, in order. They depend on that text alone.
     pub fn extract(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Vec<Extracted>>> {
         self.check_extracts()?;
-        let texts = Vec::from_iter(texts.iter().map(AsRef::as_ref));
+        let texts = Vec::from_iter(texts.iter().map(|text| markup::blank_breaks(text.as_ref())));
+        let texts = Vec::from_iter(texts.iter().map(|text| &**text));
         self.runtime.install(|| match self.finds_opinions() {
             true => self.opinions(&texts),
             false => self.spans(&texts),

@@ -20,8 +20,8 @@ pub const OPINION: &str = "opinion:";
 const MARKS: [&str; 2] = ["[ ", " ]"];
 
 /// The bytes on either side of a target that are read with it, so that a text with no full stops
-/// takes time in proportion to its length.
-const REACH: usize = 400;
+/// takes time in proportion to its length, and even a short window holds the marks.
+const REACH: usize = 150;
 
 /// Whether these are the tags of such a model.
 pub fn is_for_opinions(tags: &[Tag]) -> bool {
@@ -30,9 +30,10 @@ pub fn is_for_opinions(tags: &[Tag]) -> bool {
     has(TARGET) && has(OPINION)
 }
 
-/// The bytes of each sentence. A line break ends none, since lines may be wrapped.
+/// The bytes of each sentence. A line break ends none, since lines may be wrapped. One may begin in
+/// lower case, which Unicode's rules would take to follow an abbreviation.
 pub fn sentences(text: &str) -> Vec<Range<usize>> {
-    let unwrapped = text.replace(['\r', '\n'], " ");
+    let unwrapped = text.replace(['\r', '\n'], " ").to_ascii_uppercase();
     unwrapped.split_sentence_bound_indices().map(|(at, it)| at..at + it.len()).collect()
 }
 
@@ -141,11 +142,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_sentence_ends_at_its_full_stop_whatever_follows() {
+        let text = crate::markup::blank_breaks("good soup. rude\nstaff.<br />It cost 4.50. bye");
+        let found = Vec::from_iter(sentences(&text).into_iter().map(|it| text[it].trim()));
+        assert_eq!(found, ["good soup.", "rude\nstaff.", "It cost 4.50.", "bye"]);
+    }
+
+    #[test]
     fn marks_change_no_offset() {
         let text = format!("Fine. {} tasty crème,cold {}", "é ".repeat(300), "é ".repeat(300));
         let find = |word: &str| text.find(word).map(|at| at..at + word.len()).unwrap();
         let query = Query::new(&text, &(6..text.len()), find("crème"));
-        assert!(query.row.text.contains("tasty [ crème ],cold") && query.row.text.len() < 820);
+        assert!(query.row.text.contains("tasty [ crème ],cold") && query.row.text.len() < 320);
         for word in ["tasty", "crème", ",cold", "cold"] {
             let marked = query.marked(&find(word));
             assert_eq!(&query.row.text[marked.clone()], word);

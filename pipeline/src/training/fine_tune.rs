@@ -161,7 +161,13 @@ impl<'a> Reference<'a> {
         share: f64,
         job: &Job,
     ) -> Result<(Model, FineTuning)> {
+        let total = self.rows.len();
         let (rows, held_back) = split::hold_back(self.rows, share, self.seed);
+        if let unused @ 1.. = total - rows.len() - held_back.len() {
+            job.warn(format!(
+                "{unused} pairs were not learned, since they share a text with a held-out pair; to learn from all, cross-validate with `folds=`"
+            ));
+        }
         let learned = Self { rows, ..self };
         let (mut model, training) = learned.learn(learner, job)?;
         let source = format!("{} held-out rows of {}", held_back.len(), learned.name);

@@ -8,6 +8,7 @@ use textassay_core::{Result, Row, TaggedExample, TaggedSpan, TaskKind, TaskSpec,
 use textassay_corpus::{MarkedText, Span};
 
 use crate::job::Job;
+use crate::markup;
 use crate::model::Model;
 use crate::model::calibrate::MIN_HELD_BACK;
 use crate::model::opinions::{self, OPINION, Query, TARGET};
@@ -42,7 +43,8 @@ pub struct SpanSet {
 }
 
 impl SpanSet {
-    pub fn new(texts: Vec<MarkedText>, has_opinions: bool) -> Result<Self> {
+    pub fn new(mut texts: Vec<MarkedText>, has_opinions: bool) -> Result<Self> {
+        texts.iter_mut().for_each(|it| it.text = markup::blank_breaks(&it.text).into_owned());
         let labels = texts.iter().flat_map(|text| &text.spans).map(|span| span.label.clone());
         let labels = Vec::from_iter(BTreeSet::from_iter(labels));
         let mut tagged = labels.clone();

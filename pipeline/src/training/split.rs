@@ -81,7 +81,13 @@ impl SharedTexts {
         let keys: Vec<[u64; 2]> = texts.par_iter().map(keys_of).collect();
         let mut uses: HashMap<u64, usize> = HashMap::new();
         keys.iter().flatten().for_each(|&key| *uses.entry(key).or_default() += 1);
-        let firsts = HashSet::<u64>::from_iter(keys.iter().map(|[first, _]| *first)).len();
+        let sides = [0, 1].map(|side| HashSet::<u64>::from_iter(keys.iter().map(|it| it[side])));
+        let [firsts, seconds] = sides.each_ref().map(HashSet::len);
+        // A few questions or claims, each with many texts, are meant to be met again too.
+        let is_closed = (firsts.min(seconds) + 1..=firsts.max(seconds)).contains(&MIN_FIRST_TEXTS);
+        if is_closed && sides[0].is_disjoint(&sides[1]) {
+            return None;
+        }
         let leaks = |[first, second]: &&[u64; 2]| {
             uses[second] > 1 || uses[first] > 1 && firsts < MIN_FIRST_TEXTS
         };
@@ -148,8 +154,8 @@ pub fn capped(share: f64, rows: usize) -> f64 {
 /// no class is held out whole.
 pub fn hold_back(rows: LabelledRows, share: f64, seed: u64) -> (LabelledRows, LabelledRows) {
     let share = capped(share, rows.len());
-    if let Some(shared) = SharedTexts::find(&rows, seed) {
-        return shared.hold_back(&rows, share).map_or((rows, Vec::new()), Into::into);
+    if let Some(parts) = SharedTexts::find(&rows, seed).and_then(|it| it.hold_back(&rows, share)) {
+        return parts.into();
     }
     let key = grouping(&rows, seed);
     let drawn = |row: &Row| (key(row) as f64) < share * u64::MAX as f64;
@@ -285,6 +291,23 @@ mod tests {
         assert!(SharedTexts::find(&with("the service"), 1).is_none());
         let rows = with("the one letter that is known to be in the author's own hand");
         assert_eq!(SharedTexts::find(&rows, 1).unwrap().divide(&rows, FoldCount::Count(5)), None);
+    }
+
+    #[test]
+    fn a_few_questions_with_many_answers_lose_no_rows() {
+        let long = |kind: &str, n: usize| {
+            format!("{kind} {n}, which runs on for long enough to be a text")
+        };
+        for (questions, is_first) in [(1, false), (5, false), (5, true)] {
+            let row = |n: usize| {
+                let mut texts = [long("answer", n), long("question", n % questions)];
+                texts.rotate_left(usize::from(is_first));
+                (Row::new(&texts[0]).paired(&texts[1]), vec![n % 2])
+            };
+            let (learned, held_out) = hold_back((0..1000).map(row).collect(), 0.1, 0);
+            assert_eq!(learned.len() + held_out.len(), 1000);
+            assert!((60..140).contains(&held_out.len()), "{}", held_out.len());
+        }
     }
 
     #[test]

@@ -104,16 +104,15 @@ fn curves(page: &mut Page, result: &Evaluation) {
     let mut drawn: Vec<_> =
         result.classes.iter().filter(|name| result.roc.contains_key(*name)).collect();
     let mut caption =
-        "Each point is a threshold on a class's probability. Closer to the top left is better.".to_owned();
+        "Each point is a threshold on a class's probability. Closer to the top left is better."
+            .to_owned();
     if drawn.len() > MAX_CURVES {
         drawn.sort_by_key(|name| Reverse(result.by_class[*name].scores.support));
         drawn.truncate(MAX_CURVES);
         caption += &format!(" These are the {MAX_CURVES} most common classes.");
     }
-    let plot = Plot::new(
-        Axis::share("False positive rate"),
-        Axis::share("Rows of the class found"),
-    );
+    let plot =
+        Plot::new(Axis::share("False positive rate"), Axis::share("Rows of the class found"));
     let plot = drawn.iter().fold(plot, |plot, &name| plot.line(name, result.roc[name].clone()));
     page.card("ROC curves", &caption, plot.guide("guessing", [0.0; 2], [1.0; 2]));
 }

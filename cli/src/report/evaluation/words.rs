@@ -42,11 +42,9 @@ pub fn measures(result: &Evaluation) -> Vec<Measure> {
     add("macro_absolute_error", "macro absolute error", result.macro_absolute_error, meaning);
     let meaning = "By how many classes a label misses, on average over the rows.";
     add("absolute_error", "absolute error", result.absolute_error, meaning);
-    let meaning =
-        "The harmonic mean of precision and recall, over all rows; 1 is best.";
+    let meaning = "The harmonic mean of precision and recall, over all rows; 1 is best.";
     add("micro_f1", "micro F1", is_several.then_some(result.micro_f1), meaning);
-    let meaning =
-        "The harmonic mean of precision and recall, averaged over classes; 1 is best.";
+    let meaning = "The harmonic mean of precision and recall, averaged over classes; 1 is best.";
     add("macro_f1", "macro F1", Some(result.macro_f1), meaning);
     let meaning = "The correlation of predicted and true labels; 0 is guessing and 1 is perfect.";
     add("mcc", "Matthews correlation", Some(result.mcc), meaning);
@@ -56,7 +54,8 @@ pub fn measures(result: &Evaluation) -> Vec<Measure> {
     let meaning =
         "The mean of 1 if the likeliest class is true, else 1/2 if the second is, and so on.";
     add("mrr", "mean reciprocal rank", result.mrr, meaning);
-    let meaning = "How often a right label has a higher confidence than a wrong one; 0.5 is guessing.";
+    let meaning =
+        "How often a right label has a higher confidence than a wrong one; 0.5 is guessing.";
     add("ranking", "ranking", result.ranking, meaning);
     let meaning = "The mean gap between the confidence and the share of such rows that are right.";
     add("calibration_error", "calibration error", Some(result.calibration_error), meaning);

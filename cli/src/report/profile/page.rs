@@ -120,7 +120,8 @@ impl ProfileReport<'_> {
 
 fn add_model(model: &ModelProfile, page: &mut Page) {
     page.section(&format!("The model for {}", model.task));
-    let caption = "Counts of labels, which can differ from the true shares; `quantify` corrects them.";
+    let caption =
+        "Counts of labels, which can differ from the true shares; `quantify` corrects them.";
     page.card("Its labels", caption, balance(&model.balance));
     let edge = |at: usize| at as f64 / model.confidences.len() as f64;
     let bins = model.confidences.iter().enumerate();

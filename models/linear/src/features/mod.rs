@@ -12,11 +12,6 @@ mod vocabulary;
 mod word_class;
 mod words;
 
-/// The old name, which `vectors.rs` still uses.
-mod lexicon {
-    pub use super::terms::TermIndex as Lexicon;
-}
-
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
@@ -28,7 +23,7 @@ pub use self::terms::{Numbering, TermIndex};
 use self::vectors::Vectors;
 use self::vocabulary::{Spellings, Unit, Vocabulary};
 use self::word_class::WordClass;
-pub use self::words::{Words, is_word};
+pub use self::words::{Words, ends_sentence, is_word};
 use crate::answers;
 use crate::options::{FeatureKind, LinearOptions};
 use crate::sparse::Entry;

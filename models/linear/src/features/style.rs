@@ -145,7 +145,7 @@ fn rates(markers: &TermIndex, text: &Words) -> Vec<f32> {
             let last = last_seen.insert(term, words);
             repeats[0] += f32::from(last.is_some_and(|last| words - last <= RECENT));
             (words, in_sentence) = (words + 1, in_sentence + 1);
-        } else if term.starts_with(['.', '!', '?', '…', '。', '！', '？', '؟', '।']) {
+        } else if super::ends_sentence(term) {
             close(std::mem::take(&mut in_sentence));
         }
     }

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use textassay_core::{Result, ensure};
 
 use super::Words;
-use super::lexicon::Lexicon;
 use super::scaling::Scaling;
+use super::terms::TermIndex;
 use crate::Linear;
 use crate::sparse::{self, Entry};
 
@@ -23,7 +23,7 @@ impl Linear {
 /// It holds the vectors themselves, so that a saved model does not need their file.
 #[derive(Serialize, Deserialize)]
 pub struct Vectors {
-    pub words: Lexicon,
+    pub words: TermIndex,
     /// A row for each word.
     table: Vec<f32>,
     pub scaling: Scaling,
@@ -38,12 +38,13 @@ impl Vectors {
         // Texts are read in lower case, and a file lists the most common spelling first.
         let (mut seen, mut words, mut table) = (HashSet::new(), Vec::new(), Vec::new());
         for (spelling, vector) in spellings.iter().zip(values.chunks_exact(width)) {
-            if seen.insert(spelling.to_lowercase()) {
-                words.push(spelling.to_lowercase());
+            let word = spelling.to_lowercase().replace('’', "'");
+            if seen.insert(word.clone()) {
+                words.push(word);
                 table.extend(vector);
             }
         }
-        let words = Lexicon::new(words)?;
+        let words = TermIndex::new(words)?;
         let means: Vec<_> =
             texts.par_iter().map(|text| mean(&words, &table, width, text)).collect();
         ensure!(
@@ -71,7 +72,7 @@ impl Vectors {
     }
 }
 
-fn mean(words: &Lexicon, table: &[f32], width: usize, text: &Words) -> Option<Vec<f32>> {
+fn mean(words: &TermIndex, table: &[f32], width: usize, text: &Words) -> Option<Vec<f32>> {
     let known: Vec<u32> = text.iter().filter_map(|word| words.position(word)).collect();
     let mut mean = vec![0.0; width];
     let shares = Vec::from_iter(known.iter().map(|&word| (word, 1.0 / known.len() as f32)));

@@ -108,6 +108,11 @@ pub fn is_word(segment: &str) -> bool {
     segment.chars().any(|c| c.is_alphanumeric() || is_emoji(c))
 }
 
+/// Whether a mark ends a sentence.
+pub fn ends_sentence(mark: &str) -> bool {
+    mark.starts_with(['.', '!', '?', '…', '。', '！', '？', '؟', '।'])
+}
+
 /// By whole blocks, so that a new Unicode version does not change the answer.
 fn is_emoji(c: char) -> bool {
     matches!(c, '\u{2300}'..='\u{23FF}' | '\u{2600}'..='\u{27BF}' | '\u{2B00}'..='\u{2BFF}'

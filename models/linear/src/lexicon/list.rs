@@ -77,7 +77,7 @@ impl WordList {
         Self::of_lines(lines).with_english_modifiers(classes)
     }
 
-    /// Reads a user's file. Where that names no modifier of some kind, the English ones are added.
+    /// Reads a user's file. Where that has valences, and no modifier of some kind, the English ones are added.
     pub fn read(path: &Path, classes: &[String]) -> Result<Self> {
         ensure!(path.is_file(), "there is no file {}", path.display());
         // A `.txt` would be taken for one text a line. Under this format any separator is still found.
@@ -192,10 +192,15 @@ impl WordList {
     }
 
     fn with_english_modifiers(mut self, classes: &[String]) -> Result<Self> {
+        // "I did not get my refund" is still about a refund.
+        if self.0.values().all(|term| term.valence == 0.0) {
+            return Ok(self);
+        }
         let own = Vec::from_iter(self.0.values().filter_map(|term| term.modifier));
         for line in built_in(MODIFIERS, classes) {
             if let (spelling, Value::Modifier(modifier)) = line?
                 && !own.contains(&modifier)
+                && self.0.get(&spelling).is_none_or(|term| term.classes.is_empty())
             {
                 self.term(&spelling).modifier.get_or_insert(modifier);
             }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use textassay_core::Result;
 
 use super::list::{Modifier, Term, WordList};
-use crate::features::{TermIndex, Words, is_word};
+use crate::features::{TermIndex, Words, ends_sentence, is_word};
 
 /// The words after a negator that it applies to, unless the clause ends sooner.
 const NEGATION_SCOPE: usize = 3;
@@ -108,7 +108,7 @@ impl Matcher {
                 let factor = sign * clause.degree * emphasis;
                 mentions.push(Mention { key, term, factor, link: clause.link });
                 clause = Clause { negated: clause.negated.saturating_sub(1), ..Clause::START };
-            } else if key.starts_with(['.', '!', '?', '…', '。', '！', '？', '؟', '।']) {
+            } else if ends_sentence(key) {
                 (clause, sentence_start, emphasis) = (Clause::START, mentions.len(), 1.0);
             } else if key.starts_with([',', ';', ':', '(', ')', '，', '；']) {
                 clause = Clause::START;

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use textassay_core::options::within;
 use textassay_core::{
     Backbone, BackboneComponent, Capabilities, Context, Cost, ErrorContext, Example, Feature, Loss,
-    Matrix, Observer, Reading, Result, Row, Start, TokenCount, bail, ensure, names, register,
+    Matrix, Observer, Reading, Result, Row, Start, TokenCount, argmax, bail, ensure, names,
+    register,
 };
 
 use self::list::{Term, Unit, WordList, polarity};
@@ -21,6 +22,10 @@ use crate::{Entry, Head, HeadOptions, saving};
 const FILE: &str = "lexicon.tsv";
 /// The logit of a score of 1. It is about what calibration finds on reviews and tweets.
 const SHARPNESS: f32 = 0.75;
+/// A logit that is too small to outweigh a word.
+const TIE_BREAK: f32 = 1e-3;
+/// Fewer rows may well have no listed word.
+const MIN_ROWS_TO_MATCH: usize = 20;
 
 /// A word list under a linear head, which passes the list's scores on until it is given labels.
 pub struct Lexicon {
@@ -119,6 +124,28 @@ impl Scorer {
     }
 }
 
+impl Lexicon {
+    /// If every class has words, a text with none of them ties. It gets the class of most other texts.
+    fn break_ties(&mut self, examples: &[Example]) -> Result<()> {
+        let classes = self.classes().len();
+        if self.scorer.has_words.contains(&false) {
+            return Ok(());
+        }
+        let mut rows = vec![0.0; classes];
+        for example in examples {
+            let vector = self.scorer.vector(&example.row.text, 0.0).0;
+            let scores = Vec::from_iter(vector[..classes].iter().map(|entry| entry.1));
+            rows[argmax(&scores)] += f32::from(scores.iter().any(|&score| score != 0.0));
+        }
+        ensure!(
+            examples.len() < MIN_ROWS_TO_MATCH || rows.iter().any(|&count| count > 0.0),
+            "no word of the list is in the rows; is it of another language?"
+        );
+        self.head.favour(argmax(&rows), TIE_BREAK);
+        Ok(())
+    }
+}
+
 fn features(classes: &[String]) -> usize {
     classes.len() + 2
 }
@@ -201,7 +228,7 @@ impl Backbone for Lexicon {
             self.scorer = Scorer::new(growth::grow(&self.given, &texts)?, &classes)?;
         }
         if labelled.is_empty() {
-            return Ok(());
+            return self.break_ties(examples);
         }
         let vector = |row: &Row| self.scorer.vector(&row.text, options.threshold).0;
         self.head.learn(&options.head, &labelled, features(&classes), vector, loss, observer)

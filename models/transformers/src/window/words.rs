@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use textassay_core::{Error, ErrorContext, Result};
+use textassay_core::{Error, ErrorContext, Result, pieces};
 use tokenizers::ModelWrapper;
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -25,21 +25,6 @@ pub struct Excerpt {
     /// The place in it of the first token of each word that it answers for. Each word has one excerpt,
     /// and they are in order.
     pub firsts: Vec<usize>,
-}
-
-/// `text` in pieces that end before white space where there is any, each with its start.
-fn pieces(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let mut start = 0;
-    std::iter::from_fn(move || {
-        let rest = &text[start..];
-        let mut piece = &rest[..rest.floor_char_boundary(PIECE)];
-        if piece.len() < rest.len() {
-            let space = piece.rfind(char::is_whitespace).filter(|&at| at > 0);
-            piece = &piece[..space.unwrap_or(piece.len())];
-        }
-        start += piece.len();
-        (!piece.is_empty()).then_some((start - piece.len(), piece))
-    })
 }
 
 /// The windows over so many tokens, each with the part that it answers for. A token has an eighth of
@@ -88,7 +73,7 @@ impl Window {
         // Other tokenizers may take all that stands between two spaces for one word.
         let parts_punctuation = matches!(self.tokenizer.get_model(), ModelWrapper::WordPiece(_));
         let (mut tokens, mut words) = (Vec::new(), Vec::<(Range<usize>, usize)>::new());
-        for (offset, piece) in pieces(text) {
+        for (offset, piece) in pieces(text, PIECE) {
             let encoding = self.tokenizer.encode(piece, false).map_err(Error::from_boxed)?;
             let mut bounds = Vec::new();
             if !parts_punctuation {
@@ -102,6 +87,10 @@ impl Window {
                     (piece.floor_char_boundary(start), piece.ceil_char_boundary(end));
                 let covered = piece.get(start..end).unwrap_or_default();
                 let (start, length) = (end - covered.trim_start().len(), covered.trim().len());
+                // A tokenizer that strips accents leaves a final combining mark out of its offsets.
+                let mut ends = piece[start..].grapheme_indices(true).map(|(at, it)| at + it.len());
+                let length =
+                    if length == 0 { 0 } else { ends.find(|&it| it >= length).unwrap_or(length) };
                 let is_new = last_word != Some(word) || bounds.binary_search(&start).is_ok();
                 let (bytes, own) = (offset + start..offset + start + length, self.plain(token));
                 match words.last_mut() {
@@ -138,14 +127,5 @@ mod tests {
             }
             assert_eq!(answered, Vec::from_iter(0..tokens));
         }
-    }
-
-    #[test]
-    fn pieces_cover_a_text_and_part_no_word_that_fits_one() {
-        let text = "crème brûlée ".repeat(PIECE / 4) + &"é".repeat(PIECE);
-        let pieces = Vec::from_iter(pieces(&text));
-        assert_eq!(String::from_iter(pieces.iter().map(|it| it.1)), text);
-        assert!(pieces.iter().all(|(at, piece)| text[*at..].starts_with(piece)));
-        assert!(pieces[1..4].iter().all(|(_, piece)| piece.starts_with(' ')));
     }
 }

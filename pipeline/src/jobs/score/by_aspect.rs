@@ -28,6 +28,10 @@ pub fn run(
     let (name, recipe, mut model) =
         prepare(texts, options, &aspects, named, job).or_kind(ErrorKind::Usage)?;
     model.config.check_pair(true)?;
+    aspects::warn_unless_of_pairs(&model, job);
+    if recipe.calibrated == Some(false) {
+        model.config.uncalibrate();
+    }
     (model.config.takes_pair, model.config.aspects) = (Some(true), aspects);
     job.lap("teacher");
     let mut folder =
@@ -71,6 +75,7 @@ fn prepare(
     let task = TaskSpec::checked(task)?;
     let (name, Plan { recipe, steps }) = options.plan(Some(recipe), &task, data, job)?;
     let [Step { source: Source::Pretrained(found), .. }] = &steps[..] else { bail!(ONE_MODEL) };
+    ensure!(found.first_window.is_none(), "`teacher.first_window` cannot be given with `aspects=`");
     // A wrong output must not wait for a download.
     let columns = output::columns_by_aspect(&task, aspects, &options.prefix, options.explain);
     Output::create(&texts.corpus, &options.output, &columns)?;

@@ -70,6 +70,7 @@ fn run(texts: &Texts, options: &ScoreOptions, named: Option<Recipe>, job: &Job) 
     let (name, Plan { recipe, steps }) = options
         .plan(named, &task, planned.as_ref().unwrap_or(data), job)
         .or_kind(ErrorKind::Usage)?;
+    options.check_spares_files_of(&steps)?;
     let columns = output::columns(&task, &options.prefix, options.explain);
     let output = Output::create(&texts.corpus, &options.output, &columns)?;
     let labels =

@@ -66,6 +66,22 @@ pub struct ScoreOptions {
 }
 
 impl ScoreOptions {
+    /// Refuses an output that would replace a file which a backbone reads, such as a word list.
+    pub(super) fn check_spares_files_of(&self, steps: &[crate::step::Step]) -> Result<()> {
+        let Some(path) = self.output.path() else { return Ok(()) };
+        let target = textassay_disk::Target::File(path.to_owned());
+        let learners = steps.iter().filter_map(|step| step.source.learner());
+        let mut files = learners.flat_map(|it| textassay_disk::digest::paths_in(&it.options));
+        if files.any(|file| target.overwrites(file)) {
+            let fault = textassay_core::anyhow!(
+                "cannot write {}: it is also an input; write to another file",
+                path.display()
+            );
+            return Err(ErrorKind::Usage.tag(fault));
+        }
+        Ok(())
+    }
+
     /// Labelled rows have the corpus's text and language columns if they have columns of those names.
     pub(super) fn labelled(
         &self,

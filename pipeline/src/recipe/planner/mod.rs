@@ -112,7 +112,9 @@ impl<'a> Planner<'a> {
             return Ok(());
         }
         let is_own_task = !has_shipped_head(self.task);
-        if !is_own_task && is_multilingual(self.data)? {
+        if is_about_aspects(self.task, self.data, self.job)? {
+            self.given.teacher.model = Some(defaults::ASPECT_BACKBONE.to_owned());
+        } else if !is_own_task && is_multilingual(self.data)? {
             let own = Recipe::load(defaults::MULTILINGUAL_RECIPE)?.teacher;
             self.given.teacher.model = own.model;
         } else if !is_own_task || self.task.teacher.is_none() && self.names_suit_adviser()? {

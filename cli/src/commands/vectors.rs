@@ -11,6 +11,7 @@ use textassay_analysis::vectors::{
     self, AlignOptions, Method, NearOptions, Settings, TrainOptions,
 };
 use textassay_core::{Registry, Result, ensure};
+use textassay_corpus::{Corpus, ReadOptions};
 use textassay_pipeline::{Runtime, RuntimeOptions};
 
 use crate::account;
@@ -195,8 +196,15 @@ impl Train {
 
 impl Align {
     fn run(self, runtime: &Runtime) -> Result<()> {
+        // Two words do not show whether they are a header, and one that is taken for a pair does no harm.
+        let open = |path: PathBuf| {
+            let (paths, given) = ([path], self.reading.options());
+            let headless = ReadOptions { header: given.header.or(Some(false)), ..given.clone() };
+            Corpus::open(&paths, &given)
+                .or_else(|error| Corpus::open(&paths, &headless).map_err(|_| error))
+        };
         let options = AlignOptions {
-            dictionary: self.dictionary.map(|path| self.reading.open(&[path])).transpose()?,
+            dictionary: self.dictionary.clone().map(open).transpose()?,
             refine: self.refine,
             merge: self.merge,
             vocabulary: self.vocabulary,

@@ -123,7 +123,8 @@ fn a_damaged_or_later_scorer_is_refused() {
 /// question surrounds the text. The next two are linear models, with rows in two normal forms, which
 /// only format 4 reads alike. Then come the backbone `signals`, and in format 5 an entailment model with
 /// a shortlist, and a regression on pairs. Format 6 is weighed on labels, so its members have biases.
-/// In format 7 the teacher reads the ends of a long text first.
+/// In format 7 the teacher reads the ends of a long text first. It also has a word list with
+/// modifiers, style features of pairs, and a tiny judge of aspects.
 #[test]
 fn a_run_of_each_format_opens_and_gives_what_it_gave() {
     for (format, task, flags) in [
@@ -139,6 +140,9 @@ fn a_run_of_each_format_opens_and_gives_what_it_gave() {
         ("5-regression", "stars", "--pair reply"),
         ("6", "sentiment", ""),
         ("7", "sentiment", ""),
+        ("7-lexicon", "task", ""),
+        ("7-style", "task", "--text text --pair other"),
+        ("7-aspects", "task", "--pair aspect"),
     ] {
         let desk = Desk::new();
         let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
@@ -159,12 +163,42 @@ fn a_run_of_each_format_opens_and_gives_what_it_gave() {
             }
         }
         let summary: serde_json::Value = serde_json::from_str(&said.out).unwrap();
-        let has_classes = summary["kind"] != "regression";
-        assert_eq!(summary["calibrated_on"].is_string(), has_classes, "format {format}: {summary}");
-        if has_classes && summary["rows"].as_u64() >= Some(20) {
+        let is_calibrated = !["5-regression", "7-lexicon", "7-aspects"].contains(&format);
+        assert_eq!(
+            summary["calibrated_on"].is_string(),
+            is_calibrated,
+            "format {format}: {summary}"
+        );
+        if is_calibrated && summary["rows"].as_u64() >= Some(20) {
             let width =
                 number(&summary["accuracy_range"][1]) - number(&summary["accuracy_range"][0]);
             assert!((0.01..0.7).contains(&width), "format {format}: {summary}");
+        }
+    }
+}
+
+#[test]
+fn a_saved_model_of_opinions_finds_what_it_found() {
+    let desk = Desk::new();
+    let fixture =
+        std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-7-spans");
+    desk.write("then.jsonl", fs::read(fixture.join("scored.jsonl")).unwrap());
+    let then = desk.rows("then.jsonl");
+    let mut texts =
+        Vec::from_iter(then.iter().map(|row| format!("{}\n", row["text"].as_str().unwrap())));
+    texts.dedup();
+    desk.write("texts.txt", texts.concat());
+    crate::desk::succeed(
+        desk.command("extract texts.txt -o now.jsonl --model").arg(fixture.join("run")),
+    );
+    let now = desk.rows("now.jsonl");
+    assert_eq!(now.len(), then.len());
+    for (now, then) in now.iter().zip(&then) {
+        for (name, then) in then.as_object().unwrap() {
+            match now[name].as_f64().zip(then.as_f64()) {
+                Some((now, then)) => assert_close(&[now], &[then]),
+                None => assert_eq!(&now[name], then),
+            }
         }
     }
 }

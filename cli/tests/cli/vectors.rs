@@ -169,3 +169,23 @@ fn every_word_of_a_corpus_on_one_line_is_read() {
     let summary = desk.json("vectors train line.txt --epochs 1 --dimensions 2 -o line.vec");
     assert_eq!(summary["tokens"], 240_000);
 }
+
+#[test]
+fn a_dictionary_is_read_with_or_without_a_header() {
+    let desk = Desk::new();
+    desk.write("de.vec", "hund 1 0\nkatze 0 1\nhaus 1 1\n");
+    desk.write("en.vec", "dog 0 1\ncat -1 0\nhouse -1 1\n");
+    for (name, separator) in
+        [("d.csv", ","), ("d.csv", ";"), ("d.tsv", "\t"), ("d.txt", "\t"), ("d.txt", " ")]
+    {
+        for header in ["", "de,en\n"] {
+            desk.write(
+                name,
+                format!("{header}hund,dog\nkatze,cat\nhaus,house\n").replace(',', separator),
+            );
+            let summary =
+                desk.json(&format!("vectors align de.vec en.vec --dictionary {name} -o out.vec"));
+            assert_eq!(summary["seed_pairs"], 3, "{name} {separator:?} {header:?}");
+        }
+    }
+}

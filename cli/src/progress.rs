@@ -82,7 +82,10 @@ impl Reporter {
 
     fn close(&self, Meter { activity, unit, started, done, bar, .. }: Meter) {
         drop(bar);
-        self.say(&format!("{activity}: {done} {unit} in {:.1} s", started.elapsed().as_secs_f64()));
+        if done > 0 {
+            let seconds = started.elapsed().as_secs_f64();
+            self.say(&format!("{activity}: {done} {unit} in {seconds:.1} s"));
+        }
     }
 }
 

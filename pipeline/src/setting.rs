@@ -81,10 +81,12 @@ impl Setting {
         if keys.contains(&self.key) {
             return Ok(());
         }
+        let whole = keys.iter().find(|key| key.ends_with(&format!(".{}", self.key))).cloned();
         let section_of = |key: &str| Some(key.rsplit_once('.')?.0.to_owned());
         keys.retain(|key| section_of(key) == section_of(&self.key));
         let advice = match section_of(&self.key) {
             _ if self.argument.is_some() => "; leave it out".to_owned(),
+            _ if let Some(whole) = whole => format!("; did you mean `{whole}`?"),
             Some(section) if keys.is_empty() => format!(": it has no use for `{section}`"),
             _ => format!("; {}", suggest(&self.key, &keys)),
         };

@@ -15,7 +15,7 @@ import textassay as ta
 from places import EXAMPLES, TINY
 
 JOBS = """score predict train augment clean filter evaluate sample quantify profile
-vectors.train vectors.align vectors.near"""
+extract vectors.train vectors.align vectors.near"""
 
 
 def without_times_and_names(summary):
@@ -68,6 +68,7 @@ def test_every_argument_is_read(job, linear):
     function = operator.attrgetter(job)(ta)
     needed = {
         "predict": {"model": TINY},
+        "extract": {"model": TINY},
         "train": {"label": "gold"},
         "augment": {"with_": "swap"},
         "score": {"reference": ["a"]},

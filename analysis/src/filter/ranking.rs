@@ -6,7 +6,7 @@ use textassay_core::{ErrorContext, ErrorKind, OrKind, Result, anyhow};
 use textassay_corpus::{Corpus, Field, Record};
 
 use super::{FilterOptions, Filtered};
-use crate::scored::{ScoredColumns, value_prefix};
+use crate::scored::{ScoredColumns, prefixes, value_prefix};
 use textassay_corpus::numbers::number;
 
 pub enum Ranking {
@@ -32,6 +32,9 @@ impl Ranking {
             (None, None) => {
                 match value_prefix(corpus, options.prefix.as_deref())?.map(|it| it + "_score") {
                     Some(name) => Self::Column(corpus.field(&name)?, name),
+                    None if let Some(name) = span_confidence(corpus) => {
+                        Self::Column(corpus.field(&name)?, name)
+                    }
                     None => Self::Score(scored()?),
                 }
             }
@@ -113,4 +116,12 @@ impl Ranking {
         }
         Ok(())
     }
+}
+
+/// The column to rank by, if the rows are what `extract` wrote and have no scored columns.
+fn span_confidence(corpus: &Corpus) -> Option<String> {
+    let columns = corpus.columns();
+    let spans = columns.iter().filter_map(|name| name.strip_suffix("_start"));
+    let mut names = spans.map(|prefix| format!("{prefix}_confidence"));
+    names.find(|name| columns.contains(name)).filter(|_| prefixes(columns).is_empty())
 }

@@ -27,6 +27,8 @@ pub struct KnownErrors {
     is_unmeasured: bool,
     /// Whether it has priors from its teacher in place of held-out rows.
     is_adapted: bool,
+    /// Whether it was asked about a list of aspects, which `calibrate=` does not go with.
+    pub has_aspects: bool,
     /// If it was found and not named: its rows by class, which must be the file's.
     counts: Option<Vec<usize>>,
 }
@@ -52,6 +54,7 @@ impl KnownErrors {
             is_unmeasured: has_no_rows && priors.is_empty(),
             is_adapted: has_no_rows && !priors.is_empty(),
             calibrated_on,
+            has_aspects: !model.aspects.is_empty(),
             counts: None,
         })
     }
@@ -70,7 +73,7 @@ impl KnownErrors {
         let Some(Some(model)) = models.first() else { return Ok(None) };
         let (errors, mut counts) = (Self::of(model, classes)?, vec![0; classes.names().len()]);
         // Its summary counts the labels of all the aspects together.
-        if !model.aspects.is_empty() {
+        if errors.has_aspects {
             return Ok(Some(errors));
         }
         for file in files {

@@ -266,6 +266,9 @@ fn lack<T>(
         None => "the run or the model that scored the rows is not known; name it with `model=`"
             .to_owned(),
         Some(model) if let Some(flaw) = model.flaw(whole) => flaw.to_owned(),
+        Some(KnownErrors { calibrated_on: None, has_aspects: true, .. }) => {
+            "the model is uncalibrated; audit one aspect at a time, with `prefix=`".to_owned()
+        }
         Some(KnownErrors { calibrated_on: None, .. }) => {
             "the model is uncalibrated; score with `calibrate=`".to_owned()
         }

@@ -123,8 +123,8 @@ fn strata(rows: &[SheetRow], corpus: &Corpus) -> Result<Option<usize>> {
     };
     [None].into_iter().chain((0..names.len()).map(Some)).find(fits).with_context(|| {
         format!(
-            "{} was drawn from another file than {}, or that has since gained or lost rows or the \
-             column of the groups",
+            "{}: this sheet does not match {}. It was drawn from another file, or rows or the \
+             group column have since been added or removed",
             first.record.place(),
             corpus.name()
         )

@@ -14,7 +14,7 @@ use textassay_corpus::{Corpus, Destination, Holds, Outcome, Output, Rows, Select
 use textassay_pipeline::{Job, ModelConfig, Runtime};
 
 pub(crate) use self::audit::{group_cell, group_name, group_of};
-use crate::scored::{ScoredColumns, scored_columns};
+use crate::scored::{ScoredColumns, model_beside, scored_columns};
 
 /// What a sheet is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -134,7 +134,13 @@ fn run(corpus: &Corpus, options: &SampleOptions, job: &Job) -> Result<Outcome<Sa
                 options.reference.is_none() && options.run.is_none(),
                 "an audit sheet is drawn from all rows; `reference=` and `run=` go with `for=training`"
             );
-            (audit::draw(corpus, &scored, (&mut groups, by), &shown, options)?, 0)
+            let drawn = audit::draw(corpus, &scored, (&mut groups, by), &shown, options)?;
+            let beside = || model_beside(corpus.paths().first()?).ok()?;
+            let model = options.model.clone().or_else(beside);
+            if model.is_some_and(|it| drawn.iter().any(|(_, id)| it.labelled.has_learned_id(id))) {
+                job.warn("the model has learned from an earlier sheet with these rows, so this one cannot audit it; give another `seed=`");
+            }
+            (drawn, 0)
         }
     };
     let count = drawn.len();

@@ -241,7 +241,7 @@ pub(crate) fn value_prefix(corpus: &Corpus, prefix: Option<&str>) -> Result<Opti
 }
 
 /// The prefixes that have both a label and probabilities.
-fn prefixes(columns: &[String]) -> Vec<&str> {
+pub(crate) fn prefixes(columns: &[String]) -> Vec<&str> {
     let is_scored = |prefix: &&str| {
         let start = format!("{prefix}_p_");
         columns.iter().any(|name| name.starts_with(&start))

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use serde::Serialize;
 use textassay_core::conformance::Finding;
-use textassay_core::{Result, TaskKind, names};
+use textassay_core::{Result, TaskKind};
 use textassay_pipeline::{
     AdviserSummary, Contribution, FineTuning, LlmSummary, Summary, Training, Values,
 };
@@ -73,18 +73,18 @@ pub fn scoring(summary: &Summary) -> Vec<String> {
         vec![class.clone(), rows.to_string(), percent(rows as f64 / tally.labelled().max(1) as f64)]
     };
     let assumed = match summary.kind {
-        TaskKind::Several => "a row may have any number of them".to_owned(),
+        TaskKind::Several => "A row may have any number of them".to_owned(),
         _ if let [most @ .., last] = &classes[..]
             && classes.len() <= 3 =>
         {
-            format!("takes every row to be {} or {last}", most.join(", "))
+            format!("Every row is labelled {} or {last}, even if none fits", most.join(", "))
         }
-        _ => format!("takes every row to be one of {}", names::list(classes)),
+        _ => "Every row gets one of these classes, even if none fits".to_owned(),
     };
     let mut lines = vec![
         scored,
         table(&classes.iter().map(share).collect::<Vec<_>>(), true),
-        format!("This counts labels, and {assumed}."),
+        format!("These are counts of predicted labels. {assumed}."),
     ];
     lines.extend(outside_classes(summary));
     lines.extend(
@@ -126,6 +126,7 @@ fn unusual_rows(summary: &Summary) -> Vec<String> {
     let is_regression = summary.kind == TaskKind::Regression;
     let junk = if is_regression { "without real words: given a value, but no score" } else { JUNK };
     lines.extend(count(tally.junk, junk));
+    lines.extend(count(tally.unrecognised, "without any word that the model knows"));
     lines.extend(count(tally.blank, "blank, and left without a label"));
     lines.extend(escaped(summary.escaped));
     lines
@@ -243,7 +244,7 @@ pub fn contribution(contribution: &Contribution) -> String {
     let agreement = percent(agreement);
     if let Some(check) = held_back.filter(|_| weight > 0.0) {
         return format!(
-            "It agrees with its teacher on {agreement} of {} rows that it did not learn from (95% interval {}), and reads {:.0} rows a second.",
+            "It agrees with the teacher on {agreement} of {} held-out rows (95% interval {}), and scores {:.0} rows a second.",
             check.rows,
             range(check.agreement_range),
             check.rows_per_second
@@ -251,13 +252,13 @@ pub fn contribution(contribution: &Contribution) -> String {
     }
     if weight == 0.0 {
         return format!(
-            "It agrees with its teacher on {agreement}, and was not used, so it changed 0 labels."
+            "It agrees with the teacher on {agreement} of the rows. It got no weight in the result, so it changed 0 labels."
         );
     }
     let weight = if weight < 0.1 { "under 0.1".to_owned() } else { format!("{weight:.1}") };
     let plural = if changed == 1 { "" } else { "s" };
     format!(
-        "It agrees with its teacher on {agreement}, has a weight of {weight}, and changed {changed} label{plural}."
+        "It agrees with the teacher on {agreement} of the rows. With a weight of {weight} in the result, it changed {changed} label{plural}."
     )
 }
 

@@ -36,7 +36,7 @@ pub fn extracted(summary: &ExtractSummary) -> Vec<String> {
 
 pub fn filtered(result: &Filtered) -> Vec<String> {
     let share = percent(result.kept as f64 / result.rows as f64);
-    let cut = result.cut.map(|cut| format!(", down to the {} {cut}", result.column));
+    let cut = result.cut.map(|cut| format!("; their lowest `{}` is {cut}", result.column));
     let mut lines = vec![format!(
         "Kept {} of {} rows ({share}){}.",
         result.kept,

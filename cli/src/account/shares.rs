@@ -104,7 +104,7 @@ fn ranking(class: &str, Ranking { tiers, highest }: &Ranking) -> String {
     let mut text = format!("Most {class}: {close}{}.", list(highest));
     if tiers.len() > 1 {
         text += &format!(
-            "\n  Significant order: {}.",
+            "\n  Significant differences: {}.",
             tiers.iter().map(list).collect::<Vec<_>>().join(" > ")
         );
     }

@@ -4,6 +4,7 @@ use textassay_core::{TaskKind, names};
 use textassay_pipeline::{CrossValidation, SpanScores, TrainSummary};
 
 use crate::account;
+use crate::report::titled;
 use crate::table::{percent, table};
 
 pub fn describe(summary: &TrainSummary) -> Vec<String> {
@@ -18,7 +19,7 @@ pub fn describe(summary: &TrainSummary) -> Vec<String> {
         TaskKind::Spans => format!("spans labelled {classes}"),
     };
     let mut lines = vec![
-        format!("\nTrained for `{}` ({answers}).", summary.task),
+        format!("\n{} ({answers}).", titled("Trained a model", &summary.task)),
         account::fine_tuning("model", &fine_tuning),
     ];
     if let Some(validation) = &summary.cross_validation {
@@ -54,7 +55,7 @@ fn cross_validation(found: &CrossValidation, classes: &[String]) -> [String; 2] 
     });
     [
         format!(
-            "In {folds} folds{}: {right} of {rows} right ({}); F1 {micro_f1:.3} micro, {macro_f1:.3} macro{}.",
+            "In {folds}-fold cross-validation{}: {right} of {rows} right ({}); F1 {micro_f1:.3} micro, {macro_f1:.3} macro{}.",
             tuned.unwrap_or_default(),
             percent(found.accuracy),
             error.unwrap_or_default()

@@ -19,10 +19,12 @@ pub fn name_flags(message: &str) -> String {
 fn flag(quoted: &str) -> Option<String> {
     let (name, value) = quoted.split_once('=')?;
     let (name, program) = (name.replace('_', "-"), Arguments::command());
-    let mut flags = program.get_subcommands().flat_map(Command::get_arguments);
-    flags
-        .any(|flag| flag.get_long() == Some(&name))
-        .then(|| format!("--{name} {value}").trim_end().to_owned())
+    has_flag(&program, &name).then(|| format!("--{name} {value}").trim_end().to_owned())
+}
+
+fn has_flag(command: &Command, name: &str) -> bool {
+    command.get_arguments().any(|flag| flag.get_long() == Some(name))
+        || command.get_subcommands().any(|inner| has_flag(inner, name))
 }
 
 #[cfg(test)]
@@ -33,5 +35,6 @@ mod tests {
             super::name_flags("`a=b` and ` need `against_rest=`, or `set=select.share=1` for `x`"),
             "`a=b` and ` need --against-rest, or --set select.share=1 for `x`"
         );
+        assert_eq!(super::name_flags("`min_count=2` or `among=`"), "--min-count 2 or --among");
     }
 }

@@ -97,16 +97,18 @@ impl Quantify {
             scored,
         };
         let by = options.by.as_deref().unwrap_or_default();
+        let write = |page: &dyn Fn() -> Result<String>| -> Result<()> {
+            let Some(report) = &report else { return Ok(()) };
+            report.write(&page()?)?;
+            account::say(&account::places(&[("The report is", Some(report.path()))]).concat());
+            Ok(())
+        };
         if let Some(result) = quantify_aspects(&corpus, &options, &runtime)? {
-            if let Some(report) = report {
-                report.write(&aspects_page(&result, &corpus.name(), by)?)?;
-            }
+            write(&|| aspects_page(&result, &corpus.name(), by))?;
             return account::print(self.json, &result, || describe_aspects(&result));
         }
         let result = quantify(&corpus, &options, &runtime)?;
-        if let Some(report) = report {
-            report.write(&page(&result, &corpus.name(), by)?)?;
-        }
+        write(&|| page(&result, &corpus.name(), by))?;
         account::print(self.json, &result, || describe(&result, self.verbose))
     }
 }

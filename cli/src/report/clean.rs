@@ -44,7 +44,7 @@ fn verdict(&CleanSummary { rows, kept, removed, .. }: &CleanSummary) -> String {
 
 fn of_labels(&LabelSummary { rows, estimated_wrong, conflicts, .. }: &LabelSummary) -> Vec<String> {
     let wrong = format!(
-        "About {} of {} labels ({}) are wrong, besides any mistakes that the models make too.",
+        "The models estimate that {} of {} labels ({}) are wrong. They miss the mistakes that they would make too, so the true number can be several times higher.",
         thousands(estimated_wrong),
         thousands(rows),
         share(estimated_wrong, rows)
@@ -88,7 +88,7 @@ pub fn page(summary: &CleanSummary) -> Result<String> {
     page.figure("Kept", &thousands(kept), &format!("{} of the rows", share(kept, rows)));
     page.figure("Removed", &thousands(removed), &format!("{} of the rows", share(removed, rows)));
     if let Some(labels) = labels {
-        page.figure("Wrong labels", &share(labels.estimated_wrong, labels.rows), "an estimate");
+        page.figure("Wrong labels", &share(labels.estimated_wrong, labels.rows), "a low estimate");
     }
     page.warn(&summary.warnings);
     let bar = |it: &IssueCount| {

@@ -22,7 +22,7 @@ pub use self::run::run_page;
 pub use self::training::training_page;
 
 /// `title`, followed by the task's name unless that is the one that a user's own task is given.
-fn titled(title: &str, task: &str) -> String {
+pub fn titled(title: &str, task: &str) -> String {
     if task == "task" { title.to_owned() } else { format!("{title}: {task}") }
 }
 

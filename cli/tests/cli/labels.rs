@@ -193,7 +193,9 @@ fn sheets_for_training_never_repeat_a_row_and_claim_no_accuracy() {
     assert!(summary["accuracy_range"].is_array() && model["evidence"]["rows"] == 30, "{summary}");
     assert_eq!(summary["rows"], 400);
     desk.refuses("quantify scored.jsonl --audit audit.jsonl", &["has learned from this sheet"]);
-    desk.ok("sample scored.jsonl -n 30 --seed 1 -o fresh.jsonl");
+    let warns = |line| desk.ok(line).err.contains("cannot audit it");
+    assert!(warns("sample scored.jsonl -n 60 -o longer.jsonl"));
+    assert!(!warns("sample scored.jsonl -n 30 --seed 1 -o fresh.jsonl"));
     fill(&desk, "fresh.jsonl", "topic");
     desk.ok("quantify scored.jsonl --audit fresh.jsonl");
 }

@@ -68,6 +68,8 @@ fn labels_fit_a_list_to_classes_of_other_names() {
 fn a_missing_or_malformed_list_is_refused() {
     let (desk, score) = (desk(), format!("{SCORE} --recipe teacher -o out.csv"));
     desk.refuses(&score.replace("list.csv", "lost.csv"), &["no file lost.csv"]);
+    desk.refuses(&score.replace("teacher.file", "file"), &["teacher.file"]);
+    desk.refuses("score rows.csv --teacher list.csv", &["word list"]);
     desk.write("list.csv", LIST.replace("-2", "minus two"));
     desk.refuses(&score, &["list.csv, line 5", "minus two"]);
 }
@@ -89,7 +91,8 @@ fn of_two_classes_a_text_without_listed_words_gets_the_more_common() {
     let (desk, score) = (desk(), format!("{SCORE} --recipe teacher -o out.jsonl"));
     for (word, class) in [("good", "positive"), ("bad", "negative")] {
         desk.write("rows.csv", format!("text\nIt came on Monday.\nIt was {word}.\n"));
-        desk.ok(&score);
+        let said = desk.ok(&score).err;
+        assert!(said.contains("1 row was without any word that the model knows"), "{said}");
         assert_eq!(desk.rows("out.jsonl")[0]["sentiment_label"], class);
     }
     let foreign = String::from_iter((0..30).map(|day| format!("Tag {day} war gut.\n")));

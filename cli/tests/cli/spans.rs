@@ -69,6 +69,8 @@ fn opinions_are_learned_and_found_in_texts_of_any_length() {
     }
     assert_eq!(right, 600);
     assert!(rows.iter().any(|row| row["text"] == "" && row["span_text"].is_null()));
+    let best = desk.json("filter found.jsonl --top 50% -o best.jsonl");
+    assert_eq!((&best["column"], &best["rows"]), (&json!("span_confidence"), &summary["spans"]));
 
     desk.write("accent.txt", "the foode\u{301} was good but the staff\u{301} was bad .\n");
     desk.ok("extract accent.txt --model model -o accent.jsonl");

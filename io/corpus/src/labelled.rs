@@ -367,7 +367,7 @@ impl Labelled {
     fn left_out(&self, used: usize) -> Option<String> {
         let (skipped, name) = (self.texts.corpus.len() - used, self.texts.corpus.name());
         (skipped > 0)
-            .then(|| format!("{skipped} rows of {name} lack a text or a label, and were not used"))
+            .then(|| format!("{skipped} rows of {name} lack a text or a label, so they were not used as labelled rows"))
     }
 
     /// The rows that have both a text and a number, with that number. `warn` hears of the others.

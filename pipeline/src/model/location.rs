@@ -49,7 +49,9 @@ impl Location {
             match ModelConfig::locate(&folder)? {
                 Some(model) => check_folder(&model, &folder).map(|()| Self::Saved(model)),
                 None if path.is_file() => {
-                    bail!("`{name}` is a file, and there is no run {name}.run beside it")
+                    bail!(
+                        "`{name}` is a file, and there is no run {name}.run beside it; a word list goes in the option `file` of the backbone `lexicon`"
+                    )
                 }
                 None => Self::checkpoint(name, runtime),
             }

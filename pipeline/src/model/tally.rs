@@ -66,6 +66,8 @@ pub struct Tally {
     pub blank: usize,
     /// Rows with no real words, whose score is 0.
     pub junk: usize,
+    /// Other rows, none of whose tokens is in the model's vocabulary.
+    pub unrecognised: usize,
     /// Rows that were longer than the model's window.
     pub cut: usize,
     /// The tokens of all texts.
@@ -119,6 +121,8 @@ impl Tally {
         }
         labels.iter().for_each(|name| *self.labels.entry(name.clone()).or_default() += 1);
         self.junk += usize::from(prediction.is_junk);
+        let is_unrecognised = tokens.all > 0 && tokens.unknown == tokens.all;
+        self.unrecognised += usize::from(is_unrecognised && !prediction.is_junk);
         self.cut += usize::from(tokens.cut > 0);
         self.tokens += u64::from(tokens.all);
         self.unknown_tokens += u64::from(tokens.unknown);

@@ -56,7 +56,7 @@ pub fn measures(result: &Evaluation) -> Vec<Measure> {
     add("mrr", "mean reciprocal rank", result.mrr, meaning);
     let meaning =
         "How often a right label has a higher confidence than a wrong one; 0.5 is guessing.";
-    add("ranking", "ranking", result.ranking, meaning);
+    add("ranking", "AUC of the confidence", result.ranking, meaning);
     let meaning = "The mean gap between the confidence and the share of such rows that are right.";
     add("calibration_error", "calibration error", Some(result.calibration_error), meaning);
     all

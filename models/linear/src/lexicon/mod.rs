@@ -89,8 +89,10 @@ impl Scorer {
         let words = self.matcher.words(text);
         let (mentions, count) = self.matcher.mentions(&words);
         let (mut scores, mut sides, mut squares) = (vec![0.0; self.signs.len()], [0.0; 2], 0.0);
+        let mut unlisted = count as u32;
         for mention in mentions {
             let Some(term) = mention.term else { continue };
+            unlisted -= 1;
             let valence = mention.factor * self.unit.strength(term.valence);
             sides[usize::from(valence < 0.0)] += valence.abs();
             term.classes.iter().for_each(|&class| scores[class] += mention.factor);
@@ -102,7 +104,7 @@ impl Scorer {
             *score = (*score + self.signs[class] * (sides[0] - sides[1])) / length - threshold;
         }
         let values = scores.into_iter().chain(sides.map(|side| side / length));
-        let count = TokenCount { all: count as u32, ..TokenCount::default() };
+        let count = TokenCount { all: count as u32, unknown: unlisted, cut: 0 };
         ((0..).zip(values.map(|value| SHARPNESS * value)).collect(), count)
     }
 

@@ -29,7 +29,9 @@ def lists(bench: Bench) -> dict[str, list[str]]:
 
 
 def share_right(rows: list[Row], labels: list[str]) -> float:
-    return mean(row["gold"] == label for row, label in zip(rows, labels, strict=True))
+    return float(
+        mean(row["gold"] == label for row, label in zip(rows, labels, strict=True))
+    )
 
 
 def vader_labels(compounds: list[float], undecided: str, margin: float) -> list[str]:
@@ -50,7 +52,9 @@ def accuracy(bench: Bench) -> None:
         table = []
         for name in names:
             rows = bench.load(name)
-            compounds = [analyzer.polarity_scores(it["text"])["compound"] for it in rows]
+            compounds = [
+                analyzer.polarity_scores(it["text"])["compound"] for it in rows
+            ]
             labels = [vader_labels(compounds, *rule) for rule in rules]
             for flags in lists(bench).values():
                 scored = bench.rows("score", rows, f"--task={task}", *TEACHER, *flags)
@@ -111,7 +115,9 @@ def authors(bench: Bench) -> None:
         rows = bench.rows("predict", pairs(essays), *columns, "--model", model)
         same = [row["same"] == "yes" for row in rows]
         auc = float(roc_auc_score(same, [row["task_p_yes"] for row in rows]))
-        show(name, len(rows), auc, mean(row["same"] == row["task_label"] for row in rows))
+        show(
+            name, len(rows), auc, mean(row["same"] == row["task_label"] for row in rows)
+        )
 
 
 if __name__ == "__main__":

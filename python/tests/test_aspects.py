@@ -27,7 +27,9 @@ def test_a_span_is_a_slice_of_its_rows_text():
     marked["start"] = marked["text"].str.find("food")
     marked["end"] = marked["start"] + 4
     options = {"epochs": 150, "learning_rate": 0.003}
-    trained = ta.train(marked, "kind", span=["start", "end"], backbone=TINY, set=options)
+    trained = ta.train(
+        marked, "kind", span=["start", "end"], backbone=TINY, set=options
+    )
     assert trained.model.kind == "spans"
     df = pd.DataFrame({"text": [texts[1], ""]}, index=["a", "b"])
     found = ta.extract(df, trained).rows

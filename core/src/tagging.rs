@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Matrix, Row};
 
 /// A token classifier's answer for one row.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WordReading {
     /// The bytes of each word of the text, in order. A punctuation mark is a word too.
     pub words: Vec<Range<usize>>,
@@ -16,7 +16,7 @@ pub struct WordReading {
 }
 
 /// A row to learn tags from. The words outside its spans are of the first class.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TaggedExample {
     /// What the backbone reads. Only the words of the text are tagged, and not those of a pair.
     pub row: Row,
@@ -25,7 +25,7 @@ pub struct TaggedExample {
 }
 
 /// A part of a text, with the classes of its words.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TaggedSpan {
     /// Its bytes. A word that it covers in part counts as inside.
     pub bytes: Range<usize>,

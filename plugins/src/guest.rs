@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, RwLock};
 use serde::Serialize;
 use textassay_core::{
     Augmenter, Backbone, Capabilities, Catalog, Context, Downloader, ErrorContext, Kind, Loss,
-    LossInput, LossOutput, Options, Registry, Repository, Result, TaskSpec, anyhow, panics,
+    LossInput, LossOutput, Options, Registry, Repository, Result, Step, TaskSpec, anyhow, panics,
 };
 
 use crate::border::{self, Bytes, Callback, Sink, encode};
@@ -82,15 +82,14 @@ impl Guest {
             }
             Request::Read(handle, rows) => self.backbones.ask(handle, |model| model.read(&rows)),
             Request::Learn(handle, examples) => self.backbones.change(handle, |model| {
-                // The host keeps an observer's failure, and reports it when this returns.
-                model.learn(
-                    &examples,
-                    &host,
-                    &mut |step| match host.ask(&Question::Step(step)) {
-                        Ok(true) => ControlFlow::Continue(()),
-                        Ok(false) | Err(_) => ControlFlow::Break(()),
-                    },
-                )?;
+                model.learn(&examples, &host, &mut |step| host.observe(step))?;
+                Ok(model.classes())
+            }),
+            Request::ReadWords(handle, rows) => {
+                self.backbones.ask(handle, |model| model.read_words(&rows))
+            }
+            Request::LearnWords(handle, examples) => self.backbones.change(handle, |model| {
+                model.learn_words(&examples, &host, &mut |step| host.observe(step))?;
                 Ok(model.classes())
             }),
             Request::Save(handle, folder) => {
@@ -209,6 +208,14 @@ impl<K: ?Sized> Live<K> {
 struct Host(Callback);
 
 impl Host {
+    /// The host keeps an observer's failure, and reports it when the training returns.
+    fn observe(&self, step: Step) -> ControlFlow<()> {
+        match self.ask(&Question::Step(step)) {
+            Ok(true) => ControlFlow::Continue(()),
+            Ok(false) | Err(_) => ControlFlow::Break(()),
+        }
+    }
+
     fn ask<T: serde::de::DeserializeOwned>(&self, question: &Question) -> Result<T> {
         // SAFETY: a `Host` outlives its request only for `Build`, whose callback stays valid.
         unsafe { self.0.ask(question) }

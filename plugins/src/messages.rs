@@ -1,6 +1,6 @@
 //! What host and plugin say to each other. A change here, or in a type of `core` that is named
 //! here, needs a new [`INTERFACE_VERSION`](crate::INTERFACE_VERSION), unless it only adds a
-//! field that has a default.
+//! field that has a default, or a request for a new capability.
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -8,7 +8,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use textassay_core::{
     Augmenter, Capabilities, Device, Example, Label, Loss, LossInput, LossOutput, Matrix, Options,
-    Preserves, Repository, Result, Row, Start, Step,
+    Preserves, Repository, Result, Row, Start, Step, TaggedExample,
 };
 
 /// The host's number for a component that lives in a plugin.
@@ -40,6 +40,10 @@ pub enum Request<'a> {
     Read(Handle, Cow<'a, [Row]>),
     /// The classes. The callback answers [`Question::Evaluate`] and [`Question::Step`] meanwhile.
     Learn(Handle, Cow<'a, [Example]>),
+    /// `Vec<WordReading>`. It is sent only to a backbone that tags words, and so is the next.
+    ReadWords(Handle, Cow<'a, [Row]>),
+    /// As for `Learn`.
+    LearnWords(Handle, Cow<'a, [TaggedExample]>),
     /// `()`.
     Save(Handle, Cow<'a, Path>),
     /// `Vec<Vec<Feature>>`.

@@ -11,7 +11,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use serde::de::DeserializeOwned;
 use textassay_core::{
     Augmenter, Backbone, Context, Example, Feature, Loss, LossInput, LossOutput, Observer, Options,
-    Preserves, Reading, Result, Row, Start, anyhow, bail, panics,
+    Preserves, Reading, Result, Row, Start, TaggedExample, WordReading, anyhow, bail, panics,
 };
 
 use crate::border::encode;
@@ -88,6 +88,34 @@ impl Loss for Remote<()> {
     }
 }
 
+impl Remote<Vec<String>> {
+    /// Sends a request to learn, and answers for the loss and the observer meanwhile.
+    fn train(
+        &mut self,
+        request: &Request,
+        loss: &dyn Loss,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        let observer = Mutex::new(observer);
+        let answer = |question: Question| match question {
+            Question::Evaluate(batch) => encode(&batch.evaluate(loss)?),
+            Question::Step(step) => {
+                let mut observer = observer.lock().unwrap_or_else(PoisonError::into_inner);
+                encode(&observer.step(step).is_continue())
+            }
+            Question::Fetch(..) => bail!(OUT_OF_TURN),
+        };
+        // The first failure stays on this side, where a plugin can neither lose nor reword it.
+        let failure = OnceLock::new();
+        let learned = self.plugin.ask_with(request, &|question: Question| {
+            panics::catch(|| answer(question))
+                .map_err(|error| anyhow!("{:#}", failure.get_or_init(|| error)))
+        });
+        self.facts = failure.into_inner().map_or(learned, Err)?;
+        Ok(())
+    }
+}
+
 impl Backbone for Remote<Vec<String>> {
     fn classes(&self) -> Vec<String> {
         self.facts.clone()
@@ -103,24 +131,20 @@ impl Backbone for Remote<Vec<String>> {
         loss: &dyn Loss,
         observer: &mut dyn Observer,
     ) -> Result<()> {
-        let observer = Mutex::new(observer);
-        let answer = |question: Question| match question {
-            Question::Evaluate(batch) => encode(&batch.evaluate(loss)?),
-            Question::Step(step) => {
-                let mut observer = observer.lock().unwrap_or_else(PoisonError::into_inner);
-                encode(&observer.step(step).is_continue())
-            }
-            Question::Fetch(..) => bail!(OUT_OF_TURN),
-        };
-        // The first failure stays on this side, where a plugin can neither lose nor reword it.
-        let failure = OnceLock::new();
-        let request = Request::Learn(self.handle, examples.into());
-        let learned = self.plugin.ask_with(&request, &|question: Question| {
-            panics::catch(|| answer(question))
-                .map_err(|error| anyhow!("{:#}", failure.get_or_init(|| error)))
-        });
-        self.facts = failure.into_inner().map_or(learned, Err)?;
-        Ok(())
+        self.train(&Request::Learn(self.handle, examples.into()), loss, observer)
+    }
+
+    fn read_words(&self, rows: &[Row]) -> Result<Vec<WordReading>> {
+        self.plugin.ask(&Request::ReadWords(self.handle, rows.into()))
+    }
+
+    fn learn_words(
+        &mut self,
+        examples: &[TaggedExample],
+        loss: &dyn Loss,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        self.train(&Request::LearnWords(self.handle, examples.into()), loss, observer)
     }
 
     fn save(&self, folder: &Path) -> Result<()> {

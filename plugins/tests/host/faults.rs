@@ -49,6 +49,21 @@ fn nan_crosses_the_border_and_is_reported_as_such() {
 }
 
 #[test]
+fn tagged_words_cross_the_border_both_ways() {
+    let registry = loaded(&["faulty", "focal"]);
+    let (mut model, mut totals) = (untrained(&registry, "nan-backbone"), Vec::new());
+    let spans = vec![TaggedSpan { bytes: 0..4, first: 1, rest: 1 }];
+    let examples = [TaggedExample { row: Row::new("soup"), spans }];
+    let mut observer = |step: Step| {
+        totals.push(step.total);
+        ControlFlow::Continue(())
+    };
+    model.learn_words(&examples, &*built(&registry.losses, "focal"), &mut observer).unwrap();
+    assert_eq!(totals, [4]);
+    assert_blames(model.read_words(&[Row::new("soup")]), &library("faulty"), "NaN");
+}
+
+#[test]
 fn a_panic_of_the_host_does_not_unwind_through_the_plugin() {
     struct Panics;
     impl Loss for Panics {

@@ -128,4 +128,13 @@ fn remembering_the_texts_of_other_pairs_earns_no_accuracy() {
     desk.write("pairs.csv", format!("text,other,gold\n{rows}"));
     let found = &desk.json(&VERIFY.replace("style", "linear"))["cross_validation"];
     assert!(found["rows"] == 435 && found["accuracy"].as_f64() < Some(0.75), "{found}");
+
+    // The same holds of a number, and of held-out rows in place of folds.
+    let numbers = desk.read("pairs.csv").replace(",yes\n", ",1.5\n").replace(",no\n", ",0.5\n");
+    desk.write("pairs.csv", numbers);
+    let train = VERIFY.replace("style", "linear");
+    for method in ["--folds 5", "--set held_back=0.3"] {
+        let fit = &desk.json(&format!("{train} --kind regression {method}"))["fit"];
+        assert!(fit["mean_absolute_error"].as_f64() > Some(0.25), "{method}: {fit}");
+    }
 }

@@ -12,7 +12,7 @@ use textassay_corpus::{
 
 use crate::job::Job;
 use crate::model::Model;
-use crate::model::extract::Extracted;
+use crate::model::tags::Extracted;
 
 /// The options of [`extract`]. Each is the flag of the same name.
 #[derive(Clone, Debug, Default)]

@@ -6,19 +6,10 @@ use textassay_corpus::Span;
 use crate::markup;
 use crate::model::Model;
 use crate::model::opinions::{self, Query, TARGET};
-use crate::model::tags::{self, Run, Tag};
+use crate::model::tags::{self, Extracted, Run, Tag};
 
 /// The rows that a backbone is given at once.
 const BATCH: usize = 1024;
-
-/// A span that a model found.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Extracted {
-    /// Where it is, and its label.
-    pub span: Span,
-    /// The model's probability for its words' tags. It is not calibrated.
-    pub confidence: f32,
-}
 
 impl Model {
     /// The spans of each text, in order. They depend on that text alone.

@@ -7,8 +7,7 @@ use textassay_core::{Matrix, Row, WordReading, argmax, softmax};
 use textassay_corpus::Span;
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::model::extract::Extracted;
-use crate::model::tags::{self, Run, Tag};
+use crate::model::tags::{self, Extracted, Run, Tag};
 
 /// The label of a target's tags.
 pub const TARGET: &str = "target";

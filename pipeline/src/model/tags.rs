@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use textassay_core::{WordReading, argmax, softmax};
+use textassay_corpus::Span;
 
 /// The tag of a word in no span.
 pub const OUTSIDE: &str = "O";
@@ -12,6 +13,15 @@ pub const OUTSIDE: &str = "O";
 pub fn of_labels(labels: &[String]) -> Vec<String> {
     let pairs = labels.iter().flat_map(|label| [format!("B-{label}"), format!("I-{label}")]);
     [OUTSIDE.to_owned()].into_iter().chain(pairs).collect()
+}
+
+/// A span that a model found.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Extracted {
+    /// Where it is, and its label.
+    pub span: Span,
+    /// The model's probability for its words' tags. It is not calibrated.
+    pub confidence: f32,
 }
 
 /// What a tag says of its word.

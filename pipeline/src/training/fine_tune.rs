@@ -1,5 +1,7 @@
 //! A calibrated classifier from a reference set.
 
+use std::mem::take;
+
 use serde::{Deserialize, Serialize};
 use textassay_core::random::IndexedRandom;
 use textassay_core::{
@@ -13,7 +15,7 @@ use crate::job::Job;
 use crate::model::Model;
 use crate::model::calibrate::HeldOut;
 use crate::training::learner::{Learner, Training};
-use crate::training::spans::SpanScores;
+use crate::training::span_scores::SpanScores;
 use crate::training::split::{self, LabelledRows};
 
 /// Telling a row's language takes longer than a linear model takes to learn it.
@@ -154,6 +156,23 @@ impl<'a> Reference<'a> {
         Ok((model, training))
     }
 
+    /// The part to learn from, and about `share` of the rows to measure on.
+    pub fn hold_back(mut self, share: f64, job: &Job) -> [Self; 2] {
+        let parts = split::hold_back(&self.rows, share, self.seed);
+        if let unused @ 1.. = self.rows.len() - parts[0].len() - parts[1].len() {
+            job.warn(format!(
+                "{unused} pairs were not learned, since they share a text with a held-out pair; to learn from all, cross-validate with `folds=`"
+            ));
+        }
+        parts.map(|part| Self {
+            name: self.name.clone(),
+            rows: part.iter().map(|&at| take(&mut self.rows[at])).collect(),
+            values: part.iter().filter_map(|&at| self.values.get(at).copied()).collect(),
+            unlabelled: take(&mut self.unlabelled),
+            ..self
+        })
+    }
+
     /// Learns from most of the rows, and calibrates on about `share` of them.
     pub fn fine_tune(
         self,
@@ -161,14 +180,7 @@ impl<'a> Reference<'a> {
         share: f64,
         job: &Job,
     ) -> Result<(Model, FineTuning)> {
-        let total = self.rows.len();
-        let (rows, held_back) = split::hold_back(self.rows, share, self.seed);
-        if let unused @ 1.. = total - rows.len() - held_back.len() {
-            job.warn(format!(
-                "{unused} pairs were not learned, since they share a text with a held-out pair; to learn from all, cross-validate with `folds=`"
-            ));
-        }
-        let learned = Self { rows, ..self };
+        let [learned, Self { rows: held_back, .. }] = self.hold_back(share, job);
         let (mut model, training) = learned.learn(learner, job)?;
         let source = format!("{} held-out rows of {}", held_back.len(), learned.name);
         let held_out = (!held_back.is_empty())

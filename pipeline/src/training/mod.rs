@@ -14,6 +14,7 @@ pub mod learner;
 pub mod regression;
 pub mod selection;
 mod self_training;
+pub mod span_scores;
 pub mod spans;
 pub mod split;
 pub mod stacking;

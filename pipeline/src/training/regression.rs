@@ -1,16 +1,14 @@
 //! A model that gives each text a number.
 
-use textassay_core::{Label, LossInput, Matrix, Result, Row, ensure};
+use textassay_core::{Label, LossInput, Matrix, Result, ensure};
 use textassay_measures::Fit;
 
 use crate::job::Job;
 use crate::losses::SQUARED_ERROR;
 use crate::model::Model;
-use crate::model::calibrate::MIN_HELD_BACK;
 use crate::training::cross_validation::{Folded, Validator};
 use crate::training::fine_tune::{FineTuning, Reference, examine};
 use crate::training::learner::{Learner, Training};
-use crate::training::split::{self, FoldCount};
 
 /// Refuses a backbone or a loss that is for classes alone.
 pub fn check(learner: &Learner, job: &Job) -> Result<()> {
@@ -52,19 +50,10 @@ pub fn held_back(
     share: f64,
     job: &Job,
 ) -> Result<(Model, FineTuning)> {
-    let count =
-        FoldCount::Count((1.0 / split::capped(share, reference.rows.len())).round() as usize);
-    let folds = split::divide(&reference.rows, count, reference.task, reference.seed);
-    let unseen =
-        folds.first().filter(|fold| share > 0.0 && folds.len() > 1 && fold.len() >= MIN_HELD_BACK);
-    let rows = reference.rows.iter().cloned().zip(reference.values.iter().copied()).enumerate();
-    let (unseen, learned): (Vec<_>, Vec<_>) =
-        rows.partition(|(at, _)| unseen.is_some_and(|fold| fold.binary_search(at).is_ok()));
-    let [(unseen, truth), (rows, values)] = [unseen, learned]
-        .map(|part| part.into_iter().map(|it| it.1).unzip::<(Row, _), f32, Vec<_>, Vec<_>>());
-    let (model, training) = Reference { rows, values, ..reference }.learn(learner, job)?;
-    let logits = examine(&model, &unseen, String::new(), "measuring", job)?.logits;
-    Ok((model, report(training, &logits, truth.into_iter())))
+    let [learned, unseen] = reference.hold_back(share, job);
+    let (model, training) = learned.learn(learner, job)?;
+    let logits = examine(&model, &unseen.rows, String::new(), "measuring", job)?.logits;
+    Ok((model, report(training, &logits, unseen.values.into_iter())))
 }
 
 fn report(training: Training, given: &Matrix, truth: impl Iterator<Item = f32>) -> FineTuning {

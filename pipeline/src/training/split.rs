@@ -21,6 +21,9 @@ const MIN_MEAN_BYTES: usize = 40;
 /// Pairs are divided among at least this many groups of texts, so that a fold learns from 3/5 of those.
 const MIN_TEXT_GROUPS: usize = 5;
 
+/// By chance, two groups may hold all the texts of a class. They are dealt up to this many times.
+const DEALS: u32 = 8;
+
 /// Rows with their true labels.
 pub type LabelledRows = Vec<(Row, LabelSet)>;
 
@@ -108,7 +111,7 @@ impl SharedTexts {
     }
 
     /// Deals the texts into groups, and makes a fold of the pairs between each two of those. Every row is
-    /// in one, and there may be more folds than were asked for. `None` if one would leave a class unlearned.
+    /// in one, and there may be more folds than were asked for. `None` if some fold always leaves a class unlearned.
     pub fn divide(&self, rows: &[(Row, LabelSet)], folds: FoldCount) -> Option<Vec<Vec<usize>>> {
         let groups = match folds {
             FoldCount::Count(count) => (MIN_TEXT_GROUPS..self.count())
@@ -116,26 +119,31 @@ impl SharedTexts {
                 .unwrap_or(self.count()),
             FoldCount::LeaveOneOut => self.count(),
         };
-        let group_of: HashMap<&u64, usize> =
-            self.distinct.iter().zip((0..groups).cycle()).collect();
+        let teaches_all = |fold: &Vec<usize>| has_every_class(rows, &self.apart_from(fold));
+        (0..DEALS).map(|deal| self.deal(groups, deal)).find(|folds| folds.iter().all(teaches_all))
+    }
+
+    /// The folds of one way to deal the texts into so many `groups`.
+    fn deal(&self, groups: usize, deal: u32) -> Vec<Vec<usize>> {
+        let mut order = Vec::from_iter(&self.distinct);
+        order.sort_by_key(|key| key.rotate_left(deal * (u64::BITS / DEALS)));
+        let group_of: HashMap<&u64, usize> = order.into_iter().zip((0..groups).cycle()).collect();
         let mut folds: BTreeMap<[usize; 2], Vec<usize>> = BTreeMap::new();
         for (at, [first, second]) in self.keys.iter().enumerate() {
             let (a, b) = (group_of[first], group_of[second]);
             let b = if a == b { (a + 1) % groups } else { b };
             folds.entry([a.min(b), a.max(b)]).or_default().push(at);
         }
-        let folds = Vec::from_iter(folds.into_values());
-        folds.iter().all(|fold| has_every_class(rows, &self.apart_from(fold))).then_some(folds)
+        folds.into_values().collect()
     }
 
     /// The rows to learn from, and about `share` of them held out. Those that have one text from each
     /// side are in neither.
-    fn hold_back(&self, rows: &[(Row, LabelSet)], share: f64) -> Option<[LabelledRows; 2]> {
+    fn hold_back(&self, rows: &[(Row, LabelSet)], share: f64) -> Option<[Vec<usize>; 2]> {
         let is_drawn = |&key: &u64| (key as f64) < share.sqrt() * u64::MAX as f64;
         let held = Vec::from_iter((0..rows.len()).filter(|&at| self.keys[at].iter().all(is_drawn)));
         let learned = self.apart_from(&held);
-        (held.len() >= MIN_HELD_BACK && has_every_class(rows, &learned))
-            .then(|| [learned, held].map(|part| part.iter().map(|&at| rows[at].clone()).collect()))
+        (held.len() >= MIN_HELD_BACK && has_every_class(rows, &learned)).then_some([learned, held])
     }
 }
 
@@ -150,24 +158,24 @@ pub fn capped(share: f64, rows: usize) -> f64 {
     share.min(MAX_HELD_BACK as f64 / rows as f64)
 }
 
-/// The rows to learn from, and about `share` of them held out. Equal texts fall on one side, and
-/// no class is held out whole.
-pub fn hold_back(rows: LabelledRows, share: f64, seed: u64) -> (LabelledRows, LabelledRows) {
+/// The positions of the rows to learn from, and of about `share` of them that are held out. Equal texts
+/// fall on one side, and no class is held out whole.
+pub fn hold_back(rows: &[(Row, LabelSet)], share: f64, seed: u64) -> [Vec<usize>; 2] {
     let share = capped(share, rows.len());
-    if let Some(parts) = SharedTexts::find(&rows, seed).and_then(|it| it.hold_back(&rows, share)) {
-        return parts.into();
+    if let Some(parts) = SharedTexts::find(rows, seed).and_then(|it| it.hold_back(rows, share)) {
+        return parts;
     }
-    let key = grouping(&rows, seed);
+    let key = grouping(rows, seed);
     let drawn = |row: &Row| (key(row) as f64) < share * u64::MAX as f64;
     let learned: HashSet<usize> =
         rows.iter().filter(|(row, _)| !drawn(row)).flat_map(|row| row.1.clone()).collect();
-    let is_held_back = |(row, gold): &(Row, LabelSet)| {
-        drawn(row) && gold.iter().all(|class| learned.contains(class))
-    };
-    if rows.iter().filter(|row| is_held_back(row)).count() < MIN_HELD_BACK {
-        return (rows, Vec::new());
+    let (held, others): (Vec<_>, _) = (0..rows.len()).partition(|&at| {
+        drawn(&rows[at].0) && rows[at].1.iter().all(|class| learned.contains(class))
+    });
+    if held.len() < MIN_HELD_BACK {
+        return [(0..rows.len()).collect(), Vec::new()];
     }
-    rows.into_iter().partition(|row| !is_held_back(row))
+    [others, held]
 }
 
 /// The positions of each fold's rows, ascending. Equal texts share a fold, and each class is spread
@@ -213,6 +221,11 @@ pub fn divide(
 mod tests {
     use super::*;
 
+    fn parts(rows: LabelledRows, share: f64, seed: u64) -> (LabelledRows, LabelledRows) {
+        let pick = |part: Vec<usize>| part.iter().map(|&at| rows[at].clone()).collect();
+        hold_back(&rows, share, seed).map(pick).into()
+    }
+
     #[test]
     fn case_spacing_and_markup_do_not_make_another_text() {
         let hash = |text| text_key(&Row::new(text), 1);
@@ -245,7 +258,7 @@ mod tests {
     fn held_back_texts_are_unseen_and_every_class_is_learned() {
         let twice = (0..1000).map(|n| (Row::new(format!("text {}", n / 2)), vec![0]));
         let rare = (1..50).map(|class| (Row::new(format!("rare {class}")), vec![class]));
-        let (learned, held_back) = hold_back(twice.chain(rare).collect(), 0.2, 7);
+        let (learned, held_back) = parts(twice.chain(rare).collect(), 0.2, 7);
         assert!((140..260).contains(&held_back.len()), "{}", held_back.len());
         assert!(held_back.iter().all(|row| !learned.contains(row)));
         assert_eq!(learned.iter().map(|row| &row.1).collect::<HashSet<_>>().len(), 50);
@@ -278,9 +291,22 @@ mod tests {
                 assert!(learned.len() >= 12 && learned.is_disjoint(&tested));
             }
         }
-        let (learned, held_back) = hold_back(all_pairs(40), 0.1, 1);
+        let (learned, held_back) = parts(all_pairs(40), 0.1, 1);
         assert!(held_back.len() >= MIN_HELD_BACK && learned.len() > held_back.len());
         assert!(texts(learned.iter()).is_disjoint(&texts(held_back.iter())));
+    }
+
+    #[test]
+    fn a_class_of_few_texts_is_held_out_under_any_seed() {
+        let is_rare = |text: &str| (0..4).any(|n| text.starts_with(&format!("essay {n},")));
+        let mut rows = all_pairs(30);
+        for (row, label) in &mut rows {
+            *label = vec![usize::from(is_rare(row.pair.as_ref().unwrap()))];
+        }
+        for seed in 0..40 {
+            let shared = SharedTexts::find(&rows, seed).unwrap();
+            assert!(shared.divide(&rows, FoldCount::Count(5)).is_some(), "{seed}");
+        }
     }
 
     #[test]
@@ -304,7 +330,7 @@ mod tests {
                 texts.rotate_left(usize::from(is_first));
                 (Row::new(&texts[0]).paired(&texts[1]), vec![n % 2])
             };
-            let (learned, held_out) = hold_back((0..1000).map(row).collect(), 0.1, 0);
+            let (learned, held_out) = parts((0..1000).map(row).collect(), 0.1, 0);
             assert_eq!(learned.len() + held_out.len(), 1000);
             assert!((60..140).contains(&held_out.len()), "{}", held_out.len());
         }
@@ -313,7 +339,7 @@ mod tests {
     #[test]
     fn a_small_set_is_learned_whole() {
         let (learned, held_back) =
-            hold_back((0..40).map(|n| (Row::new(n.to_string()), vec![n % 2])).collect(), 0.1, 0);
+            parts((0..40).map(|n| (Row::new(n.to_string()), vec![n % 2])).collect(), 0.1, 0);
         assert_eq!((learned.len(), held_back.len()), (40, 0));
     }
 }

@@ -27,6 +27,8 @@ pub struct Capabilities {
     pub adapts: bool,
     /// Whether it reads a row's [`pair`](crate::Row::pair). Otherwise that is joined to the text.
     pub reads_pairs: bool,
+    /// Whether it refuses a row that has no pair.
+    pub needs_pairs: bool,
     /// Whether it can learn a number. It is then built with one class, and each target is a
     /// distribution of one entry, which is that number.
     pub regresses: bool,

@@ -22,6 +22,8 @@ const THINGS: [&str; 16] = [
     "price", "seat", "car", "shop", "class",
 ];
 const UNSEEN_THINGS: [&str; 4] = ["hotel", "story", "meal", "flight"];
+/// The second text of every row, for a backbone that needs one.
+const PAIR: &str = "quality";
 /// A target that no backbone would come to by itself.
 const SOFT: [f32; 2] = [0.8125, 0.1875];
 
@@ -36,9 +38,11 @@ pub(super) fn check(subject: &mut Subject<dyn Backbone>, checkpoint: Option<&str
         model.learn(examples, loss, &mut |_| ControlFlow::Continue(()))?;
         anyhow::Ok(model)
     };
-    let lesson = word_rule(&THINGS);
-    let exam = word_rule(&UNSEEN_THINGS);
-    let probes: Vec<Row> = rows(&exam[..4]).into_iter().chain(AWKWARD.map(Row::new)).collect();
+    let needs_pairs = maker.entry.capabilities.needs_pairs;
+    let row = |text: &str| Row { pair: needs_pairs.then(|| PAIR.to_owned()), ..Row::new(text) };
+    let lesson = word_rule(&THINGS, row);
+    let exam = word_rule(&UNSEEN_THINGS, row);
+    let probes: Vec<Row> = rows(&exam[..4]).into_iter().chain(AWKWARD.map(row)).collect();
 
     let mut model = subject.must("builds, with the classes given", || {
         let model = untrained()?;
@@ -136,13 +140,13 @@ pub(super) fn check(subject: &mut Subject<dyn Backbone>, checkpoint: Option<&str
 }
 
 /// Sixteen short texts about each thing, of the two classes in turn.
-fn word_rule(things: &[&str]) -> Vec<Example> {
+fn word_rule(things: &[&str], row: impl Fn(&str) -> Row) -> Vec<Example> {
     let mut examples = Vec::new();
     for thing in things {
         for pattern in ["W T", "T was W", "a W T", "such W T"] {
             for (class, word) in [(0, 0), (1, 0), (0, 1), (1, 1)] {
                 let text = pattern.replace('W', TELLING[class][word]).replace('T', thing);
-                examples.push(Example::new(Row::new(text), Target::Class(class)));
+                examples.push(Example::new(row(&text), Target::Class(class)));
             }
         }
     }

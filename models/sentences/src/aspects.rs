@@ -103,6 +103,7 @@ impl BackboneComponent for Aspects {
             is_zero_shot: true,
             known_classes: CLASSES.map(String::from).into(),
             reads_pairs: true,
+            needs_pairs: true,
             extra_tokens: 10,
             window_option: Some("window".to_owned()),
             ..HeadOptions::capabilities()

@@ -9,8 +9,8 @@ use crate::args::Arguments;
 
 #[derive(Args)]
 pub struct Man {
-    /// The command whose page to print [default: the overview]
-    command: Option<String>,
+    /// The command whose page to print, such as `score` or `vectors train` [default: the overview]
+    command: Vec<String>,
     /// Write every page into this folder instead, such as ~/.local/share/man/man1
     #[arg(long, value_name = "DIR", conflicts_with = "command")]
     into: Option<PathBuf>,
@@ -25,12 +25,11 @@ impl Man {
                 .with_context(|| format!("cannot write into {}", folder.display()));
         }
         program.build();
-        let page = match self.command {
-            None => program,
-            Some(name) => program.find_subcommand(&name).cloned().with_context(|| {
+        let page = self.command.iter().try_fold(&program, |parent, name| {
+            parent.find_subcommand(name).with_context(|| {
                 format!("there is no command `{name}`; `textassay --help` lists them")
-            })?,
-        };
-        Ok(clap_mangen::Man::new(page).render(&mut std::io::stdout())?)
+            })
+        })?;
+        Ok(clap_mangen::Man::new(page.clone()).render(&mut std::io::stdout())?)
     }
 }

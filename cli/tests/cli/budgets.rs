@@ -140,7 +140,7 @@ fn distil_takes_the_best_teacher_and_warns_of_a_student_that_cannot_follow_it() 
     let desk = Desk::new();
     desk.write("reviews.csv", std::fs::read(SAMPLE).unwrap());
     let said = desk.ok("score reviews.csv --recipe distil -o out.csv").err;
-    assert!(said.contains("rows that it did not learn from") && said.contains("on only"), "{said}");
+    assert!(said.contains("held-out rows (95% interval") && said.contains("on only"), "{said}");
     assert!(desk.read("out.csv.run/recipe.toml").contains("model = \"google/flan-t5-base\""));
     assert_eq!(members(&desk, "out.csv")[0]["backbone"], "linear");
 }

@@ -106,7 +106,7 @@ fn a_budget_counts_a_row_once_for_each_class_that_is_judged() {
 fn what_is_not_supported_is_named_before_the_weights_are_needed() {
     let cases: [(&str, &str, Value, &[&str]); 6] = [
         ("config", "model_type", json!("mamba"), &["mamba", "modernbert", "qwen3"]),
-        ("config", "architectures", json!(["MPNetForTokenClassification"]), &["whole texts"]),
+        ("config", "architectures", json!(["MPNetForQuestionAnswering"]), &["whole texts"]),
         ("config", "hidden_act", json!("mish"), &["mish", "gelu"]),
         ("config", "quantization_config", json!({"bits": 4}), &["quantization_config"]),
         ("config", "auto_map", json!({"AutoModel": "own.Model"}), &["own.Model"]),

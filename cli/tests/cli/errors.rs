@@ -125,7 +125,7 @@ fn every_built_in_is_listed_in_order() {
     assert_eq!(names("tasks"), "acceptability quality sentiment sentiment3");
     assert_eq!(
         names("backbones"),
-        "encoder entailment funnel linear prompted signals style transformer"
+        "aspects encoder entailment funnel lexicon linear prompted signals style transformer"
     );
     assert_eq!(
         names("augmenters"),
@@ -135,7 +135,7 @@ fn every_built_in_is_listed_in_order() {
     assert_eq!(names("losses"), "annealing consistency cross-entropy squared-error");
     assert_eq!(
         names("recipes"),
-        "advised balanced cascade classic distil fast full multilingual teacher zero-shot"
+        "advised aspects balanced cascade classic distil fast full multilingual teacher zero-shot"
     );
     assert!(names("devices").contains("cpu"));
 }

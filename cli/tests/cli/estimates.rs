@@ -125,7 +125,13 @@ fn an_adjustment_shrinks_towards_the_count_as_the_labels_thin() {
 fn a_budget_holds_even_where_the_teacher_gives_one_class() {
     let desk = Desk::with_teacher();
     desk.write("budget.toml", "teacher.max_tokens = 5000\nselect.rule = 'all'\nstudent = { backbone = 'linear', folds = 5 }\nblend.evidence = false\n");
-    let both = reviews(0..4000);
+    // A repeated text is free, so each ends in its row's number.
+    let numbered = |line: &str| {
+        let (start, gold) = line.rsplit_once(',').unwrap();
+        format!("{start} {},{gold}\n", line.split(',').next().unwrap())
+    };
+    let both = reviews(0..4000).lines().skip(1).map(numbered).collect::<String>();
+    let both = format!("id,text,gold\n{both}");
     let one = Vec::from_iter(both.lines().filter(|line| !line.ends_with("negative"))).join("\n");
     for corpus in [both.clone(), one] {
         desk.write("corpus.csv", corpus);

@@ -33,7 +33,7 @@ fn the_top_share_is_exact_across_shards_and_keeps_the_order() {
     let all = desk.ok("filter 1.csv 2.csv --top 100%");
     assert_eq!(ids(&all.out), "abdef");
     assert!(all.out.contains("a,\"one, 1.50\",bad,0.1,") && all.out.contains("d,007,"));
-    assert!(all.err.contains("t_score 0.1"), "{}", all.err);
+    assert!(all.err.contains("`t_score` is 0.1"), "{}", all.err);
     assert_eq!(ids(&desk.ok("filter 1.csv 2.csv --top 1%").out), "d");
 }
 

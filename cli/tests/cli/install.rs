@@ -5,7 +5,7 @@ use crate::desk::Desk;
 /// The commands that `--help` lists.
 fn commands(desk: &Desk) -> Vec<String> {
     let help = desk.ok("--help").out;
-    let listed = help.split("Commands:").nth(1).unwrap().split("Options:").next().unwrap();
+    let listed = help.split("Options:").next().unwrap();
     let names = listed.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     let names: Vec<_> = names.filter(|name| !["", "help"].contains(name)).map(Into::into).collect();
     assert!(names.len() > 10, "{help}");
@@ -46,7 +46,12 @@ fn every_command_has_a_manual_page() {
     let desk = Desk::new();
     desk.ok("man --into man/man1");
     let commands = commands(&desk);
-    assert_eq!(desk.names("man/man1").len(), commands.len() + 1);
+    let nested = ["align", "near", "train"];
+    assert_eq!(desk.names("man/man1").len(), commands.len() + nested.len() + 1);
+    for name in nested {
+        let page = desk.ok(&format!("man vectors {name}")).out;
+        assert_eq!(page, desk.read(&format!("man/man1/textassay-vectors-{name}.1")));
+    }
     let overview = desk.ok("man").out;
     assert_eq!(overview, desk.read("man/man1/textassay.1"));
     for name in commands {

@@ -47,7 +47,9 @@ fn seed_words_grow_into_a_list_that_can_be_used_again() {
     desk.ok(&format!("{grow} -o grown.jsonl --threads 1"));
     desk.ok(&format!("{grow} -o second.jsonl --threads 3"));
     let list = "grown.jsonl.run/model/teacher/lexicon.tsv";
-    assert!(desk.read(list).contains("\ncrisp\t0.") && desk.read(list).contains("\nsoggy\t-0."));
+    let grown = desk.read(list);
+    let valence = |word| grown.lines().find_map(|it| it.strip_prefix(word)?.parse::<f32>().ok());
+    assert!(valence("crisp\t").unwrap() > 0.5 && valence("soggy\t").unwrap() < -0.5, "{grown}");
     desk.ok(&format!("{grow} --set teacher.file={list} -o reused.jsonl"));
     for other in ["second.jsonl", "reused.jsonl"] {
         assert_eq!(desk.read(other), desk.read("grown.jsonl"), "{other}");

@@ -110,7 +110,7 @@ fn a_damaged_or_later_scorer_is_refused() {
     let card = desk.read("teacher/scorer.json");
     for (from, to, word) in [
         (r#""folder": "teacher""#, r#""folder": "../teacher""#, "damaged"),
-        (r#""format": 6"#, r#""format": 99"#, "upgrade"),
+        (r#""format": 7"#, r#""format": 99"#, "upgrade"),
     ] {
         desk.write("teacher/scorer.json", card.replace(from, to));
         desk.refuses("predict reviews.csv --model teacher", &["scorer.json", word]);

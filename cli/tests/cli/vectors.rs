@@ -65,7 +65,7 @@ fn words_are_spelt_as_the_backbone_and_the_augmenters_look_them_up() {
     desk.write("one.txt", "Awful\n");
     desk.ok("augment one.txt --with embedding-substitute --rate 1 --copies 1 -o copies.jsonl \
          --set vectors=words.vec --set top=3");
-    let copy = desk.rows("copies.jsonl").pop().unwrap()["text"].clone();
+    let copy = desk.rows("copies.jsonl").pop().unwrap()["augmented"].clone();
     assert!(["Bad", "Dull", "Cold", "Rude", "Slow"].contains(&copy.as_str().unwrap()), "{copy}");
 
     desk.ok("train rows.csv --label gold --backbone linear --save model \

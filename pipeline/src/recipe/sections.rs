@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use textassay_core::names::suggest;
 use textassay_core::options::{self, Value, within};
-use textassay_core::{ErrorContext, Options, Result, bail};
+use textassay_core::{ErrorContext, Options, Result, bail, ensure};
 use textassay_disk::read_toml;
 
 use crate::setting::Setting;
@@ -216,7 +216,16 @@ impl Recipe {
         for setting in settings {
             let mut tree = options::write(&recipe)?;
             setting.apply(&mut tree)?;
-            recipe = serde_json::from_value(tree.into()).with_context(|| setting.label())?;
+            recipe = serde_json::from_value(tree.into()).or_else(|error| {
+                // `train` and `predict` take a model's option without its role.
+                let key = &setting.key;
+                ensure!(
+                    !error.to_string().starts_with(&format!("unknown field `{key}`")),
+                    "{}: {error}; a model's option goes under its role, as in `teacher.{key}`",
+                    setting.label()
+                );
+                Err(error).with_context(|| setting.label())
+            })?;
         }
         // A setting for the student or the adviser does not call one into being.
         recipe.student = recipe.student.filter(|_| self.student.is_some());

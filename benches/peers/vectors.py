@@ -1,5 +1,6 @@
 """Compares word vectors with gensim's, and their alignment with SciPy's."""
 
+import codecs
 import json
 import re
 import time
@@ -109,7 +110,7 @@ def funnel(bench: Bench) -> None:
     """Labels in English alone, and a test in a cipher of English with vectors of its own."""
 
     def cipher(text: str) -> str:
-        return re.sub(r"[a-z']+", r"\g<0>zq", text.replace("<br />", " ").lower())
+        return codecs.encode(text.replace("<br />", " "), "rot13")
 
     rows = [{**row, "lang": "en"} for row in bench.load("imdb-25k")]
     foreign = [

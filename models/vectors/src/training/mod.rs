@@ -17,8 +17,6 @@ use std::ops::Range;
 use rayon::prelude::*;
 use textassay_core::random::{self, Generator, RngExt};
 use textassay_core::{Matrix, Result, ensure};
-use textassay_kernels::vector::column_sums;
-use textassay_kernels::view::View;
 
 pub use self::settings::{Method, Settings};
 use self::slice::Slice;
@@ -78,7 +76,7 @@ impl Block {
 }
 
 impl Tokens {
-    /// Trains centred vectors on rayon's current threads, whose number does not change the result.
+    /// Trains vectors on rayon's current threads, whose number does not change the result.
     /// `report` hears often what share of the work is done, and can stop it with an error.
     pub fn train(
         mut self,
@@ -151,7 +149,7 @@ impl<'a> Model<'a> {
     }
 
     fn finish(self) -> Result<Vectors> {
-        let Vocabulary { words, inputs, trained, .. } = self.vocabulary;
+        let Vocabulary { words, inputs, .. } = self.vocabulary;
         let mut values = Matrix::zeros(words.len(), self.settings.dimensions);
         for (vector, rows) in values.rows_mut().zip(inputs) {
             for &row in &rows {
@@ -163,12 +161,6 @@ impl<'a> Model<'a> {
             values.values().iter().all(|value| value.abs() < 1e4),
             "training diverged; lower `learning_rate=`"
         );
-        // Negative sampling pushes all words in one direction, which inflates every cosine.
-        let width = values.columns();
-        let sums = column_sums(View::new(&values.values()[..trained * width], width));
-        for vector in values.rows_mut() {
-            vector.iter_mut().zip(&sums).for_each(|(value, sum)| *value -= sum / trained as f32);
-        }
         Ok(Vectors { words: words.into_iter().map(String::from).collect(), values })
     }
 }

@@ -5,7 +5,7 @@ use textassay_core::{Matrix, Result, TokenCount, bail};
 use crate::batches::pick;
 use crate::device::{Opened, Span};
 use crate::model::Blueprint;
-use crate::ops::Kernels;
+use crate::ops::{Kernels, Mixed};
 use crate::options::Precision;
 use crate::window::Input;
 use textassay_kernels::dot::{Dot, PairDot};
@@ -21,11 +21,14 @@ pub struct Plan {
 impl Plan {
     pub fn new(precision: Precision, device: &Opened, model: &Blueprint) -> Result<Self> {
         let exact = device.exact();
-        let fastest = PairDot::fast().map_or(Kernels::Packed, Kernels::Bf16);
+        let int8 = suits_int8(model) && Dot::best().is_fast();
+        // Training has not been checked with the 7-bit weights of plain AVX2.
+        let mixed =
+            Mixed { bf16: PairDot::fast(), int8: int8 && Dot::best().weight_limit() == 127.0 };
+        let fastest =
+            if mixed == Mixed::default() { Kernels::Packed } else { Kernels::Mixed(mixed) };
         let (reading, second_reading, training) = match (precision, device.is_cpu()) {
-            (Precision::Auto, true) if suits_int8(model) && Dot::best().is_fast() => {
-                (Kernels::Int8, Some(Kernels::Fused), fastest)
-            }
+            (Precision::Auto, true) if int8 => (Kernels::Int8, Some(Kernels::Fused), fastest),
             (Precision::Auto, true) => (exact, None, fastest),
             (Precision::F32, _) => (exact, None, exact),
             (Precision::Int8, true) => (Kernels::Int8, None, fastest),

@@ -9,9 +9,8 @@ use rten_vecmath::{Gelu, Silu};
 use textassay_core::Result;
 
 use super::fused::{Dense, fused};
-use super::{Kernels, Param, Source};
-use textassay_kernels::bf16::{self, Factor};
-use textassay_kernels::dot::{Dot, PairDot};
+use super::{Kernels, Mixed, Param, Source};
+use textassay_kernels::dot::Dot;
 use textassay_kernels::gemm::{Finish, product, product_by_blocks};
 use textassay_kernels::int8::Quantized;
 use textassay_kernels::panels::{PANEL, Panels};
@@ -89,7 +88,7 @@ impl Linear {
         }
         let gelu = activation == Activation::Gelu;
         let output = if x.is_tracked() || self.weight.is_tracked() {
-            let output = tracked([x, self.weight.value(), self.bias.value()], kernels.pair_dot());
+            let output = tracked([x, self.weight.value(), self.bias.value()], kernels.mixed());
             if gelu { tracked_gelu(output) } else { output }
         } else {
             self.infer(Dense::of(x).view(), gelu, kernels)
@@ -105,9 +104,7 @@ impl Linear {
         let output = match kernels {
             Kernels::Int8 => kept(&weight.forms.quantized, quantize).product(x, finish),
             Kernels::Packed => product(x, kept(&weight.forms.packed, pack), finish),
-            Kernels::Bf16(dot) => weight.convert(|weight| {
-                bf16::product(Factor::Plain(x), Factor::Transposed(weight), finish, Some(dot))
-            }),
+            Kernels::Mixed(mixed) => weight.convert(|weight| mixed.output(x, weight, finish)),
             _ => {
                 let blocks = weight.blocks(PANEL);
                 let widths = Vec::from_iter(blocks.iter().map(Param::height));
@@ -170,20 +167,15 @@ pub(super) fn kept<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
     })
 }
 
-fn tracked(inputs: [Tensor<2>; 3], dot: Option<PairDot>) -> Tensor<2> {
-    use Factor::{Plain, Transposed};
+fn tracked(inputs: [Tensor<2>; 3], mixed: Mixed) -> Tensor<2> {
     fused(inputs, move |[x, weight, bias]: [Dense; 3]| {
         let finish = Finish { bias: Some(bias.values()), gelu: false };
-        let output = bf16::product(Plain(x.view()), Transposed(weight.view()), finish, dot);
+        let output = mixed.output(x.view(), weight.view(), finish);
         (Dense::new(output, bias.columns()), move |gradient: Dense, needed: [bool; 3]| {
-            let gradient = gradient.view();
-            let times = |left: Factor, right: &Dense| {
-                let values = bf16::product(left, Plain(right.view()), Finish::default(), dot);
-                Dense::new(values, right.columns())
-            };
+            let (gradient, matrix) = (gradient.view(), |values| Dense::new(values, x.columns()));
             [
-                needed[0].then(|| times(Plain(gradient), &weight)),
-                needed[1].then(|| times(Transposed(gradient), &x)),
+                needed[0].then(|| matrix(mixed.input_gradient(gradient, weight.view()))),
+                needed[1].then(|| matrix(mixed.weight_gradient(gradient, x.view()))),
                 needed[2].then(|| Dense::new(column_sums(gradient), gradient.columns)),
             ]
         })

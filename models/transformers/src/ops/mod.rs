@@ -12,6 +12,7 @@ mod chances;
 mod dropout;
 mod fused;
 mod linear;
+mod mixed;
 mod norm;
 #[cfg(feature = "gpu")]
 mod on_gpu;
@@ -34,13 +35,12 @@ pub use dropout::{Mask, dropout};
 pub use fused::Storage;
 pub use fused::{Dense, contiguous};
 pub use linear::{Activation, Linear, gated, multiply};
+pub use mixed::Mixed;
 pub use norm::{Norm, add, rms_norm};
 pub use packing::{Asking, Keep, Packing, indices, spans};
 pub use param::{Param, Source, Stored};
 pub use pool::{Pool, means, pool};
 pub use positions::{Rotary, bucket};
-
-use textassay_kernels::dot::PairDot;
 
 /// Which form the operations take.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,8 +54,8 @@ pub enum Kernels {
     Packed,
     /// The CPU's, with the linear layers in int8. It has no backward pass.
     Int8,
-    /// The CPU's for training, with the factors of the linear layers' products in bf16.
-    Bf16(PairDot),
+    /// The CPU's for training, with the factors of the linear layers' products in narrow types.
+    Mixed(Mixed),
 }
 
 impl Kernels {
@@ -64,7 +64,7 @@ impl Kernels {
         match self {
             #[cfg(feature = "gpu")]
             Self::Gpu(_) => Self::Gpu(burn::tensor::DType::F32),
-            Self::Int8 | Self::Bf16(_) => Self::Packed,
+            Self::Int8 | Self::Mixed(_) => Self::Packed,
             exact => exact,
         }
     }
@@ -75,10 +75,10 @@ impl Kernels {
     }
 
     pub fn is_gpu(self) -> bool {
-        !matches!(self, Self::Fused | Self::Packed | Self::Int8 | Self::Bf16(_))
+        !matches!(self, Self::Fused | Self::Packed | Self::Int8 | Self::Mixed(_))
     }
 
-    fn pair_dot(self) -> Option<PairDot> {
-        if let Self::Bf16(dot) = self { Some(dot) } else { None }
+    fn mixed(self) -> Mixed {
+        if let Self::Mixed(mixed) = self { mixed } else { Mixed::default() }
     }
 }

@@ -128,10 +128,10 @@ pub struct Settings {
     pub set: Vec<Setting>,
 }
 
-/// The arithmetic that transformers read with.
+/// The numeric precision of transformers.
 #[derive(Args)]
 pub struct Precision {
-    /// The numeric precision of a transformer's inference
+    /// The numeric precision of a transformer, in prediction and in training
     #[arg(long, value_parser = ["auto", "f32", "int8"], help_heading = "Machine")]
     pub precision: Option<String>,
 }

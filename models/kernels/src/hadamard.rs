@@ -7,7 +7,7 @@ use super::dropout::mix;
 use super::vector::shuffle;
 
 /// The values that are rotated together. The last block of a row may be half as long.
-const BLOCK: usize = 256;
+pub const BLOCK: usize = 256;
 
 /// Fixed, patternless signs. Without them the rotation would gather a row's mean into one value.
 const SIGNS: [f32; BLOCK] = {

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::dot::Dot;
 use super::gemm::{Finish, Scales, Task};
-use super::hadamard::{rotate, rotated_length};
+use super::hadamard::{BLOCK, rotate, rotated_length};
 use super::panels::Panels;
 use super::vector::{ROWS, largest_magnitude, vectorized};
 use super::view::{Canvas, View};
@@ -85,7 +85,7 @@ impl Bytes {
     }
 }
 
-/// Writes `values` as bytes, and returns what a byte's unit stands for.
+/// Writes rotated `values` as bytes, and returns what a byte's unit stands for: NaN, unless all are finite.
 #[inline(always)]
 fn round(values: &[f32], limit: f32, offset: u8, bytes: &mut [u8]) -> f32 {
     // Floats of this size are whole, so adding it rounds, and leaves the result in the low bits.
@@ -95,7 +95,8 @@ fn round(values: &[f32], limit: f32, offset: u8, bytes: &mut [u8]) -> f32 {
     for (byte, value) in bytes.iter_mut().zip(values) {
         *byte = (value * factor + shift).to_bits() as u8;
     }
-    scale
+    // The rotation has spread a NaN or an infinity over its whole block.
+    if values.iter().step_by(BLOCK).all(|value| value.is_finite()) { scale } else { f32::NAN }
 }
 
 #[cfg(test)]
@@ -117,6 +118,21 @@ mod tests {
                 let found = Quantized::new(weight, dot).product(input, finish);
                 let error = relative_error(&found, &expected);
                 assert!(error < 0.025, "{depth}: {error}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_value_that_is_not_finite_spoils_its_own_outputs_and_no_others() {
+        const DEPTH: usize = 300;
+        for (at, bad) in [(0, f32::NAN), (255, f32::INFINITY), (299, f32::NAN)] {
+            let (mut input, mut weight) = (noise(1, 2 * DEPTH), noise(2, 3 * DEPTH));
+            (input[at], weight[2 * DEPTH + at]) = (bad, bad);
+            for (dot, gelu) in Dot::available().flat_map(|it| [(it, false), (it, true)]) {
+                let found = Quantized::new(View::new(&weight, DEPTH), dot)
+                    .product(View::new(&input, DEPTH), Finish { bias: None, gelu });
+                let finite = Vec::from_iter(found.iter().map(|value| value.is_finite()));
+                assert_eq!(finite, [false, false, false, true, true, false], "{bad} at {at}");
             }
         }
     }

@@ -20,6 +20,16 @@ const WORDS: &str = "the and but was is it this that not very so too of to in my
 /// It knows ASCII and some sixty words of reviews (`good`, `great`, `bad`, `awful`, `film`…). With a
 /// `learning_rate` of 0.003, some fifty steps teach it which words go with which class.
 pub fn write_tiny_checkpoint(folder: &Path, labels: Option<&[&str]>, seed: u64) -> Result<()> {
+    write_checkpoint(folder, labels, seed, 32)
+}
+
+/// The same, with layers of any `width`.
+pub(crate) fn write_checkpoint(
+    folder: &Path,
+    labels: Option<&[&str]>,
+    seed: u64,
+    width: usize,
+) -> Result<()> {
     let letters = || ('a'..='z').chain('0'..='9');
     let vocabulary: Vec<_> = (["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"].into_iter())
         .chain(WORDS.split_whitespace())
@@ -30,8 +40,8 @@ pub fn write_tiny_checkpoint(folder: &Path, labels: Option<&[&str]>, seed: u64) 
     let config = Blueprint::parse(json!({
         "model_type": "distilbert",
         "vocab_size": vocabulary.len(),
-        "dim": 32,
-        "hidden_dim": 64,
+        "dim": width,
+        "hidden_dim": 2 * width,
         "n_layers": 2,
         "n_heads": 2,
         "max_position_embeddings": 512,

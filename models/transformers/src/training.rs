@@ -6,7 +6,7 @@ use burn::tensor::Tensor;
 use rayon::prelude::*;
 use textassay_core::random::{Generator, SliceRandom};
 use textassay_core::{
-    Example, Label, Loss, LossInput, Matrix, Observer, Result, Step, TaggedExample, Target,
+    Example, Label, Loss, LossInput, Matrix, Observer, Result, Step, TaggedExample, Target, ensure,
 };
 
 use crate::batches::{batches, pick};
@@ -214,6 +214,10 @@ impl Training<'_> {
         }
         // This fails on a gradient that a GPU had no room for, before it can spoil the weights.
         sums.squares = sum_of_squares(&sums.gradients, self.kernels)?;
+        ensure!(
+            sums.squares.is_finite(),
+            "training diverged: the gradients are NaN or infinite; lower the learning rate"
+        );
         Ok(sums)
     }
 

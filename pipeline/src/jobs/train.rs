@@ -49,7 +49,7 @@ pub struct TrainOptions {
     pub loss: Option<String>,
     /// The random seed.
     pub seed: Option<u64>,
-    /// The arithmetic that transformers read with: `auto`, `f32` or `int8`.
+    /// The numeric precision of transformers: `auto`, `f32` or `int8`.
     pub precision: Option<String>,
     /// Options of the backbone and of the loss.
     pub set: Vec<Setting>,

@@ -18,7 +18,7 @@ use crate::setting::Setting;
 pub struct LoadOptions {
     /// The task, which must have the model's classes unless it is a zero-shot one.
     pub task: TaskChoice,
-    /// The arithmetic that transformers read with: `auto`, `f32` or `int8`.
+    /// The numeric precision of transformers: `auto`, `f32` or `int8`.
     pub precision: Option<String>,
     /// Options of its backbones; `classes`, for what a checkpoint's outputs stand for; and
     /// `calibrated`, which can turn the temperature off.

@@ -8,6 +8,7 @@ use textassay_core::{Example, Step, Target, argmax, softmax};
 
 use super::*;
 use crate::ops::Dense;
+use crate::testing::write_checkpoint;
 
 pub fn reviews(seed: u64, count: usize) -> Vec<Example> {
     let mut generator = generator(seed);
@@ -60,6 +61,40 @@ fn a_word_rule_is_learned_and_survives_saving() {
         let saved = build_in(&Context::offline(), &start, json!({})).unwrap();
         assert_eq!(saved.classes(), ["no", "yes"]);
         assert_eq!(read(&saved, &PROBES), read(&model, &PROBES));
+    }
+}
+
+/// A model that is wide enough for int8, with batches that are long enough.
+fn wide(precision: &str) -> Transformer {
+    let folder = TempDir::new().unwrap();
+    write_checkpoint(folder.path(), Some(&["no", "yes"]), 1, 256).unwrap();
+    let options =
+        json!({"precision": precision, "batch": 48, "learning_rate": 0.0005, "epochs": 2});
+    open(folder.path(), options).unwrap()
+}
+
+#[test]
+fn the_default_precision_learns_what_f32_does() {
+    for precision in ["f32", "auto"] {
+        let mut model = wide(precision);
+        train(&mut model, &reviews(1, 960));
+        for example in reviews(2, 40) {
+            let class = argmax(read(&model, &[&example.row.text]).row(0));
+            assert_eq!(Target::Class(class), example.target, "{precision}: {}", example.row.text);
+        }
+    }
+}
+
+#[test]
+fn a_nan_in_an_inner_weight_stops_training_at_every_precision() {
+    for precision in ["f32", "auto", "int8"] {
+        let mut model = wide(precision);
+        let mut params = model.model.params(false, 0).into_iter();
+        let inner = params.find(|it| it.names[0].contains("layer.0.ffn.lin1.weight")).unwrap();
+        inner.update(|weight| weight * f32::NAN);
+        let mut observer = |_: Step| ControlFlow::Break(());
+        let error = model.learn(&reviews(1, 48), &CrossEntropy, &mut observer).unwrap_err();
+        assert!(error.to_string().contains("training diverged"), "{precision}: {error}");
     }
 }
 

@@ -51,7 +51,7 @@ pub struct ScoreOptions {
     pub loss: Option<String>,
     /// The random seed.
     pub seed: Option<u64>,
-    /// The arithmetic that transformers read with: `auto`, `f32` or `int8`.
+    /// The numeric precision of transformers: `auto`, `f32` or `int8`.
     pub precision: Option<String>,
     /// Any other keys of the recipe.
     pub set: Vec<Setting>,

@@ -11,6 +11,7 @@ from sklearn.metrics import accuracy_score, f1_score
 
 NER = "dslim/bert-base-NER"
 OFFSETS = "--span=start,end", "--opinion=opinion_start,opinion_end"
+DEBERTA = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 DISTILBERT = "distilbert/distilbert-base-uncased"
 
 
@@ -29,7 +30,7 @@ def sentiment(bench: Bench) -> None:
 
     show("Model", "Accuracy", "Macro F1")
     measure("no labels", bench.rows("score", test, *flags))
-    for backbone in ["aspects", DISTILBERT]:
+    for backbone in ["aspects", DEBERTA, DISTILBERT]:
         model = train(bench, "restaurants-train", flags[0], f"--backbone={backbone}")
         measure(backbone, bench.rows("predict", test, model, *flags))
 

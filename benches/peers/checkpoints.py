@@ -23,7 +23,7 @@ import transformers
 import worker
 from bench import NEUTRAL, Bench, Row, run, show
 from fine_tune import fine_tune
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, snapshot_download
 
 BART = "facebook/bart-large-mnli"
 DEBERTA = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
@@ -39,6 +39,10 @@ TOPICS = ["clinc-domains", "sib200-en", "fomc"]
 SAMPLE = 200
 EXACT = "--precision=f32", "--set=calibrated=false", "--set=truncate=head"
 QUESTION = "Classify the text as {}. Text: {} Class:"
+
+
+def downloaded(name: str) -> str:
+    return str(snapshot_download(name, allow_patterns=["*.json", "model.safetensors"]))
 
 
 def train(bench: Bench, rows: list[Row], name: str, *flags: str) -> str:
@@ -127,7 +131,7 @@ def parity(bench: Bench) -> None:
         rows = singles if is_decoder else pairs
         flags = ["--label=gold", "--set=batch=8"] + ["--pair=pair"] * (not is_decoder)
         if name == MPNET:
-            name = str(Path(hf_hub_download(name, "model.safetensors")).parent)
+            name = downloaded(name)
         folder = train(bench, rows, name, *flags)
         show(f"{name}, saved", logit_error(bench, rows, folder, f"{folder}/teacher"))
 
@@ -186,7 +190,7 @@ def int8(bench: Bench) -> None:
     """Encoders that are fine-tuned on trec6, or frozen under a head."""
     learned, test = bench.load("trec6-train"), bench.load("trec6-test")
     for name in ENCODERS:
-        path = str(Path(hf_hub_download(name, "model.safetensors")).parent)
+        path = downloaded(name)
         frozen = train(
             bench,
             learned,

@@ -51,21 +51,22 @@ impl Mixed {
 
 #[cfg(test)]
 mod tests {
-    use textassay_core::random::{RngExt, generator};
+    use textassay_kernels::testing::{noise, relative_error};
 
     use super::*;
 
     #[test]
     fn each_product_is_near_that_of_f32_though_rows_and_channels_differ_in_size() {
-        let mut random = generator(0);
-        let mut matrix = |rows: usize, columns: usize| {
+        let matrix = |seed: u64, rows: usize, columns: usize| {
             let size = |at: usize| {
                 let outlier = if at % columns == 7 { 20.0 } else { 1.0 };
                 outlier * 0.1f32.powi((at / columns % 5) as i32)
             };
-            Vec::from_iter((0..rows * columns).map(|at| size(at) * random.random_range(-1.0..1.0)))
+            Vec::from_iter(
+                noise(seed, rows * columns).iter().enumerate().map(|(at, x)| size(at) * x),
+            )
         };
-        let (x, weight, gradient) = (matrix(257, 300), matrix(260, 300), matrix(257, 260));
+        let (x, weight, gradient) = (matrix(1, 257, 300), matrix(2, 260, 300), matrix(3, 257, 260));
         let (x, weight, gradient) =
             (View::new(&x, 300), View::new(&weight, 300), View::new(&gradient, 260));
         let products = |mixed: Mixed| {
@@ -81,9 +82,8 @@ mod tests {
             assert_ne!(found[..2], exact[..2]);
             for ((found, width), (exact, _)) in found.iter().zip(&exact) {
                 for (found, exact) in found.chunks(*width).zip(exact.chunks(*width)) {
-                    let error: f32 = found.iter().zip(exact).map(|(a, b)| (a - b).powi(2)).sum();
-                    let size: f32 = exact.iter().map(|x| x * x).sum();
-                    assert!((error / size).sqrt() < 0.15, "{bf16:?}: {error} of {size}");
+                    let error = relative_error(found, exact);
+                    assert!(error < 0.15, "{bf16:?}: {error}");
                 }
             }
         }

@@ -43,6 +43,14 @@ pub fn train(model: &mut Transformer, examples: &[Example]) -> Vec<Option<f32>> 
     losses
 }
 
+#[track_caller]
+fn assert_knows_the_rule(model: &Transformer) {
+    for Example { row, target, .. } in reviews(2, 40) {
+        let class = argmax(read(model, &[&row.text]).row(0));
+        assert_eq!(Target::Class(class), target, "{:?}: {}", model.plan.training, row.text);
+    }
+}
+
 const PROBES: [&str; 2] = ["the room was awful", "the film was very great"];
 
 #[test]
@@ -51,10 +59,7 @@ fn a_word_rule_is_learned_and_survives_saving() {
         let options = json!({"learning_rate": 0.003, "batch": 8, "freeze_embeddings": frozen});
         let mut model = untrained(options, 0);
         assert_eq!(train(&mut model, &reviews(1, 400)).len(), 100);
-        for example in reviews(2, 40) {
-            let class = argmax(read(&model, &[&example.row.text]).row(0));
-            assert_eq!(Target::Class(class), example.target, "{}", example.row.text);
-        }
+        assert_knows_the_rule(&model);
         let folder = TempDir::new().unwrap();
         model.save(folder.path()).unwrap();
         let start = Start::Saved(folder.path().into());
@@ -78,10 +83,7 @@ fn the_default_precision_learns_what_f32_does() {
     for precision in ["f32", "auto"] {
         let mut model = wide(precision);
         train(&mut model, &reviews(1, 960));
-        for example in reviews(2, 40) {
-            let class = argmax(read(&model, &[&example.row.text]).row(0));
-            assert_eq!(Target::Class(class), example.target, "{precision}: {}", example.row.text);
-        }
+        assert_knows_the_rule(&model);
     }
 }
 
